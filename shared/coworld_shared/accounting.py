@@ -1,0 +1,77 @@
+"""What a result counted. Every answer carries one, so that nothing goes missing in silence."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+# The platform's own error types also appear as reasons, and are an open set.
+_REASONS = {
+    "connect_timeout": "a seat never connected",
+    "disconnect_timeout": "a seat disconnected and never came back",
+    "no_role_dealt": "the game never dealt roles",
+    "no_winner": "every score is 0 and there is no results file to say why",
+    "player_error": "a player crashed",
+    "cancelled": "cancelled",
+    "failed": "the platform reported a failure",
+    "unfinished": "not finished yet",
+    "still_downloading": "results not downloaded yet",
+    "no_results": "no results file and no scores",
+    "unreadable_row": "the episode row is damaged",
+    "unreadable_results": "the results file is damaged",
+    "seat_count_mismatch": "the row and the results disagree on the number of seats",
+    "recordings_exhausted": "the sandbox ran out of recordings; restart it to deal them again",
+    "expander_mismatch": "the expander is of another version of the game",
+    "mid_game_disconnect": "a seat dropped out mid-game, which no expander can follow",
+    "hash_failed": "the expander lost the game part way",
+    "expander_timeout": "the expander ran out of time",
+    "replay_cut": "the replay ends before the game does",
+    "trace_cut": "the trace ends before the game does",
+    "results_mismatch": "the events and the results are not of the same game",
+    "other_game_version": "of another version of the game",
+    "partner_lost": "the other arm has no usable game with its seed",
+    "subject_absent": "the policy held no seat",
+    "not_expanded": "not in the warehouse yet",
+    "no_events": "no trace and no expander",
+    "off_grid": "its snapshots do not fall on the sampling grid",
+    "too_old": "played before `since`",
+    "no_rows": "it gives no training row",
+    "in_both_arms": "the same game is in both arms",
+}
+
+
+def explain(reason: str) -> str:
+    return _REASONS.get(reason, reason.replace("_", " "))
+
+
+@dataclass(frozen=True)
+class Accounting:
+    """`found` is always `usable` plus the exclusions. `requested` is None when nothing recorded it."""
+
+    requested: int | None
+    found: int
+    usable: int
+    excluded: Mapping[str, int]
+
+    @classmethod
+    def of(cls, reasons: Iterable[str | None], requested: int | None = None) -> "Accounting":
+        """Count one entry per episode found: why it was excluded, or None if it is usable."""
+        tally = Counter(reasons)
+        excluded = {reason: number for reason, number in tally.most_common() if reason is not None}
+        return cls(requested, tally.total(), tally[None], excluded)
+
+    @property
+    def missing(self) -> int:
+        return max(0, (self.requested or 0) - self.found)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __str__(self) -> str:
+        text = f"{self.found:,} found, {self.usable:,} usable"
+        if self.requested is not None:
+            text = f"{self.requested:,} requested, {text}"
+        if self.excluded:
+            why = "; ".join(f"{number:,} {reason}: {explain(reason)}" for reason, number in self.excluded.items())
+            text += f", {self.found - self.usable:,} excluded ({why})"
+        return text

@@ -1,0 +1,143 @@
+"""An episode, its seats, and a set of them with its accounting."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from coworld_shared.accounting import Accounting
+from coworld_shared.blobs import Blob
+from coworld_shared.errors import InputError
+from coworld_shared.games import GENERIC
+from coworld_shared.games.game import Game
+from coworld_shared.platform.models import Json, Participant
+from coworld_shared.words import count, listing
+
+Order = tuple[datetime, int]
+"""When an episode was created, then its place in its request."""
+
+NEVER = datetime.min.replace(tzinfo=UTC)
+AWAITED = frozenset({"unfinished", "still_downloading"})
+"""Exclusions that time will lift."""
+
+
+@dataclass(frozen=True, slots=True)
+class Seat:
+    slot: int
+    policy: str
+    """`name:vN`, or `slot N` when nothing says who played."""
+    who: Participant
+    role: str | None = None
+    score: float | None = None
+    win: bool | None = None
+    at_fault: bool = False
+    stats: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    id: str
+    path: Path
+    game: Game = GENERIC
+    seats: tuple[Seat, ...] = ()
+    excluded: str | None = None
+    """Why no estimate may use this episode; None when it is usable."""
+    detail: str | None = None
+    dead: bool = False
+    """The game itself failed, as opposed to being unfinished, cancelled or unreadable."""
+    started: bool = True
+    rehearsal: bool = False
+    """The sandbox dealt it."""
+    request_id: str | None = None
+    coworld_name: str | None = None
+    game_version: str | None = None
+    variant: str | None = None
+    scoring: str | None = None
+    config: Json | None = None
+    created_at: datetime | None = None
+    job_index: int = 0
+    results: Blob | None = None
+    files: tuple[Blob, ...] = ()
+    """Everything else that came with it: replay, traces, events."""
+    seat_files: tuple[tuple[int, Blob], ...] = ()
+    """The logs and artifact zips of the seats that we may read, each with its slot."""
+    cautions: tuple[str, ...] = ()
+
+    @property
+    def order(self) -> Order:
+        return self.created_at or NEVER, self.job_index
+
+    @property
+    def was_played(self) -> bool:
+        """It is usable, or it died. Either way it counts in a rate of failures."""
+        return self.dead or not self.excluded
+
+    @property
+    def game_name(self) -> str:
+        return (self.coworld_name or "unknown") if self.game.name == GENERIC.name else self.game.name
+
+    def seats_of(self, policy: str) -> tuple[Seat, ...]:
+        return tuple(seat for seat in self.seats if seat.policy == policy)
+
+    def excluding(self, reason: str) -> "Episode":
+        return replace(self, excluded=reason, dead=False)
+
+
+@dataclass(frozen=True)
+class EpisodeSet:
+    """Episodes in creation order, usable or not, and what is known of those that were requested but are not here."""
+
+    episodes: tuple[Episode, ...]
+    source: str
+    requested: int | None = None
+    absent: tuple[Order, ...] = ()
+    planned: int | None = None
+    """The usable episodes that a run set out to get; else the number requested."""
+    growing: bool = False
+    """The run that fills this folder may request more."""
+
+    def __add__(self, other: "EpisodeSet") -> "EpisodeSet":
+        merged = {episode.id: episode for episode in (*self.episodes, *other.episodes)}
+        disjoint = len(merged) == len(self.episodes) + len(other.episodes)
+        requested = self.requested + other.requested if self.requested and other.requested and disjoint else None
+        episodes = tuple(sorted(merged.values(), key=lambda episode: episode.order))
+        return EpisodeSet(episodes, f"{self.source} and {other.source}", requested, (*self.absent, *other.absent))
+
+    @property
+    def usable(self) -> list[Episode]:
+        return [episode for episode in self.episodes if episode.excluded is None]
+
+    @property
+    def accounting(self) -> Accounting:
+        return Accounting.of((episode.excluded for episode in self.episodes), self.requested)
+
+    @property
+    def policies(self) -> set[str]:
+        return {seat.policy for episode in self.episodes for seat in episode.seats}
+
+    def require_usable(self) -> None:
+        if not self.usable:
+            raise InputError(f"No usable episode in {self.source}: {self.accounting}. Fetch or request more.")
+
+    def cautions(self) -> list[str]:
+        """What a reader should know before trusting figures that pool these episodes."""
+        usable = self.usable
+        notes = Counter(caution for episode in usable for caution in episode.cautions)
+        lines = [f"{count(number, 'episode')}: {caution}" for caution, number in notes.items()]
+        for what, values in (
+            ("game versions", Counter(episode.game_version for episode in usable if episode.game_version)),
+            ("scoring rules", Counter(episode.scoring for episode in usable if episode.scoring)),
+        ):
+            if len(values) > 1:
+                lines.append(f"These episodes mix {what}: {listing(f'{k} ({n})' for k, n in values.most_common())}.")
+        return lines
+
+
+def one_game(*sets: EpisodeSet) -> Game:
+    """The game that all the usable episodes are of. Different games have nothing to compare."""
+    games = {episode.game_name: episode.game for episodes in sets for episode in episodes.usable}
+    if len(games) > 1:
+        where = listing(episodes.source for episodes in sets)
+        raise InputError(f"{where} mix different games ({listing(sorted(games))}). Pass the folders of one game.")
+    return next(iter(games.values()), GENERIC)

@@ -1,0 +1,186 @@
+"""The one estimator. A metric is a ratio of sums, and the episode, never the seat, is the unit of evidence.
+
+Variances are the cluster-robust (linearised) variance of a ratio estimator. They assume that episodes are
+independent and that the estimate is roughly normal, which long-tailed metrics reach slowly.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri, stdtrit
+
+from coworld_shared.episodes.model import Episode, Seat
+from coworld_shared.metric import Metric
+
+Floats = NDArray[np.float64]
+Counts = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Appearance = tuple[Episode, Sequence[Seat]]
+"""An episode, and the seats that one policy held in it."""
+
+ALL = "all"
+"""The group that spans every role."""
+
+
+@dataclass(frozen=True)
+class Tally:
+    """One policy's metric, summed within each episode. Arrays are [episode, role], in the order played."""
+
+    numerator: Floats
+    denominator: Floats
+    seats: Floats
+    is_rate: bool
+
+    @classmethod
+    def of(cls, metric: Metric, appearances: Sequence[Appearance], roles: Sequence[str | None]) -> Self:
+        """`roles` names the columns. A seat in any other role is left out; `ALL` as the only column takes them all."""
+        columns = {role: column for column, role in enumerate(roles)}
+        pooled = list(roles) == [ALL]
+        cells = []
+        for row, (episode, seats) in enumerate(appearances):
+            for seat in seats:
+                column = 0 if pooled else columns.get(seat.role)
+                if column is not None and metric.applies_to(seat.role):
+                    fraction = metric.measure(episode, seat)
+                    if fraction is not None and fraction[1] > 0:
+                        cells.append((row, column, *fraction, 1.0))
+        sums = np.zeros((len(appearances), len(roles), 3))
+        found = np.array(cells).reshape(-1, 5)
+        np.add.at(sums, (found[:, 0].astype(int), found[:, 1].astype(int)), found[:, 2:])
+        return cls(sums[..., 0], sums[..., 1], sums[..., 2], metric.kind == "rate")
+
+    def __len__(self) -> int:
+        return len(self.numerator)
+
+    def role(self, column: int) -> "Tally":
+        keep = slice(column, column + 1)
+        return Tally(self.numerator[:, keep], self.denominator[:, keep], self.seats[:, keep], self.is_rate)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its 95% interval, which is None when the episodes show no spread to judge by."""
+
+    value: float
+    low: float | None
+    high: float | None
+    episodes: int
+
+
+def estimate(tally: Tally) -> Estimate | None:
+    """One policy's value over all the tally's roles; None if no seat was measured."""
+    measured = tally.denominator.sum(axis=1) > 0
+    numerator, denominator = tally.numerator[measured].sum(axis=1), tally.denominator[measured].sum(axis=1)
+    return ratio(numerator, denominator, is_rate=tally.is_rate) if len(numerator) else None
+
+
+def ratio(numerator: Floats, denominator: Floats, *, is_rate: bool = False) -> Estimate:
+    """The ratio of two sums, from one entry of each for every measured episode."""
+    episodes, total = len(numerator), float(denominator.sum())
+    value = float(numerator.sum()) / total
+    spread = float(((numerator - value * denominator) ** 2).sum()) / total**2
+    varies = spread > (1e-12 * value) ** 2
+    if is_rate:
+        # With no spread to show how seats move together, assume that they move as one.
+        size = min(total, value * (1 - value) / spread) if varies else episodes
+        return Estimate(value, *_wilson(value, size), episodes)
+    if episodes < 2 or not varies:
+        return Estimate(value, None, None, episodes)
+    half = float(stdtrit(episodes - 1, 0.975)) * (spread * episodes / (episodes - 1)) ** 0.5
+    return Estimate(value, value - half, value + half, episodes)
+
+
+def _wilson(rate: float, size: float) -> tuple[float, float]:
+    """Wilson's (1927) score interval, at the effective sample size."""
+    z2 = float(ndtri(0.975)) ** 2 / size
+    middle, half = rate + z2 / 2, (z2 * rate * (1 - rate) + z2**2 / 4) ** 0.5
+    return max(0.0, min(rate, (middle - half) / (1 + z2))), min(1.0, max(rate, (middle + half) / (1 + z2)))
+
+
+@dataclass(frozen=True)
+class Differences:
+    """Candidate minus baseline at each look. NaN where no role has two measured episodes in both arms."""
+
+    base: Floats
+    cand: Floats
+    diff: Floats
+    se: Floats
+    degrees_of_freedom: Floats
+    n_base: Counts
+    n_cand: Counts
+
+
+def differences(base: Tally, cand: Tally, upto_base: Counts, upto_cand: Counts, *, paired: bool = False) -> Differences:
+    """Compare the first `upto_base[i]` episodes of one arm with the first `upto_cand[i]` of the other, for every i.
+
+    Both arms weight the roles by their pooled share of seats, so a lucky deal of roles is not a gain. With `paired`,
+    row i of both tallies is the same seed, and the two `upto` arrays must be equal.
+    """
+    a, b = _Prefixes(base, upto_base), _Prefixes(cand, upto_cand)
+    shared = (a.episodes >= 2) & (b.episodes >= 2)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        weights = (a.seats + b.seats) * shared
+        weights = weights / weights.sum(axis=1, keepdims=True)
+        (value_a, loads_a, extra_a), (value_b, loads_b, extra_b) = a.linearise(weights), b.linearise(weights)
+        var_a = _sum_of_squares(a.columns, loads_a, upto_base) + extra_a
+        var_b = _sum_of_squares(b.columns, loads_b, upto_cand) + extra_b
+        n_a, n_b = a.measured(shared), b.measured(shared)
+        if paired:
+            both = _sum_of_squares(np.hstack([a.columns, b.columns]), np.hstack([-loads_a, loads_b]), upto_base)
+            variance, freedom = both + extra_a + extra_b, np.minimum(n_a, n_b) - 1.0
+        else:
+            variance = var_a + var_b
+            freedom = variance**2 / (var_a**2 / (n_a - 1) + var_b**2 / (n_b - 1))  # Welch-Satterthwaite
+    noise = 1e-9 * np.maximum(abs(value_a), abs(value_b))  # below this is rounding, not evidence
+    diff, se = value_b - value_a, np.sqrt(variance)
+    return Differences(
+        value_a, value_b, np.where(abs(diff) <= noise, 0.0, diff), np.where(se <= noise, 0.0, se), freedom, n_a, n_b
+    )
+
+
+class _Prefixes:
+    """One arm's running sums at each look, [look, role]."""
+
+    def __init__(self, tally: Tally, upto: Counts) -> None:
+        self._tally, self._upto = tally, upto
+        self.numerator, self.denominator = _running(tally.numerator, upto), _running(tally.denominator, upto)
+        self.seats, self.episodes = _running(tally.seats, upto), _running(tally.seats > 0, upto)
+        # Centring keeps the sums of squares accurate for a metric that is large beside its spread.
+        self._centre = tally.numerator.sum(axis=0) / np.maximum(tally.denominator.sum(axis=0), 1e-300)
+        self.columns = np.hstack([tally.numerator - self._centre * tally.denominator, tally.denominator])
+
+    def measured(self, roles: NDArray[np.bool_]) -> Counts:
+        """How many episodes have a measured seat in one of `roles`."""
+        counts = np.zeros(len(roles), dtype=np.int64)
+        for chosen in np.unique(roles, axis=0):
+            looks = (roles == chosen).all(axis=1)
+            counts[looks] = _running((self._tally.seats[:, chosen] > 0).any(axis=1), self._upto[looks])
+        return counts
+
+    def linearise(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        """The value; the loads that turn an episode's `columns` into its residual; and any variance to add."""
+        unused = weights == 0
+        value = np.where(unused, 0, weights * self.numerator / self.denominator).sum(axis=1)
+        # Rare rates: one made-up episode of successes and one of failures, in the variance only (Agresti and Caffo).
+        size = self.seats / self.episodes if self._tally.is_rate else np.zeros_like(self.seats)
+        episodes, total = self.episodes + 2 * self._tally.is_rate, self.denominator + 2 * size
+        mean = (self.numerator + size) / total
+        load = weights * np.sqrt(episodes / (episodes - 1)) / total
+        extra = np.where(unused, 0, (load * size) ** 2 * (mean**2 + (1 - mean) ** 2)).sum(axis=1)
+        loads = np.hstack([np.where(unused, 0, load), np.where(unused, 0, -load * (mean - self._centre))])
+        return value, loads, extra
+
+
+def _running(values: Any, upto: Counts) -> Floats:
+    sums: Floats = np.concatenate([np.zeros((1, *values.shape[1:])), values.cumsum(axis=0)])[upto]
+    return sums
+
+
+def _sum_of_squares(columns: Floats, loads: Floats, upto: Counts) -> Floats:
+    """For each look, the sum over its episodes of (columns . loads)^2, in time linear in the episodes."""
+    gram = _running(columns[:, :, None] * columns[:, None, :], upto)
+    squares: Floats = np.maximum(np.einsum("li,lij,lj->l", loads, gram, loads), 0)
+    return squares

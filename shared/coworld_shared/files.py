@@ -1,0 +1,150 @@
+"""Storage that survives a kill: files are written aside and renamed, carry a version, and have one writer."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import sys
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from coworld_shared.blobs import MAX_DECOMPRESSED_BYTES
+from coworld_shared.errors import InputError
+from coworld_shared.text import parse_json, read_text
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` if the block finishes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_ident()}.part")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def sweep(folder: Path) -> None:
+    """Delete the scratch files that a killed writer left in `folder`. Hold its lock."""
+    for leftover in folder.glob(".*.part*"):
+        leftover.unlink()
+
+
+def write_file(path: Path, content: str | bytes, *, durable: bool = False, keep_mode: bool = False) -> None:
+    """Replace `path` in one step. `durable` also outlasts a power cut, at the price of a disk flush."""
+    with replacing(path) as scratch, scratch.open("wb") as stream:
+        stream.write(content.encode(errors="replace") if isinstance(content, str) else content)
+        if durable:
+            stream.flush()
+            os.fsync(stream.fileno())
+        if keep_mode and path.exists():
+            shutil.copymode(path, scratch)
+
+
+def write_json(path: Path, document: object, *, durable: bool = False, compact: bool = False) -> None:
+    write_file(path, json.dumps(document, indent=None if compact else 1) + "\n", durable=durable)
+
+
+@dataclass(frozen=True)
+class Format:
+    """A JSON file of ours, stamped with its name and version."""
+
+    name: str
+    version: int
+    compact: bool = False
+    """For a file that grows large: indenting makes it five times slower to write."""
+
+    def stamp(self, content: Mapping[str, Any]) -> dict[str, Any]:
+        return {"format": f"coworld-skills/{self.name}", "version": self.version, **content}
+
+    def save(self, path: Path, content: Mapping[str, Any], *, durable: bool = False) -> None:
+        write_json(path, self.stamp(content), durable=durable, compact=self.compact)
+
+    def matches(self, document: object, source: Path) -> bool:
+        """Whether `document` is of this format. One from a newer release is an error, never a guess."""
+        if not isinstance(document, dict) or document.get("format") != f"coworld-skills/{self.name}":
+            return False
+        if document.get("version") != self.version:
+            raise InputError(
+                f"{source} has format version {document.get('version')}, and this release reads version "
+                f"{self.version}. Upgrade coworld-skills."
+            )
+        return True
+
+    def load(self, path: Path) -> dict[str, Any]:
+        document: dict[str, Any] = parse_json(read_text(path, MAX_DECOMPRESSED_BYTES), str(path))
+        if not self.matches(document, path):
+            raise InputError(f"{path} is not a coworld-skills {self.name} file. Choose another folder.")
+        return document
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Be the only writer in `folder`, waiting for any other. The lock dies with its process."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        holder = ""
+        with suppress(OSError):
+            holder = f" (process {(folder / '.lock.pid').read_text()})"
+        print(f"Another command{holder} is writing to {folder}; waiting until it ends or is stopped.", file=sys.stderr)
+        lock.acquire()
+    try:
+        (folder / ".lock.pid").write_text(str(os.getpid()))
+        sweep(folder)
+        yield
+    finally:
+        (folder / ".lock.pid").unlink(missing_ok=True)
+        lock.release()
+
+
+def repo_root(start: Path | None = None) -> Path:
+    """The root of the git checkout around `start` or the working folder, else that folder."""
+    here = start or Path.cwd()
+    return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+
+
+def typed_path(text: str) -> Path:
+    """A path as typed in a file, where no shell has expanded its `~`. An unknown user's is left as it is."""
+    return Path(os.path.expanduser(text.strip()))  # noqa: PTH111
+
+
+def nearest(name: str) -> Path | None:
+    """The nearest file of this name, from the working folder up to the root of the repository."""
+    here, root = Path.cwd(), repo_root()
+    folders = (folder for folder in (here, *here.parents) if folder.is_relative_to(root))
+    return next((folder / name for folder in folders if (folder / name).is_file()), None)
+
+
+def data_dir(*parts: str, create: bool = True) -> Path:
+    """A path under `.coworld-skills/`, where data goes when no `--out` is given."""
+    root = repo_root() / ".coworld-skills"
+    if create and not (root / ".gitignore").exists():
+        write_file(root / ".gitignore", "*\n")
+    return root.joinpath(*parts)
+
+
+def digest(value: object, length: int = 16) -> str:
+    """A short, stable fingerprint of any JSON value."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:length]
+
+
+def slug(text: str) -> str:
+    """`text` as one safe file name."""
+    return re.sub(r"[^\w.@-]+", "-", text).strip("-.")[:80] or "unnamed"
+
+
+def name_after(paths: list[Path]) -> str:
+    """A readable file name that is the same for the same inputs and differs for others."""
+    resolved = [path.resolve() for path in paths]
+    return f"{slug(resolved[0].name)}-{digest(resolved, 6)}"

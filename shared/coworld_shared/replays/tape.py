@@ -1,0 +1,140 @@
+"""Crewrift and among_them replays: a header, then input records. Events need the game's own expander.
+
+Little-endian throughout; a string is a u16 length and its bytes. Each record opens with a type byte.
+"""
+
+import json
+import re
+import struct
+from dataclasses import dataclass, field
+from typing import Any
+
+from coworld_shared.errors import InputError
+
+TICKS_PER_SECOND = 24
+_JOIN, _LEAVE, _CHAT, _OVERLAY = 3, 4, 5, 6
+# State hashes (type 1: u32 tick, u64 hash) and inputs (type 2) are nearly the whole file, and have fixed sizes.
+_INPUTS = re.compile(rb"(?:\x02.{6})*+", re.DOTALL)
+_TICKS = re.compile(rb"(?:\x01.{12}(?:\x02.{6})*+(?=\x01.{12}))*+", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Said:
+    """A join (`text` is the player's name), a leave, or an attempt to chat."""
+
+    tick: int
+    slot: int
+    text: str = ""
+
+
+@dataclass
+class Tape:
+    game: str
+    format: int
+    game_version: str
+    started_ms: int
+    config: dict[str, Any]
+    """Without the seats' tokens."""
+    ticks: int = 0
+    joins: list[Said] = field(default_factory=list)
+    leaves: list[Said] = field(default_factory=list)
+    chat: list[Said] = field(default_factory=list)
+    damage: str | None = None
+    """Why reading stopped before the end of the file."""
+    data: bytes = field(default=b"", repr=False)
+
+
+class _Reader:
+    def __init__(self, data: bytes, position: int) -> None:
+        self.data, self.position = data, position
+
+    def take(self, layout: str) -> tuple[Any, ...]:
+        values = struct.unpack_from(layout, self.data, self.position)
+        self.position += struct.calcsize(layout)
+        return values
+
+    def text(self) -> str:
+        return bytes(self.take(f"{self.take('<H')[0]}s")[0]).decode(errors="replace")
+
+    def skip(self, pattern: re.Pattern[bytes]) -> None:
+        match = pattern.match(self.data, self.position)
+        self.position = match.end() if match else self.position
+
+
+def read_tape(data: bytes, source: str) -> Tape:
+    """Everything up to the first damage. Only a broken header is an error."""
+    reader = _Reader(data, 8)
+    try:
+        version, game, game_version, started = reader.take("<H")[0], reader.text(), reader.text(), reader.take("<Q")[0]
+        config = dict(json.loads(reader.text() or "{}"))
+    except (struct.error, ValueError, TypeError, RecursionError) as error:
+        raise InputError(f"{source} has a replay header that is cut short or damaged. Download it again.") from error
+    tape = Tape(game, version, game_version, started, without_tokens(config), data=data)
+    seated: list[int] = []  # records name a player by its place in join order, which a leave shifts
+    start = reader.position
+    try:
+        while reader.position < len(data) and not tape.damage:
+            reader.skip(_INPUTS)
+            reader.skip(_TICKS)
+            if (start := reader.position) < len(data):
+                _read_record(reader, tape, seated, config)
+    except struct.error:
+        tape.damage = f"the file is cut inside the record at byte {start}"
+    except IndexError:
+        tape.damage = f"the record at byte {start} names a player who has not joined"
+    return tape
+
+
+def _read_record(reader: _Reader, tape: Tape, seated: list[int], config: dict[str, Any]) -> None:
+    start, (kind,) = reader.position, reader.take("B")
+    if kind == 1:
+        tick = reader.take("<IQ")[0]
+        if tick <= tape.ticks:
+            tape.damage = f"the clock goes back at byte {start}, where the game's own reader also stops"
+        tape.ticks = max(tape.ticks, tick)
+        return
+    if not 2 <= kind <= _OVERLAY:
+        tape.damage = f"the record at byte {start} has the unknown type {kind}"
+        return
+    milliseconds, index = reader.take("<IB")
+    tick = -(-milliseconds * TICKS_PER_SECOND // 1000) + 1
+    if kind == _JOIN:
+        name = reader.text()
+        asked, token = (reader.take("<h")[0], reader.text()) if tape.format > 2 else (-1, "")
+        seated.insert(index, asked if asked >= 0 else _automatic_slot(name, token, config, seated))
+        tape.joins.append(Said(tick, seated[min(index, len(seated) - 1)], name))
+    elif kind == _LEAVE:
+        tape.leaves.append(Said(tick, seated.pop(index)))
+    elif kind == _CHAT:
+        tape.chat.append(Said(tick, seated[index], reader.text()))
+    else:
+        reader.take(f"{reader.take('<I')[0]}x" if kind == _OVERLAY else "B")
+
+
+def _automatic_slot(name: str, token: str, config: dict[str, Any], taken: list[int]) -> int:
+    """The seat that the config gives this token or name, else the first free one."""
+
+    def entries(key: str) -> list[tuple[int, Any]]:
+        return list(enumerate(config[key])) if isinstance(config.get(key), list) else []
+
+    by_token = [slot for slot, known in entries("tokens") if token and known == token]
+    by_name = [slot for slot, player in entries("players") if isinstance(player, dict) and player.get("name") == name]
+    return next(slot for slot in (*by_token, *by_name, *range(len(taken) + 1)) if slot not in taken)
+
+
+def went_silent(tape: Tape, tick: int) -> int | None:
+    """The one seat that let go of every key at `tick` and then sent nothing for a second, as on a disconnect."""
+
+    def indexes(at: int, buttons: bytes) -> set[int]:
+        stamp = re.escape(struct.pack("<BI", 2, (at - 1) * 1000 // TICKS_PER_SECOND))
+        return {found[0] for found in re.findall(stamp + b"(.)" + buttons, tape.data, re.DOTALL)}
+
+    later = {index for at in range(tick + 1, tick + 1 + TICKS_PER_SECOND) for index in indexes(at, b".")}
+    quiet = [index for index in indexes(tick, b"\0") - later if index < len(tape.joins)]
+    return tape.joins[quiet[0]].slot if len(quiet) == 1 else None
+
+
+def without_tokens(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: without_tokens(item) for key, item in value.items() if key not in ("token", "tokens")}
+    return [without_tokens(item) for item in value] if isinstance(value, list) else value

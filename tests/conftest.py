@@ -1,0 +1,90 @@
+import os
+import socket
+from collections import Counter
+from contextlib import ExitStack
+
+import pytest
+
+from coworld_bundle.sample import sample_episodes
+from coworld_bundle.sandbox.server import sandbox
+from coworld_bundle.sandbox.switches import Switches
+from coworld_shared.episodes.reader import read_episodes
+from support import BASE, SAMPLE, built, copy
+
+
+@pytest.fixture(scope="session")
+def dead_server():
+    """A loopback address that refuses connections: the port is ours, and nothing listens on it."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture(autouse=True)
+def _scratch_home(tmp_path, monkeypatch, dead_server):
+    """No test can find a real login, reach the real platform, or write into the checkout."""
+    for name in ("home", "repo/.git"):
+        (tmp_path / name).mkdir(parents=True)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("SOFTMAX_CONFIG_DIR", str(tmp_path / "home" / ".softmax"))
+    monkeypatch.setenv("COGAMES_API_URL", dead_server)
+    monkeypatch.delenv("COWORLD_SKILLS_RUNNER", raising=False)
+    monkeypatch.chdir(tmp_path / "repo")
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return sample_episodes()
+
+
+@pytest.fixture
+def serve(sample, monkeypatch):
+    """Start a sandbox, on the sample games by default, and make it the default server."""
+    with ExitStack() as stack:
+
+        def start(*paths, pace=0.0, faults=(), **switches):
+            episodes = read_episodes(*paths) if paths else sample
+            running = stack.enter_context(
+                sandbox(episodes.episodes, Switches(pace, faults=Counter(faults), **switches))
+            )
+            monkeypatch.setenv("COGAMES_API_URL", running.url)
+            return running
+
+        yield start
+
+
+@pytest.fixture
+def login(tmp_path):
+    def save(server, token):
+        path = tmp_path / "home" / ".softmax" / "credentials.yaml"
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"tokens:\n  {server}: {token}\n")
+        return path
+
+    return save
+
+
+@pytest.fixture
+def docker(tmp_path, monkeypatch):
+    """A stand-in on the PATH, so that no test talks to a real engine."""
+    program = tmp_path / "bin" / "docker"
+    program.parent.mkdir()
+    program.write_text("#!/bin/sh\necho 28.0\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
+    return program
+
+
+@pytest.fixture
+def games(tmp_path):
+    """Three of the sample games, to do with as a test likes."""
+    for game in sorted(BASE.iterdir())[:3]:
+        copy(game, tmp_path / "games" / game.name)
+    return tmp_path / "games"
+
+
+@pytest.fixture(scope="session")
+def sample_warehouse(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sample") / "warehouse"
+    built(folder, SAMPLE)
+    return folder
