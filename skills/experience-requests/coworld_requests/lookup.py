@@ -1,0 +1,162 @@
+"""From the names that people type to today's ids. Ids change, so nothing here is cached on disk."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from coworld_shared.episodes.model import NEVER
+from coworld_shared.errors import InputError
+from coworld_shared.games import game_for
+from coworld_shared.games.game import Game
+from coworld_shared.platform.client import Client
+from coworld_shared.platform.models import Coworld, Division, Json, League, PolicyVersion
+from coworld_shared.policy import PolicyRef
+from coworld_shared.words import listing, suggestion
+
+Named = TypeVar("Named", League, Division)
+
+JOIN_ASSUMPTION = (
+    "The leaderboard ranks players, not policies. Each player is taken to be its champion, "
+    "or else its newest active membership."
+)
+
+
+def policy_versions(client: Client, typed: str) -> list[PolicyVersion]:
+    """The versions that `typed` could mean, newest first. Never empty."""
+    ref = PolicyRef.parse(typed)
+    if not ref.name:
+        raise InputError("A policy name is empty. Give it as NAME:vN.")
+    found = client.policy_versions(ref.name) or client.policy_versions(ref.name.lower())
+    if not found:
+        mine = client.policy_versions(mine=True)
+        found = [version for version in mine if ref.name.casefold() in (version.name.casefold(), version.id)]
+        if not found:
+            names = sorted({version.name for version in mine})
+            hint = suggestion(ref.name, names) or f" Your own policies: {listing(names)}."
+            raise InputError(f"There is no policy named {ref.name} on {client.server}.{hint}")
+    found.sort(key=lambda version: -version.version)
+    matching = [version for version in found if ref.version in (None, version.version)]
+    if not matching:
+        versions = listing(f"v{version.version}" for version in found)
+        raise InputError(f"{found[0].name} has no version {ref.version}. It has {versions}; upload it first?")
+    return matching
+
+
+def policy_version(client: Client, typed: str) -> PolicyVersion:
+    """The one version that `typed` means. Credits are never spent on a guess between versions."""
+    found = policy_versions(client, typed)
+    if len(found) > 1:
+        raise InputError(f"{typed} could mean {listing((v.label for v in found), 6)}. Name one, as NAME:vN.")
+    return found[0]
+
+
+def find_league(client: Client, typed: str) -> League:
+    return _pick(typed, client.leagues(), "league")
+
+
+def find_division(client: Client, typed: str | None, league: League | None) -> Division:
+    """The named division, or else the league's highest open one."""
+    divisions = client.divisions(league.id if league else None)
+    if typed:
+        return _pick(typed, divisions, "division")
+    if league is None:
+        raise InputError("Say where to play: give --league or --division.")
+    if not (running := [division for division in divisions if division.open]):
+        raise InputError(f"The league {league.name} has no open division. Choose another, or name each --opponent.")
+    return max(running, key=lambda division: division.level)
+
+
+def _pick(typed: str, known: Sequence[Named], noun: str) -> Named:
+    def plain(name: str) -> str:
+        return "".join(filter(str.isalnum, name.casefold()))
+
+    matches = [item for item in known if typed.strip() in (item.id, item.name)]
+    matches = matches or [item for item in known if plain(typed) == plain(item.name)]
+    if len(matches) > 1:
+        options = listing(
+            f"{item.id} ({item.league.name})" if isinstance(item, Division) else item.id for item in matches
+        )
+        raise InputError(f"Several {noun}s are called {typed}: {options}. Give the id, or a --league beside it.")
+    if not matches:
+        names = sorted({item.name for item in known})
+        raise InputError(f"There is no {noun} {typed!r}.{suggestion(typed, names)} The {noun}s: {listing(names, 30)}.")
+    return matches[0]
+
+
+@dataclass(frozen=True)
+class Competitor:
+    rank: int | None
+    player_id: str
+    player_name: str | None
+    score: float
+    policy: PolicyVersion | None
+    """None for a ranked player who has no active membership."""
+    is_champion: bool
+
+
+def competitors(client: Client, division: Division) -> list[Competitor]:
+    """Who is in a division now, best first, joined as `JOIN_ASSUMPTION` says."""
+    memberships = sorted(client.memberships(division.id), key=lambda m: (m.is_champion, m.created_at or NEVER))
+    current = {membership.player_id: membership for membership in memberships}
+    field = []
+    for row in sorted(client.leaderboard(division.id), key=lambda row: (row.rank is None, row.rank)):
+        entry = current.get(row.player_id)
+        policy, is_champion = (entry.policy, entry.is_champion) if entry else (None, False)
+        field.append(Competitor(row.rank, row.player_id, row.player_name, row.score, policy, is_champion))
+    return field
+
+
+def our_players(client: Client, field: Sequence[Competitor], subjects: Iterable[str]) -> list[Competitor]:
+    """The competitors who play one of the caller's own policies, or any version of `subjects`."""
+    names = {PolicyRef.parse(subject).name for subject in subjects}
+    names |= {version.name for version in client.policy_versions(mine=True)}
+    return [row for row in field if row.policy and row.policy.name in names]
+
+
+@dataclass(frozen=True)
+class Arena:
+    """Where episodes are played: one version of a game, one of its variants, and the league if there is one."""
+
+    coworld: Coworld
+    variant: str
+    league: League | None = None
+    division: Division | None = None
+
+    def __str__(self) -> str:
+        return f"{self.coworld.name} {self.coworld.version} ({self.variant})"
+
+    @property
+    def game(self) -> Game:
+        return game_for(self.coworld.name)
+
+    def config(self, overrides: Json) -> Json:
+        return {**self.coworld.variants[self.variant], **overrides}
+
+    def seats(self, overrides: Json) -> int | None:
+        return self.coworld.seats(self.config(overrides))
+
+
+def find_arena(
+    client: Client,
+    *,
+    league: str | None = None,
+    division: str | None = None,
+    coworld_id: str | None = None,
+    variant: str | None = None,
+) -> Arena:
+    """Without a `variant`: the one that the league plays, else the manifest's first."""
+    its_league = find_league(client, league) if league else None
+    its_division = find_division(client, division, its_league) if division else None
+    its_league = its_division.league if its_division else its_league
+    coworld_id = coworld_id or (its_league.coworld_id if its_league else None)
+    if coworld_id is None:
+        if its_league:
+            raise InputError(f"The league {its_league.name} has no Coworld to play. Choose another.")
+        names = listing((known.name for known in client.leagues()), 30)
+        raise InputError(f"Say where to play, with --league or --division. The leagues: {names}.")
+    coworld = client.coworld(coworld_id)
+    usual = its_league.default_variant if its_league else None
+    variant = variant or (usual if usual and usual in coworld.variants else next(iter(coworld.variants), ""))
+    if variant not in coworld.variants:
+        raise InputError(f"{coworld.name} has no variant {variant!r}. Its variants: {listing(coworld.variants, 30)}.")
+    return Arena(coworld, variant, its_league, its_division)
