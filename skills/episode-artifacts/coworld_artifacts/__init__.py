@@ -1,0 +1,1 @@
+"""Downloading episodes, completely and resumably, and saying what is missing."""

@@ -1,0 +1,213 @@
+"""A download folder: what it was asked to hold, fetching what it lacks, and the final reckoning."""
+
+import shutil
+import time
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from coworld_artifacts.categories import CATEGORIES, PER_SEAT
+from coworld_artifacts.episode_folder import Entry, EpisodeFolder
+from coworld_artifacts.storage import Storage, TransferError
+from coworld_shared.episodes.records import INDEX, INDEX_FILE
+from coworld_shared.errors import CoworldError, PlatformError
+from coworld_shared.files import locked
+from coworld_shared.platform.client import MAX_IDS, Client
+from coworld_shared.platform.models import Artifact, EpisodeRow
+from coworld_shared.progress import Advance, note, silent
+from coworld_shared.words import count, size
+
+_SPARE_BYTES = 50_000_000
+_WORTH_MENTIONING_BYTES = 100_000_000
+
+
+@dataclass(frozen=True)
+class Options:
+    categories: tuple[str, ...] = CATEGORIES
+    workers: int = 24
+    attempts: int = 4
+    force: bool = False
+
+
+@dataclass(frozen=True)
+class Gap:
+    episode_id: str
+    category: str | None
+    why: str
+
+
+@dataclass(frozen=True)
+class Reckoning:
+    """`fetched` episodes have every wanted file that exists. Failed and cancelled episodes count as finished."""
+
+    requested: int
+    finished: int
+    fetched: int
+    statuses: dict[str, int]
+    errors: dict[str, int]
+    gaps: list[Gap]
+    repaired: int
+    """Files that no longer matched their receipts."""
+    transferred_bytes: int
+
+    @property
+    def missing(self) -> int:
+        return self.requested - self.fetched
+
+
+@contextmanager
+def downloading(client: Client, folder: Path, options: Options) -> Iterator["Download"]:
+    with locked(folder), closing(Storage(client.server, options.workers)) as storage:
+        yield Download(client, storage, folder, options)
+
+
+class Download:
+    """Open one with `downloading`, tell it of rows with `want`, and call `fetch` as often as they change."""
+
+    def __init__(self, client: Client, storage: Storage, folder: Path, options: Options) -> None:
+        self.folder = folder
+        self._client, self._storage, self._options = client, storage, options
+        self._rows: dict[str, EpisodeRow] = {}
+        self._folders: dict[str, EpisodeFolder] = {}
+        self._unsent = self._bytes = 0
+        self._own_versions: set[str] | None = None
+        self._index = INDEX.load(folder / INDEX_FILE) if (folder / INDEX_FILE).exists() else {}
+
+    def want(
+        self, rows: Iterable[EpisodeRow], unsent: int = 0, planned: int | None = None, *, growing: bool = False
+    ) -> None:
+        """Add or refresh rows. `unsent` counts the episodes whose requests have not been created yet.
+
+        A run that replaces dead games also records the usable count that it `planned`, and whether it is `growing`.
+        """
+        self._rows |= {row.id: row for row in rows}
+        self._unsent = unsent
+        order = {id_: [row.created_at and row.created_at.isoformat(), row.job_index] for id_, row in self._rows.items()}
+        episodes = dict(sorted((self._index.get("episodes", {}) | order).items()))
+        index: dict[str, object] = {"requested": len(episodes) + self._unsent, "episodes": episodes}
+        index |= {"planned": planned, "growing": growing} if planned else {}
+        if not index.items() <= self._index.items():
+            INDEX.save(self.folder / INDEX_FILE, index)
+            self._index = index
+
+    @property
+    def settled(self) -> int:
+        """How many episodes are finished and have no file still to come."""
+        return sum(not folder.due for folder in self._folders.values())
+
+    @property
+    def awaits_files(self) -> bool:
+        return self.settled < len(self._folders)
+
+    def fetch(self, advance: Advance = silent) -> None:
+        """Download whatever is ready. A failed transfer is tried again with a fresh URL."""
+        for row in self._rows.values():
+            if row.finished and row.id not in self._folders:
+                categories = () if row.status == "cancelled" else self._options.categories
+                self._folders[row.id] = EpisodeFolder(self.folder, row, categories, force=self._options.force)
+                self._folders[row.id].open()
+        due = [folder for folder in self._folders.values() if folder.due]
+        pool = ThreadPoolExecutor(self._options.workers)
+        try:
+            for attempt in range(1, self._options.attempts + 1):
+                if not due:
+                    break
+                time.sleep(0.5 * (attempt - 1) ** 2)
+                due = self._attempt(pool, due, advance, last=attempt == self._options.attempts)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def reckoning(self) -> Reckoning:
+        gaps = [Gap(row.id, None, f"still {row.status}") for row in self._rows.values() if not row.finished]
+        gaps += [
+            Gap(id_, entry.category, entry.why or "not ready yet")
+            for id_, folder in self._folders.items()
+            for entry in folder.wanted
+            if entry.state in ("pending", "unavailable", "failed")
+        ]
+        fetched = len(self._folders.keys() - {gap.episode_id for gap in gaps})
+        statuses = dict(Counter(row.status for row in self._rows.values()).most_common())
+        errors = dict(Counter(row.error_type for row in self._rows.values() if row.error_type).most_common())
+        repaired = sum(folder.damaged for folder in self._folders.values())
+        return Reckoning(
+            len(self._rows) + self._unsent, len(self._folders), fetched, statuses, errors, gaps, repaired, self._bytes
+        )
+
+    def _attempt(
+        self, pool: ThreadPoolExecutor, due: list[EpisodeFolder], advance: Advance, *, last: bool
+    ) -> list[EpisodeFolder]:
+        """One pass over `due`, which returns the episodes that had a transfer fail."""
+        chunks = [due[start : start + MAX_IDS] for start in range(0, len(due), MAX_IDS)]
+        jobs = [job for ready in pool.map(self._list, chunks) for job in ready]
+        self._check_disk(sum(artifact.size or 0 for _, artifact, _ in jobs))
+        left = Counter(folder for folder, _, _ in jobs)
+        for folder in due:
+            if not left[folder]:
+                folder.save()
+        transfers = {
+            pool.submit(self._storage.save, artifact, folder.path / str(entry.path)): (folder, entry)
+            for folder, artifact, entry in jobs
+        }
+        again, done = dict[EpisodeFolder, None](), self.settled
+        for transfer in as_completed(transfers):
+            folder, entry = transfers[transfer]
+            try:
+                saved_bytes, sha256 = transfer.result()
+                folder.record(entry, state="saved", size=saved_bytes, sha256=sha256)
+                self._bytes += saved_bytes
+            except TransferError as error:
+                again[folder] = None
+                if last:
+                    folder.record(entry, state="failed", why=str(error))
+            left[folder] -= 1
+            if not left[folder]:
+                folder.save()
+                done += not folder.due
+                advance(done, len(self._rows) + self._unsent)
+        return list(again)
+
+    def _list(self, folders: Sequence[EpisodeFolder]) -> list[tuple[EpisodeFolder, Artifact, Entry]]:
+        asked = {category for folder in folders for category in folder.due}
+        listed, forbidden = defaultdict(list), set[str]()
+        for artifact in self._manifest([folder.row.id for folder in folders], asked, forbidden):
+            listed[artifact.episode_id].append(artifact)
+        jobs = []
+        for folder in folders:
+            due = folder.due
+            jobs += [(folder, *job) for job in folder.take_manifest(asked, listed[folder.row.id])]
+            for entry in folder.wanted:
+                if entry.category in forbidden & due:
+                    folder.record(entry, state="unavailable", why="your login may not read it")
+                elif entry.state == "unavailable" and entry.category in PER_SEAT and not self._is_ours(folder, entry):
+                    folder.record(entry, state="not_ours", why=None)
+        return jobs
+
+    def _manifest(self, ids: list[str], categories: Collection[str], forbidden: set[str]) -> list[Artifact]:
+        """When the login may not read some category, find out which, so that the others still arrive."""
+        try:
+            return self._client.artifacts(ids, sorted(categories))
+        except PlatformError as error:
+            if error.status != 403:
+                raise
+        if len(categories) == 1:
+            forbidden.update(categories)
+            return []
+        return [artifact for category in categories for artifact in self._manifest(ids, [category], forbidden)]
+
+    def _is_ours(self, folder: EpisodeFolder, entry: Entry) -> bool:
+        if self._own_versions is None:
+            self._own_versions = {version.id for version in self._client.policy_versions(mine=True)}
+        return any(s.slot == entry.slot and s.version_id in self._own_versions for s in folder.row.participants)
+
+    def _check_disk(self, needed: int) -> None:
+        free = shutil.disk_usage(self.folder).free
+        if needed and needed + _SPARE_BYTES > free:
+            raise CoworldError(
+                f"These files need {size(needed)}, and {self.folder} has {size(free)} free. Free some space, choose "
+                "another --out, or leave out the large ones (--no-replay, --no-logs); then run the same command."
+            )
+        if needed >= _WORTH_MENTIONING_BYTES:
+            note(f"Downloading {size(needed)} for {count(len(self._folders), 'episode')}; {size(free)} is free.")

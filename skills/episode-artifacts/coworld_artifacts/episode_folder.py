@@ -1,0 +1,151 @@
+"""One downloaded episode on disk: its row, its files, and a receipt with the state of each."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from coworld_artifacts.categories import EXPECTED, FILE_NAMES
+from coworld_artifacts.storage import fingerprint
+from coworld_shared.episodes.records import RECEIPT, RECEIPT_FILE
+from coworld_shared.errors import InputError, PlatformError
+from coworld_shared.files import digest, sweep, write_json
+from coworld_shared.platform.models import Artifact, EpisodeRow
+from coworld_shared.replays.tape import without_tokens
+from coworld_shared.text import read_json
+
+FINAL = ("saved", "not_produced", "not_ours")
+"""States that need nothing more. The others are `pending`, and the gaps `unavailable` and `failed`."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One line of a receipt."""
+
+    category: str
+    slot: int | None = None
+    state: str = "pending"
+    id: str | None = None
+    version: str | None = None
+    path: str | None = None
+    size: int | None = None
+    sha256: str | None = None
+    why: str | None = None
+
+
+class EpisodeFolder:
+    def __init__(self, root: Path, row: EpisodeRow, categories: Collection[str], *, force: bool = False) -> None:
+        """Take up what is on disk. A file that no longer matches its receipt is due again."""
+        if not re.fullmatch(r"\w[\w-]{0,99}", row.id, re.ASCII):
+            raise PlatformError(f"The platform gave {row.id!r} as an episode id. It cannot name a folder.")
+        self.row, self.path, self._categories = row, root / row.id, categories
+        self._stored = self._load()
+        self.entries = [
+            replace(entry, state="pending", why=None)
+            if entry.category in categories and (force or not self._is_settled(entry))
+            else entry
+            for entry in self._stored
+        ]
+        pairs = zip(self._stored, self.entries, strict=True)
+        self.damaged = 0 if force else sum(was.state == "saved" != now.state for was, now in pairs)
+        known = {entry.category for entry in self.entries}
+        self.entries += [Entry(category) for category in categories if category not in known]
+
+    @property
+    def wanted(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.category in self._categories]
+
+    @property
+    def due(self) -> set[str]:
+        """The categories that have a file still to come."""
+        return {entry.category for entry in self.wanted if entry.state == "pending"}
+
+    def open(self) -> None:
+        """Save the receipt and then the row, so that a reader never takes results still on their way for none."""
+        for folder in (self.path, self.path / "logs", self.path / "artifacts"):
+            sweep(folder)
+        self.save()
+        row = _unsigned(without_tokens({key: value for key, value in self.row.raw.items() if key != "live_url"}))
+        try:
+            saved = dict(read_json(self.path / "episode.json"))
+        except (InputError, TypeError, ValueError):
+            saved = {}
+        # Some listings give fewer fields than others; a thinner row never erases a fuller one.
+        if saved | row != saved:
+            write_json(self.path / "episode.json", saved | row)
+
+    def save(self) -> None:
+        self.entries.sort(key=lambda entry: (entry.category, entry.slot or 0, entry.id or ""))
+        if self.entries != self._stored:
+            lines = [{key: value for key, value in asdict(e).items() if value is not None} for e in self.entries]
+            RECEIPT.save(self.path / RECEIPT_FILE, {"artifacts": lines})
+            self._stored = list(self.entries)
+
+    def take_manifest(self, asked: Iterable[str], listed: list[Artifact]) -> list[tuple[Artifact, Entry]]:
+        """Bring the receipt up to date for the `asked` categories, and return what is ready to be transferred."""
+        asked = self.due & set(asked)
+        listed = [artifact for artifact in listed if artifact.category in asked]
+        saved = [entry for entry in self.entries if entry.category in asked and entry.state == "saved"]
+        self.entries = [entry for entry in self.entries if entry.category not in asked] + saved
+        sharing = Counter((artifact.category, artifact.slot) for artifact in listed)
+        ready = []
+        for artifact in listed:
+            if any(entry.id == artifact.id for entry in saved):
+                continue
+            entry = Entry(artifact.category, artifact.slot, "pending", artifact.id, artifact.version)
+            if artifact.state == "ready":
+                entry = replace(entry, path=_file_name(artifact, sharing[artifact.category, artifact.slot] > 1))
+                ready.append((artifact, entry))
+            elif artifact.state == "not_produced":
+                entry = replace(entry, state="not_produced")
+            elif artifact.state != "pending":
+                entry = replace(entry, state="unavailable", why="the platform has lost it or will not share it")
+            self.entries.append(entry)
+        for category in asked - {entry.category for entry in self.entries}:
+            gap = category in EXPECTED and self.row.status == "completed"
+            why = "the platform does not list it" if gap else None
+            self.entries.append(Entry(category, state="unavailable" if gap else "not_produced", why=why))
+        return ready
+
+    def record(self, entry: Entry, **changes: Any) -> None:
+        self.entries[self.entries.index(entry)] = replace(entry, **changes)
+
+    def _load(self) -> list[Entry]:
+        try:
+            receipt = read_json(self.path / RECEIPT_FILE)
+        except InputError:
+            return []  # absent or torn: everything is fetched again
+        try:
+            return [Entry(**line) for line in receipt["artifacts"]] if RECEIPT.matches(receipt, self.path) else []
+        except (KeyError, TypeError):
+            return []
+
+    def _is_settled(self, entry: Entry) -> bool:
+        if entry.state != "saved":
+            return entry.state in FINAL
+        file = self.path / (entry.path or "")
+        return file.is_file() and fingerprint(file) == (entry.size, entry.sha256)
+
+
+def differs_from_receipt(file: Path) -> bool:
+    """False also for a file that `fetch` did not download."""
+    receipt = file.with_name(RECEIPT_FILE)
+    lines = RECEIPT.load(receipt)["artifacts"] if receipt.exists() and file.exists() else []
+    saved = [line for line in lines if line.get("path") == file.name and line["state"] == "saved"]
+    return any(fingerprint(file) != (line["size"], line["sha256"]) for line in saved)
+
+
+def _file_name(artifact: Artifact, one_of_several: bool) -> str:
+    """Names are ours. The server's could hold a path, so all that is taken from it is a known suffix for events."""
+    stem, dot, suffix = FILE_NAMES[artifact.category].format(slot=artifact.slot).partition(".")
+    if not dot and (known := re.search(r"\.((?:jsonl?|parquet)(?:\.(?:zst|gz))?)\Z", artifact.filename)):
+        dot, suffix = ".", known[1] if artifact.encoding == "identity" else known[1].partition(".")[0]
+    return f"{stem}{f'-{digest(artifact.id, 8)}' if one_of_several else ''}{dot}{suffix}"
+
+
+def _unsigned(row: dict[str, Any]) -> dict[str, Any]:
+    """A row whose links have lost their signatures."""
+    links = {key: value for key, value in row.items() if key.endswith("_url") and isinstance(value, str)}
+    return row | {key: value.partition("?")[0] for key, value in links.items()}

@@ -1,0 +1,54 @@
+"""Fetching a selection, once or for as long as its requests run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from coworld_artifacts.download import Options, Reckoning, downloading
+from coworld_artifacts.selection import Selection, past_rows
+from coworld_requests.ledger import expand_handles
+from coworld_requests.watch import Watch
+from coworld_shared.errors import InputError
+from coworld_shared.platform.client import Client
+from coworld_shared.progress import Advance, silent
+from coworld_shared.words import listing
+
+
+@dataclass(frozen=True)
+class Fetched:
+    folder: Path
+    reckoning: Reckoning
+    notes: list[str]
+
+
+def fetch(
+    client: Client,
+    selection: Selection,
+    folder: Path,
+    options: Options | None = None,
+    *,
+    watch: Watch | None = None,
+    advance: Advance = silent,
+    on_arrival: Callable[[int], None] = lambda settled: None,
+) -> Fetched:
+    """Download what `folder` lacks of `selection`. With a `watch`, carry on until the last file has arrived."""
+    watcher = watch or Watch(client)
+    rows, notes = past_rows(client, selection)
+    request_ids, unsent = expand_handles(selection.requests, client.server)
+    if not (watcher.rows(request_ids) or rows or unsent):
+        raise InputError(f"The platform has no finished episodes for {listing(selection.names)}. Check the selection.")
+    with downloading(client, folder, options or Options()) as download:
+        while True:
+            download.want([*rows, *watcher.rows(request_ids)], unsent)
+            download.fetch(advance)
+            on_arrival(download.settled)
+            loose = any(not row.finished and row.request_id not in request_ids for row in rows)
+            soon = bool(download.awaits_files or unsent or loose)
+            if watch is None or not (watcher.running or soon):
+                break
+            if not watcher.wait(download.settled, soon=soon):
+                notes.append("Stopped waiting: nothing moved before the deadline. The same command carries on.")
+                break
+            request_ids, unsent = expand_handles(selection.requests, client.server)
+            rows = [row if row.finished else client.episode(row.id) for row in rows]
+        return Fetched(folder, download.reckoning(), notes)

@@ -1,0 +1,75 @@
+"""Moving one artifact from the platform's storage to disk, whole or not at all."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import httpx
+
+from coworld_artifacts.categories import LOGS
+from coworld_shared.blobs import Blob, compression, decompress
+from coworld_shared.errors import InputError
+from coworld_shared.files import replacing
+from coworld_shared.platform.auth import is_loopback
+from coworld_shared.platform.models import Artifact
+from coworld_shared.text import unwrap_bytes_literal
+
+
+class TransferError(Exception):
+    """This try failed, and one with a fresh URL may not. The message never holds the URL, which is signed."""
+
+
+class Storage:
+    """Has its own HTTP client, which never learns the login token."""
+
+    def __init__(self, server: str, workers: int) -> None:
+        self._http = httpx.Client(
+            timeout=httpx.Timeout(60, connect=10),
+            follow_redirects=True,
+            headers={"Accept-Encoding": "identity"},
+            limits=httpx.Limits(max_connections=workers, max_keepalive_connections=workers),
+            trust_env=not is_loopback(server),
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def save(self, artifact: Artifact, path: Path) -> tuple[int, str]:
+        """Write the decoded content to `path`, and return its size and SHA-256."""
+        with replacing(path) as scratch:
+            if artifact.inline is not None:
+                scratch.write_text(json.dumps(artifact.inline, sort_keys=True))
+            else:
+                self._stream(artifact, scratch)
+                if artifact.encoding != "identity":
+                    scratch.write_bytes(_decoded(scratch.read_bytes(), artifact.encoding))
+                if artifact.category in LOGS and Blob(scratch).stored(1) == b"b":
+                    scratch.write_bytes(unwrap_bytes_literal(scratch.read_bytes()))
+            return fingerprint(scratch)
+
+    def _stream(self, artifact: Artifact, scratch: Path) -> None:
+        headers = {"If-Match": artifact.etag} if artifact.etag else {}
+        try:
+            with self._http.stream("GET", artifact.url or "", headers=headers) as response:
+                if response.status_code != 200:
+                    raise TransferError(f"storage answered HTTP {response.status_code}")
+                with scratch.open("wb") as stream:
+                    size = sum(map(stream.write, response.iter_raw()))  # `size` counts the bytes as stored
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise TransferError(f"the transfer broke ({type(error).__name__})") from None
+        if artifact.size not in (None, size):
+            raise TransferError(f"got {size} of {artifact.size} bytes")
+
+
+def fingerprint(path: Path) -> tuple[int, str]:
+    with path.open("rb") as stream:
+        return path.stat().st_size, hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _decoded(data: bytes, encoding: str) -> bytes:
+    if compression(data) is None:
+        raise TransferError(f"its encoding, {encoding}, is unknown or is not what the bytes hold")
+    try:
+        return decompress(data, "it")
+    except InputError as error:
+        raise TransferError(str(error)) from None
