@@ -1,0 +1,1 @@
+"""The warehouse's commands: `building` has build and stream, `asking` has query and export."""

@@ -1,0 +1,161 @@
+"""The `query` and `export` commands."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from coworld_shared.command import FILE, FOLDER, PATH, Command, answer, json_option, printable, shown, table
+from coworld_shared.errors import CoworldError, InputError
+from coworld_shared.progress import note, progress
+from coworld_shared.text import read_standard_input, read_text
+from coworld_shared.words import count
+
+if TYPE_CHECKING:
+    from coworld_warehouse.query import Answer, Warehouse
+
+_FORMATS = ("table", "json", "csv", "parquet")
+_SCREEN_ROWS, _SCREEN_CELL = 200, 160
+
+
+@click.command(cls=Command)
+@click.argument("warehouse", type=PATH, required=False)
+@click.argument("sql", required=False)
+@click.option("--recipe", metavar="NAME", help="Run a ready-made question instead of SQL.")
+@click.option("-p", "--param", "params", multiple=True, metavar="NAME=VALUE", help="A value for $NAME in the SQL.")
+@click.option("--recipes", is_flag=True, help="List the recipes and their parameters.")
+@click.option(
+    "--schema", is_flag=True, help="Describe the tables and metrics; with a warehouse, only those that it has."
+)
+@click.option("--format", "form", type=click.Choice(_FORMATS), help="Default: by --out's suffix, else a table.")
+@click.option("-o", "--out", type=FILE, help="Write every row to this file.")
+@click.option(
+    "--limit", type=click.IntRange(min=0), help="Rows; 0 for all. Default: 200 for a table or JSON, else all."
+)
+@json_option
+def query(
+    warehouse: Path | None,
+    sql: str | None,
+    recipe: str | None,
+    params: tuple[str, ...],
+    recipes: bool,
+    schema: bool,
+    form: str | None,
+    out: Path | None,
+    limit: int | None,
+    as_json: bool,
+) -> None:
+    """Run read-only SQL, or a recipe, on a warehouse.
+
+    SQL is the text, a .sql file, or - for standard input.
+
+    \b
+    Example:
+      coworld-skills query warehouse/ --recipe kill_conversion -p policy=rookie:v1
+      coworld-skills query warehouse/ "SELECT policy, avg(ready_ticks) FROM kills GROUP BY ALL"
+    """
+    from coworld_warehouse import catalogue
+
+    if schema or recipes:
+        games = catalogue.games_in(warehouse)
+        text, document = catalogue.describe_tables(games) if schema else catalogue.describe_recipes(games)
+        answer([text], document, as_json)
+        return
+    if warehouse is None or (sql is None) == (recipe is None):
+        raise InputError("Give a warehouse, and either SQL or --recipe NAME. --recipes and --schema say what there is.")
+    from coworld_warehouse import output
+    from coworld_warehouse.query import Warehouse
+    from coworld_warehouse.recipes import bind, find_recipe
+
+    form = form or (
+        "json" if as_json else out.suffix.lower()[1:] if out and out.suffix.lower()[1:] in _FORMATS else "table"
+    )
+    if form == "parquet" and out is None:
+        raise InputError("Parquet needs a file: add --out FILE.parquet.")
+    limit = (_SCREEN_ROWS if form in ("table", "json") and not out else None) if limit is None else limit or None
+    with Warehouse(warehouse) as opened:
+        named = find_recipe(recipe, catalogue.games_in(opened.store.folder)) if recipe else None
+        text = named.sql if named else _sql_text(sql or "")
+        values = bind(text, params, named, opened)
+        if form == "parquet" and out:
+            written = output.write_parquet(opened, text, values, limit, out)
+        else:
+            found = opened.query(text, values, limit)
+            if named and not found.rows:
+                hint = " `episode` is an id, or the whole path of the episode's folder." if "episode" in values else ""
+                raise CoworldError(
+                    f"{named.name} found no rows. Check its parameters, and `episodes.has_events`.{hint}"
+                )
+            if not out:
+                _show(found, form, opened, named.question if named else None)
+                return
+            written = output.write_text(found, form, out)
+    answer([f"Wrote {count(written, 'row')} to {shown(out)}"], {"out": str(out.absolute()), "rows": written}, as_json)
+
+
+def _sql_text(typed: str) -> str:
+    if typed == "-":
+        return read_standard_input()
+    return read_text(Path(typed)) if typed.lower().endswith(".sql") else typed
+
+
+def _show(found: "Answer", form: str, opened: "Warehouse", question: str | None) -> None:
+    from coworld_warehouse import output
+
+    accounting, cut = opened.store.accounting, f"Cut at {len(found.rows)} rows; pass --limit 0 for all, or --out FILE."
+    if found.cut and form != "table":
+        note(cut)
+    if form == "csv":
+        click.echo(printable(output.as_csv(found, "\n")), nl=False)
+        return
+    cells = [[output.as_text(value) for value in row] for row in found.rows]
+    lines = [*filter(None, [question]), *table(found.columns, ([cell[:_SCREEN_CELL] for cell in row] for row in cells))]
+    if any(len(cell) > _SCREEN_CELL for row in cells for cell in row):
+        lines.append(f"Cells are cut at {_SCREEN_CELL} characters; --json has them whole.")
+    lines.append(f"{cut if found.cut else count(len(found.rows), 'row') + '.'} Episodes: {accounting}")
+    if bare := sum(record.status == "ok" and not record.event_count for record in opened.store.records.values()):
+        lines.append(f"With results only, and so no rows in the event tables: {count(bare, 'episode')}.")
+    answer(lines, output.as_json(found) | {"episodes": accounting.to_json()}, form == "json")
+
+
+@click.command(cls=Command)
+@click.argument("warehouse", type=PATH)
+@click.option("-o", "--out", type=FOLDER, required=True, help="The folder to write.")
+@click.option(
+    "--layout",
+    type=click.Choice(["episodes", "by-key"]),
+    default="episodes",
+    show_default=True,
+    help="One four-column file for each episode; or events/key=*/, episode_players.parquet and manifest.json.",
+)
+@click.option(
+    "--player-type",
+    type=click.Choice(["int16", "int64"]),
+    default="int16",
+    show_default=True,
+    help="Reporters read int16; the platform's upload wants int64.",
+)
+@click.option("--key", "keys", multiple=True, help="Only events with this key.")
+@json_option
+def export(warehouse: Path, out: Path, layout: str, player_type: str, keys: tuple[str, ...], as_json: bool) -> None:
+    """Write a warehouse's events as Parquet for other tools.
+
+    \b
+    Example:
+      coworld-skills export warehouse/ --out events/
+    """
+    from coworld_warehouse.export import export_by_key, export_episodes
+    from coworld_warehouse.query import Warehouse
+
+    with Warehouse(warehouse) as opened, progress("Episodes exported") as advance:
+        if layout == "by-key":
+            episodes, rows = export_by_key(opened, out, keys, advance)
+        else:
+            episodes, rows = export_episodes(opened, out, keys, advance, player_type=player_type)
+        accounting = opened.store.accounting
+    lines = [f"Episodes: {accounting}", f"Wrote {count(rows, 'event')} of {count(episodes, 'episode')} to {shown(out)}"]
+    answer(
+        lines,
+        {"out": str(out.absolute()), "episodes": accounting.to_json(), "exported": episodes, "events": rows},
+        as_json,
+    )

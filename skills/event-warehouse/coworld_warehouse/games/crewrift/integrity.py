@@ -1,0 +1,54 @@
+"""Is this the whole trace of this game? If not, why not?"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from coworld_shared.episodes.model import Episode
+from coworld_shared.replays.tape import Tape, went_silent
+from coworld_warehouse.errors import TraceError
+from coworld_warehouse.rows import Rows
+
+Event = tuple[int, int, dict[str, Any]]
+"""A tick, a slot and a value."""
+
+
+def require_whole(events: dict[str, list[Event]], tape: Tape | None) -> int:
+    """The tick of GameOver. A failure after it, on the end screen, costs nothing."""
+    phases = {value["phase"]: ts for ts, _, value in reversed(events["phase"])}
+    if "GameOver" in phases:
+        return phases["GameOver"]
+    failed = next((value["fail_tick"] for _, _, value in events["trace_warning"] if "fail_tick" in value), None)
+    if failed is None:
+        if events["trace_complete"]:  # the expander calls a replay that is cut between two records complete
+            raise TraceError("replay_cut", "the replay ends before the game does; fetch it again with --force")
+        raise TraceError("trace_cut", "the trace stops before the game does")
+    where = f"the hashes part at tick {failed}"
+    if "Playing" not in phases:
+        raise TraceError("expander_mismatch", f"{where}, before play began: this is another version of the game")
+    if tape and tape.ticks - failed <= tape.config.get("gameOverTicks", 360) + 1:
+        raise TraceError("expander_mismatch", f"{where}, as the game ends: this is another version of the game")
+    # A replay does not record a disconnect, so even the right expander loses the game there.
+    if tape and (slot := went_silent(tape, failed)) is not None:
+        raise TraceError("mid_game_disconnect", f"{where}, just as seat {slot} let go of its keys and fell silent")
+    raise TraceError("hash_failed", f"{where}: a disconnect, a damaged replay, or another version of the game")
+
+
+def cross_check(episode: Episode, rows: Rows, events: dict[str, list[Event]], roles: Sequence[str | None]) -> None:
+    """The engine's results and the expander's trace are two accounts of one game."""
+    seats = episode.seats
+    if rows.slot.max(initial=0) >= len(seats):
+        raise TraceError("results_mismatch", f"the trace has more than the {len(seats)} seats of the results")
+    for key, stat in (("kill", "kills"), ("completed_task", "tasks")):
+        traced = np.bincount(rows.slot[rows.has(key)], minlength=len(seats)).tolist()
+        recorded = [seat.stats.get(stat, traced[seat.slot]) for seat in seats]
+        if traced != recorded:
+            raise TraceError(
+                "results_mismatch", f"{stat} are {traced} in the trace, {list(map(int, recorded))} in results"
+            )
+    if any(seat.role and role and seat.role != role for seat, role in zip(seats, roles, strict=True)):
+        raise TraceError("results_mismatch", "the trace and the results deal the roles differently")
+    outcome = next((value.get("outcome") for _, _, value in events["trace_complete"]), None)
+    if outcome in episode.game.roles and any(seat.win and seat.role not in (None, outcome) for seat in seats):
+        raise TraceError("results_mismatch", f"{outcome} wins in the trace, but not in the results")

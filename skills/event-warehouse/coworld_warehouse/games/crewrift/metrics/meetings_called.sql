@@ -1,0 +1,7 @@
+-- meaning: Meetings called in a game, by body or by button.
+-- kind: bounded
+-- better: neither
+SELECT episode_id, slot, count(meeting) AS numerator, 1 AS denominator
+FROM seats
+LEFT JOIN meetings USING (episode_id, slot)
+GROUP BY ALL

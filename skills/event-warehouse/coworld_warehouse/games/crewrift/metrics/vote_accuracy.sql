@@ -1,0 +1,8 @@
+-- meaning: Share of votes for a player that named an imposter.
+-- kind: rate
+-- better: higher
+-- roles: crew
+SELECT t.episode_id, t.slot, count(*) FILTER (p.role = 'imposter') AS numerator, count(*) AS denominator
+FROM votes AS t
+JOIN episode_players AS p ON p.episode_id = t.episode_id AND p.slot = t.target_slot
+GROUP BY ALL

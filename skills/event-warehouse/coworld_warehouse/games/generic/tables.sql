@@ -1,0 +1,62 @@
+-- Every episode found, usable or not. All other tables hold usable episodes only.
+CREATE TABLE episodes (
+    game VARCHAR,
+    game_version VARCHAR,
+    variant VARCHAR,
+    scoring VARCHAR, -- which scoring rules, for a game that has changed them
+    request_id VARCHAR,
+    created_at TIMESTAMP, -- UTC
+    job_index INTEGER,
+    usable BOOLEAN,
+    excluded VARCHAR, -- why not, if not
+    detail VARCHAR,
+    has_events BOOLEAN, -- false means results only: its seats have no rows in the event tables
+    ticks INTEGER, -- the game's length
+    cadence INTEGER, -- ticks between snapshots; 0 for events only
+    expander VARCHAR, -- name@hash of the program that read it, if one did
+    hash_failed BOOLEAN
+);
+
+-- One row for each seat.
+CREATE TABLE episode_players (
+    slot INTEGER,
+    policy_version VARCHAR, -- the version's id
+    policy_name VARCHAR, -- without the version: group by `policy` to keep versions apart
+    role VARCHAR, -- `unknown` in a game without roles
+    score DOUBLE,
+    win BOOLEAN,
+    tasks INTEGER,
+    kills INTEGER,
+    identity_source VARCHAR, -- `participants`, or `slot` when nothing says who played
+    policy VARCHAR -- name:vN
+);
+
+-- Every event of every game, untyped. Always filter on `key`, and prefer a typed table where there is one.
+CREATE TABLE events (
+    ts BIGINT, -- the tick
+    slot INTEGER, -- -1 for the whole game
+    key VARCHAR,
+    value VARCHAR -- JSON: `value->>'room'`, in parentheses inside a condition
+);
+
+-- Each named metric for each seat. A policy's value is sum(numerator) / sum(denominator). No row means not measured.
+CREATE TABLE seat_metrics (
+    slot INTEGER,
+    metric VARCHAR,
+    numerator DOUBLE,
+    denominator DOUBLE
+);
+
+-- The JSON lines that our own seats wrote to their logs and artifacts.
+CREATE TABLE telemetry (
+    ts BIGINT, -- the line's `tick`, `ts` or `step`; null if it has none
+    slot INTEGER,
+    event VARCHAR, -- its `event`, `kind`, `type`, `name` or `key`
+    value VARCHAR -- the whole line
+);
+
+-- The seats whose logs could be read, so that an event that never fired can be told from a log that is absent.
+CREATE TABLE telemetry_seats (
+    slot INTEGER,
+    lines INTEGER
+);

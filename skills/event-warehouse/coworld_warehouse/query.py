@@ -1,0 +1,111 @@
+"""Asking a warehouse questions, read-only."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import duckdb
+
+from coworld_shared.errors import InputError
+from coworld_warehouse.schema import tables
+from coworld_warehouse.store import CATALOG_FILE, Store
+from coworld_warehouse.views import connect
+
+T = TypeVar("T")
+_WHOLE_CATALOG = {"show", "information_schema", "duckdb_views", "duckdb_columns", "sqlite_master"}
+
+
+@dataclass(frozen=True)
+class Answer:
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+    cut: bool = False
+    """There are more rows than the limit allowed."""
+
+
+class Warehouse:
+    """An open warehouse: `with Warehouse(folder) as w: w.query("SELECT ...")`. It may be queried while it is built."""
+
+    def __init__(self, folder: Path | str) -> None:
+        folder = Path(folder)
+        self.store = Store.open(folder.parent if folder.name == CATALOG_FILE else folder)
+        self._connection: duckdb.DuckDBPyConnection | None = None
+        self._views: set[str] = set()
+        if not self.store.batches:
+            raise InputError(f"The warehouse {folder} holds no episodes yet. Run `build`, or let it finish a batch.")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._connection:
+            self._connection.close()
+
+    def query(self, sql: str, params: dict[str, Any] | None = None, limit: int | None = None) -> Answer:
+        def fetch(relation: duckdb.DuckDBPyRelation) -> Answer:
+            # Python needs a time-zone library to hold such a value, and text says the same.
+            columns = [f"#{n}{'::VARCHAR' if 'TIME ZONE' in str(t) else ''}" for n, t in enumerate(relation.types, 1)]
+            plain = relation.project(", ".join(columns))
+            rows = (plain if limit is None else plain.limit(limit + 1)).fetchall()
+            return Answer(_distinct(relation.columns), rows[:limit], limit is not None and len(rows) > limit)
+
+        return self.using(sql, fetch, params)
+
+    def rows(self, sql: str, **params: Any) -> list[tuple[Any, ...]]:
+        return self.query(sql, params).rows
+
+    def seat_rows(self, sql: str, source: str) -> list[tuple[Any, ...]]:
+        """The rows of a metric's SQL."""
+        columns = "episode_id::VARCHAR, slot::INTEGER, numerator::DOUBLE, denominator::DOUBLE"
+        return self.using(sql, lambda relation: relation.select(columns).fetchall(), source=source)
+
+    def using(
+        self,
+        sql: str,
+        work: Callable[[duckdb.DuckDBPyRelation], T],
+        params: dict[str, Any] | None = None,
+        source: str = "The query",
+    ) -> T:
+        """Give `work` the query as a DuckDB relation, for `.df()`, `.to_arrow_table()` and the like."""
+        words = set(re.findall(r"\w+", sql.lower()))
+        needed = set(tables()) if words & {"events", *_WHOLE_CATALOG} else words & tables().keys()
+        while True:
+            try:
+                if self._connection is None or not needed <= self._views:
+                    self._views |= needed
+                    self._connection = connect(self.store, self._views)
+                return work(_select(self._connection, sql, params))
+            except duckdb.Error as error:
+                # A build that is running merges files away. If it has moved on, so do we.
+                latest = Store.open(self.store.folder)
+                if latest.batches == self.store.batches:
+                    lost = isinstance(error, duckdb.IOException) and "tables" in str(error)
+                    fix = "Run `build` again to repair it." if lost else "`query --schema` lists the tables."
+                    raise InputError(f"{source} failed. {str(error).strip()}\n{fix}") from error
+                self.store, self._connection = latest, None
+
+
+def _select(
+    connection: duckdb.DuckDBPyConnection, sql: str, params: dict[str, Any] | None = None
+) -> duckdb.DuckDBPyRelation:
+    """A SELECT, after any CREATEs that set it up. Those last only as long as the connection."""
+    statements = connection.extract_statements(sql)
+    kinds = [statement.type.name for statement in statements]
+    if kinds[-1:] == ["MULTI"]:  # a PIVOT; as a subquery, it can be nothing but a read
+        *setup, pivot = (statement.query.rstrip().rstrip(";") for statement in statements)
+        kinds[-1], sql = "SELECT", "\n;".join([*setup, f"FROM ({pivot}\n)"])
+    if kinds[-1:] != ["SELECT"] or set(kinds[:-1]) - {"CREATE"}:
+        raise InputError("The warehouse is read-only: give one SELECT, with any CREATE TEMP statements before it.")
+    return connection.sql(sql, params=params or None)
+
+
+def _distinct(columns: list[str]) -> list[str]:
+    """Names that can key a JSON object, so that a repeated one loses no column."""
+    names: list[str] = []
+    for name in columns:
+        while name in names:
+            name += "_"
+        names.append(name)
+    return names

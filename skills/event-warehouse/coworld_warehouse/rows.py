@@ -1,0 +1,86 @@
+"""Events of any game: four-column rows as JSONL or Parquet, or the platform's `events.json`."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from coworld_shared.errors import MALFORMED
+from coworld_shared.text import decode
+from coworld_warehouse.errors import TraceError
+
+
+@dataclass(frozen=True)
+class Rows:
+    ts: NDArray[np.int64]
+    slot: NDArray[np.int32]
+    key: pa.Array
+    value: pa.Array
+    """JSON text."""
+
+    def __getitem__(self, chosen: NDArray[np.bool_]) -> "Rows":
+        mask = pa.array(chosen)
+        return Rows(self.ts[chosen], self.slot[chosen], self.key.filter(mask), self.value.filter(mask))
+
+    def has(self, *keys: str) -> NDArray[np.bool_]:
+        codes, names = self._keys
+        return np.array([name in keys for name in names], dtype=bool)[codes]
+
+    def columns(self) -> dict[str, Any]:
+        return {"ts": self.ts, "slot": self.slot, "key": self.key, "value": self.value}
+
+    @cached_property
+    def _keys(self) -> tuple[NDArray[np.int32], list[str]]:
+        encoded = self.key.dictionary_encode()
+        return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+
+
+def read_rows(data: bytes) -> Rows:
+    try:
+        if data.startswith(b"PAR1"):
+            records = pq.read_table(pa.BufferReader(data), columns=["ts", "player", "key", "value"]).to_pylist()
+        elif (text := decode(data).strip()).startswith("["):
+            records = json.loads(text)
+        else:
+            records = _json_lines(text)
+        ts, slot, key, value = zip(*map(_row, records), strict=True) if records else ((),) * 4
+        return Rows(np.array(ts, np.int64), np.array(slot, np.int32), *(pa.array(c, pa.string()) for c in (key, value)))
+    except (*MALFORMED, pa.ArrowException, OSError) as error:
+        why = f"a row has no {error}" if isinstance(error, KeyError) else str(error)[:200]
+        raise TraceError(
+            "unreadable_trace", f"not rows of ts, player, key and value, nor events.json: {why}"
+        ) from error
+
+
+def _json_lines(text: str) -> list[Any]:
+    records = []
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            records += [json.loads(line)] if line.strip() else []
+        except json.JSONDecodeError as error:
+            raise ValueError(f"line {number} is not JSON ({error.msg})") from error
+    return records
+
+
+def _row(record: dict[str, Any]) -> tuple[int, int, str, str]:
+    if "ts" not in record and "tick" in record:  # events.json, whose `agent` is a slot or a name
+        agent = str(record.get("agent"))
+        rest = {name: value for name, value in record.items() if name not in ("tick", "kind")}
+        return int(record["tick"]), int(agent) if agent.isdecimal() else -1, str(record["kind"]), _json_text(rest)
+    player = record["player"]
+    return int(record["ts"]), -1 if player is None else int(player), str(record["key"]), _json_text(record["value"])
+
+
+def _json_text(value: Any) -> str:
+    """Parquet's `value` is already JSON text, or else plain text."""
+    if isinstance(value, str):
+        try:
+            value = json.loads(value)
+        except ValueError:
+            return json.dumps(value)
+    return json.dumps(value, separators=(",", ":"))

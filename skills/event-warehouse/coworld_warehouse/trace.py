@@ -1,0 +1,27 @@
+"""Finding the trace, or any other file of events, that lies beside an episode's replay."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from coworld_shared.blobs import Blob
+from coworld_shared.text import decode
+
+_EVENTS = re.compile(r'\s*\[?\s*\{(?:(?=.*"ts"\s*:).*"key"\s*:|(?=.*"tick"\s*:).*"kind"\s*:)', re.DOTALL)
+
+
+def find_trace(files: Iterable[Blob], cadence: int = 1) -> Blob | None:
+    """The smallest trace with snapshots at least every `cadence` ticks (0 needs none), or else the finest there is."""
+    cadences = {}
+    for blob in files:
+        head = blob.head()
+        if head.startswith(b"PAR1") or _EVENTS.match(decode(head)) or (not head and _sounds_like_one(blob)):
+            stated = re.search(r'"snapshot_every_ticks"\s*:\s*(\d+)', decode(head))
+            cadences[blob] = (int(stated[1]) if stated else 0) or math.inf
+    enough = [blob for blob in cadences if cadences[blob] <= (cadence or math.inf)]
+    return max(enough, key=cadences.__getitem__) if enough else min(cadences, key=cadences.__getitem__, default=None)
+
+
+def _sounds_like_one(blob: Blob) -> bool:
+    """A trace too damaged to recognise must be reported, not passed over."""
+    return blob.name.startswith(("trace", "events")) and blob.name.endswith((".zst", ".gz"))

@@ -1,0 +1,71 @@
+"""The views over a warehouse's files, for our own queries and for any DuckDB client."""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import duckdb
+
+from coworld_shared.files import replacing
+from coworld_warehouse.schema import GAMES, Table, tables
+from coworld_warehouse.store import CATALOG_FILE, Store
+
+# Nothing here may reach for the network to fetch an extension.
+_CONFIG: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}
+
+
+def memory(threads: int | None = None) -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(config=_CONFIG | ({"threads": threads} if threads else {}))
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+def connect(store: Store, only: Collection[str] | None = None) -> duckdb.DuckDBPyConnection:
+    """Defining a view opens its first file, so a quick question names the `only` views that it needs."""
+    connection = memory()
+    connection.execute("SET TimeZone = 'UTC'")
+    _define(connection, store, only)
+    return connection
+
+
+def write_catalog(store: Store) -> None:
+    with replacing(store.folder / CATALOG_FILE) as scratch, duckdb.connect(scratch, config=_CONFIG) as connection:
+        _define(connection, store, None)
+
+
+def quoted(text: object) -> str:
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def _define(connection: duckdb.DuckDBPyConnection, store: Store, only: Collection[str] | None) -> None:
+    files = store.files()
+    wanted = [name for name in tables() if name in files and (only is None or name in only)]
+    statements = ["CREATE SCHEMA stored", Path(__file__).with_name("location.sql").read_text(encoding="utf-8")]
+    for name in dict.fromkeys(["episode_players", *wanted]):
+        paths = f"list_transform([{', '.join(map(quoted, files[name]))}], lambda file: warehouse_file(file))"
+        statements.append(f"CREATE VIEW stored.{name} AS FROM read_parquet({paths}, hive_partitioning = false)")
+    statements += [f"CREATE VIEW {name} AS {_with_parties(tables()[name])}" for name in wanted if name != "events"]
+    if "events" in wanted and len(wanted) == len(files.keys() & tables()):  # this view reads all the others
+        statements += _events([tables()[name] for name in wanted])
+    connection.execute(f"SET VARIABLE warehouse = {quoted(store.folder.resolve())}")
+    connection.execute(";\n".join(["BEGIN", *statements, "COMMIT"]))
+
+
+def _with_parties(table: Table) -> str:
+    facts = "".join(f", {p}seat.policy AS {p}policy, {p}seat.role AS {p}role" for p in table.parties)
+    on = "{0}seat.episode_id = t.episode_id AND {0}seat.slot = t.{0}slot"
+    joins = "".join(f" LEFT JOIN stored.episode_players AS {p}seat ON {on.format(p)}" for p in table.parties)
+    return f"SELECT t.*{facts} FROM stored.{table.name} AS t{joins}"
+
+
+def _events(present: list[Table]) -> Iterator[str]:
+    """Stored rows, and each game's typed tables turned back into rows."""
+    branches = ["SELECT episode_id, ts, slot, key, value FROM stored.events"]
+    for folder in (GAMES / game for game in dict.fromkeys(table.game for table in present)):
+        if (folder / "macros.sql").exists():
+            yield (folder / "macros.sql").read_text(encoding="utf-8")
+        if (folder / "events.sql").exists():
+            branches.append((folder / "events.sql").read_text(encoding="utf-8"))
+    # Each branch has a constant key, so a filter on `key` skips the others unread.
+    typed = (f"SELECT #1, #2::BIGINT, #3::INTEGER, #4, #5::VARCHAR FROM ({branch}\n)" for branch in branches[1:])
+    union = "\nUNION ALL\n".join([branches[0], *typed])
+    yield Path(__file__).with_name("events.sql").read_text(encoding="utf-8").replace("all_rows", f"({union})")

@@ -1,0 +1,78 @@
+"""Where shards are built: in this process, in local ones, or on a Dask cluster, each behind an `Executor`."""
+
+import multiprocessing
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from coworld_shared.errors import InputError
+
+
+@dataclass(frozen=True)
+class Workers:
+    """`count` local processes (default: one for each core), or the cluster at `scheduler`."""
+
+    count: int | None = None
+    scheduler: str | None = None
+
+    @contextmanager
+    def start(self, *, worth_it: bool) -> Iterator[tuple[Executor, int]]:
+        """An executor and its width. Starting a process costs about a second, which a small job is not worth."""
+        width = self.count or min(8, os.cpu_count() or 1)
+        if self.scheduler:
+            with _cluster(self.scheduler) as (remote, width):
+                yield remote, width
+        elif width == 1 or not worth_it:
+            yield _Here(), 1
+        else:
+            pool = ProcessPoolExecutor(width, multiprocessing.get_context("spawn"), _end_with_parent)
+            try:
+                yield pool, width
+            except BaseException:
+                for process in multiprocessing.active_children():
+                    process.kill()
+                raise
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+
+class _Here(Executor):
+    def submit(self, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        done: Future[Any] = Future()
+        done.set_result(work(*args, **kwargs))
+        return done
+
+
+def _end_with_parent() -> None:
+    """A worker whose parent was killed would otherwise wait for work for ever."""
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError(
+            "--scheduler needs Dask. Install the `distributed` extra, or add `--with distributed` to uv run."
+        ) from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address} ({error}). Start one, or drop --scheduler."
+        ) from error
+    with client:
+        if not (width := sum(client.nthreads().values())):
+            raise InputError(f"The Dask cluster at {address} has no workers. Start some, or drop --scheduler.")
+        yield client.get_executor(pure=False), width

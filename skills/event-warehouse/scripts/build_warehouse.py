@@ -1,0 +1,27 @@
+#!/usr/bin/env -S uv run --script
+# /// script
+# requires-python = ">=3.11"
+# dependencies = [
+#     "click>=8.2,<9",
+#     "duckdb>=1.4.1,<3",
+#     "filelock>=3.16,<5",
+#     "httpx>=0.28,<1",
+#     "numpy>=2,<3",
+#     "pyarrow>=21,<28",
+#     "pyyaml>=6,<7",
+#     "rich>=14,<16",
+#     "tenacity>=9,<10",
+# ]
+# ///
+"""Fold episodes into a DuckDB/Parquet warehouse."""
+
+import sys
+from pathlib import Path
+
+BUNDLE = Path(__file__).resolve().parents[3]
+sys.path[:0] = map(str, [BUNDLE / "shared", *BUNDLE.glob("skills/*/")])
+
+from coworld_warehouse.cli.building import build
+
+if __name__ == "__main__":
+    build()

@@ -1,0 +1,25 @@
+#!/usr/bin/env -S uv run --script
+# /// script
+# requires-python = ">=3.11"
+# dependencies = [
+#     "click>=8.2,<9",
+#     "duckdb>=1.4.1,<3",
+#     "filelock>=3.16,<5",
+#     "numpy>=2,<3",
+#     "pyarrow>=21,<28",
+#     "pyyaml>=6,<7",
+#     "rich>=14,<16",
+# ]
+# ///
+"""Run read-only SQL on a warehouse."""
+
+import sys
+from pathlib import Path
+
+BUNDLE = Path(__file__).resolve().parents[3]
+sys.path[:0] = map(str, [BUNDLE / "shared", *BUNDLE.glob("skills/*/")])
+
+from coworld_warehouse.cli.asking import query
+
+if __name__ == "__main__":
+    query()
