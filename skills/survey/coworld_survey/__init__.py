@@ -1,0 +1,1 @@
+"""Where each policy stands in a set of episodes."""

@@ -1,0 +1,178 @@
+"""A survey of a set of episodes: every figure, before any of it is put into words."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from coworld_shared.accounting import Accounting
+from coworld_shared.episodes.model import Episode, EpisodeSet, Seat, one_game
+from coworld_shared.estimator import ALL, Estimate
+from coworld_shared.metric import Fraction, Metric
+from coworld_shared.policy import pick_policy
+from coworld_shared.words import listing
+from coworld_survey import failures, leads, matchups, scores
+from coworld_survey.seats import Seats, meaningful
+from coworld_survey.shortlist import Pick, shortlist
+from coworld_survey.standings import Standing, standings
+from coworld_warehouse.metrics import load_metrics
+
+FEATURED = 12
+"""How many policies a chart holds. The rest are in the tables."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Each part is worked out when it is first asked for, so the dashboard pays only for its panels."""
+
+    episodes: EpisodeSet
+    highlight: str
+    metrics: dict[str, Metric]
+    seats: Seats
+    cautions: list[str]
+    warehouse: Path | None
+    reasons: Mapping[str, str]
+
+    @property
+    def game(self) -> str:
+        return self.seats.episodes[0].game_name
+
+    @property
+    def accounting(self) -> Accounting:
+        return self.episodes.accounting
+
+    @property
+    def ranks_by(self) -> Metric:
+        """The win rate, or the score where nobody wins."""
+        return next(iter(self.metrics.values()))
+
+    @cached_property
+    def standings(self) -> list[Standing]:
+        finished = [episode for episode in self.episodes.episodes if episode.was_played]
+        with_dead = self.seats if len(finished) == len(self.seats.episodes) else Seats(finished)
+        return standings(self.seats, with_dead, list(self.metrics.values()), matchups.strengths(self.seats))
+
+    def ranked(self, group: str) -> list[Standing]:
+        """By the low end of the interval, so that two lucky games do not top the table."""
+        rows = [(row, row.metrics.get(self.ranks_by.name)) for row in self.standings if row.group == group]
+        known = [(row, (found.low is None, -(found.low or 0), -found.value)) for row, found in rows if found]
+        return [row for row, _ in sorted(known, key=lambda entry: entry[1])]
+
+    def own(self, group: str) -> Standing | None:
+        return next((row for row in self.ranked(group) if row.policy == self.highlight), None)
+
+    @cached_property
+    def featured(self) -> list[str]:
+        """The highlighted policy, then the best of the others."""
+        others = [row.policy for row in self.ranked(ALL) if row.policy != self.highlight]
+        return [*([self.highlight] if self.own(ALL) else []), *others][:FEATURED]
+
+    @cached_property
+    def head_to_head(self) -> dict[tuple[str, str], Estimate]:
+        return matchups.head_to_head(self.seats, self.featured)
+
+    @cached_property
+    def teammates(self) -> list[matchups.Teammate]:
+        return matchups.teammates(self.seats, self.highlight, self.ranks_by)
+
+    @cached_property
+    def histograms(self) -> dict[str, list[tuple[float, float]]]:
+        return scores.histograms(self.seats, self.featured) if "score" in self.metrics else {}
+
+    @cached_property
+    def benchmark(self) -> scores.Benchmark | None:
+        return scores.benchmark(self.seats, self.highlight) if "score" in self.metrics else None
+
+    @cached_property
+    def against_the_field(self) -> list[leads.Gap]:
+        return leads.against_the_field(self.seats, self.highlight, list(self.metrics.values()))
+
+    @cached_property
+    def leaders(self) -> dict[str, list[str]]:
+        return {group: leads.leaders(self.seats, self.highlight, group) for group in self.seats.groups}
+
+    @cached_property
+    def leads(self) -> list[leads.Lead]:
+        return list(leads.find_leads(self.seats, self.highlight, list(self.metrics.values())))
+
+    @cached_property
+    def shortlist(self) -> list[Pick]:
+        return shortlist(self.episodes.episodes, self.highlight, self.warehouse, self.reasons)
+
+    @cached_property
+    def causes(self) -> list[failures.Cause]:
+        return failures.causes(self.episodes.episodes)
+
+    @cached_property
+    def whose_fault(self) -> str | None:
+        return failures.whose_fault(self.episodes.episodes, self.highlight)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "game": self.game,
+            "highlight": self.highlight,
+            "episodes": self.accounting.to_json(),
+            "policies": [asdict(row) for row in self.standings],
+            "failures": [asdict(cause) for cause in self.causes],
+            "cautions": self.cautions,
+            "against_the_field": [asdict(found) for found in self.against_the_field],
+            "leaders": self.leaders,
+            "head_to_head": [{"policy": a, "against": b, **asdict(e)} for (a, b), e in self.head_to_head.items()],
+            "teammates": [asdict(mate) for mate in self.teammates],
+            "benchmark": self.benchmark and asdict(self.benchmark),
+            "watch": [asdict(pick) for pick in self.shortlist],
+        }
+
+
+def survey(
+    episodes: EpisodeSet,
+    *,
+    highlight: str | None = None,
+    warehouse: Path | None = None,
+    extra_metrics: Sequence[str] = (),
+    reasons: Mapping[str, str] | None = None,
+) -> Survey:
+    episodes.require_usable()
+    usable, cautions = episodes.usable, episodes.cautions()
+    loaded = load_metrics(one_game(episodes), warehouse, extra_metrics, covering=usable, cautions=cautions)
+    metrics = {each.name: each for metric in meaningful(loaded.values(), usable) for each in _by_era(metric, usable)}
+    policy = subject(episodes, highlight)
+    if all(len(episode.seats_of(policy)) in (0, len(episode.seats)) for episode in usable) and len(usable[0].seats) > 1:
+        cautions.append("This is self-play. Whatever it suggests is unconfirmed until it is seen against the field.")
+    seats, played = Seats(usable), _games_played(episodes)
+    if seats.one_team:
+        cautions.append(
+            "All the seats of each game are one team with one score, so the other policies are teammates, not a field. "
+            "The score cannot tell them apart, and a gap in behaviour may be a division of labour."
+        )
+    if not highlight and (tied := [p for p, games in played.items() if games == played[policy] and p != policy]):
+        cautions.append(
+            f"This is about {policy}, but {listing(tied, 3)} played as many games. Name yours with --highlight."
+        )
+    return Survey(episodes, policy, metrics, seats, cautions, warehouse, reasons or {})
+
+
+def subject(episodes: EpisodeSet, typed: str | None) -> str:
+    """The named policy, or else the one that played in the most episodes."""
+    if typed:
+        return pick_policy(typed, episodes.policies, episodes.source)
+    return _games_played(episodes).most_common(1)[0][0]
+
+
+def _games_played(episodes: EpisodeSet) -> Counter[str]:
+    return Counter(p for episode in episodes.usable for p in dict.fromkeys(seat.policy for seat in episode.seats))
+
+
+def _by_era(metric: Metric, episodes: Sequence[Episode]) -> list[Metric]:
+    """Scores under different rules are different numbers, so each era gets a metric of its own."""
+    eras = sorted({episode.scoring for episode in episodes if episode.scoring}) if metric.name == "score" else []
+
+    def within(era: str) -> Metric:
+        def measure(episode: Episode, seat: Seat) -> Fraction | None:
+            return metric.measure(episode, seat) if episode.scoring == era else None
+
+        return replace(metric, name=f"score ({era})", measure=measure)
+
+    return list(map(within, eras)) if len(eras) > 1 else [metric]

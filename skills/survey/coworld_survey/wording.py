@@ -1,0 +1,197 @@
+"""A survey in plain words, for the terminal and the page alike."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from coworld_shared.command import shown, table
+from coworld_shared.estimator import ALL, Estimate
+from coworld_shared.metric import Metric
+from coworld_shared.pages import render
+from coworld_shared.words import count, listing
+from coworld_survey.leads import FEWEST_EPISODES, Gap, Lead
+from coworld_survey.shortlist import link_to
+from coworld_survey.standings import Standing
+from coworld_survey.survey import Survey
+
+_TEXT_ROWS, _TEXT_LEADS, _NAMED, _TABLE_METRICS = 10, 5, 3, 2
+
+
+def headline(survey: Survey) -> str:
+    own, metric = survey.own(ALL), survey.ranks_by
+    if own is None:
+        return f"{survey.highlight} has no usable game here."
+    value = metric.show(own.metrics[metric.name].value)
+    did = f"wins {value} of" if metric.name == "win_rate" else f"scores {value} on average in"
+    clearest = [
+        (word, gaps[0]) for word, sign in (("weakness", -1), ("strength", 1)) if (gaps := _flagged(survey, sign))
+    ]
+    but = "".join(
+        f". Its clearest {word} is {named(survey.metrics[g.metric].label, g.group)}" for word, g in clearest[:1]
+    )
+    return f"{survey.highlight} {did} its {count(own.episodes, 'game')}{but}."
+
+
+def strengths_and_weaknesses(survey: Survey) -> list[str]:
+    def describe(found: Gap) -> str:
+        metric = survey.metrics[found.metric]
+        return f"{named(metric.label, found.group)} ({metric.show(found.value)} against {metric.show(found.other)})"
+
+    sides = (("Weaker", _flagged(survey, -1)), ("Stronger", _flagged(survey, 1)))
+    others = "its teammates" if survey.seats.one_team else "the rest of the field"
+    lines = [f"{word} than {others}: {listing(map(describe, g), _NAMED)}." for word, g in sides if g]
+    if lines or len(survey.seats.policies) < 2:
+        return lines
+    if all(own.episodes < FEWEST_EPISODES for group in survey.seats.groups if (own := survey.own(group))):
+        each = "" if survey.seats.groups == [ALL] else " in one role"
+        return [f"These are too few games to show a strength or weakness: that takes at least {FEWEST_EPISODES}{each}."]
+    return [f"These games show no clear strength or weakness against {others}."]
+
+
+def leaders_name(survey: Survey) -> str:
+    return "its teammates" if survey.seats.one_team else "the leaders"
+
+
+def _flagged(survey: Survey, sign: int) -> list[Gap]:
+    """Strengths or weaknesses, the clearest first, and each metric in its clearest role only."""
+    clearest: dict[str, Gap] = {}
+    for found in survey.against_the_field:
+        if found.sign * survey.metrics[found.metric].sign == sign:
+            clearest.setdefault(found.metric, found)
+    return list(clearest.values())
+
+
+def named(name: str, group: str) -> str:
+    return name if group == ALL else f"{name} as {group}"
+
+
+def lead_facts(survey: Survey, number: int, lead: Lead) -> dict[str, Any]:
+    """A lead as a sentence, and as the fields that `experiment new` starts from."""
+    found, metric = lead.gap, survey.metrics[lead.gap.metric]
+    good, bad = ("wins", "losses") if "win_rate" in survey.metrics else ("better games", "worse games")
+    values = metric.show(found.value), metric.show(found.other)
+    if lead.kind == "leaders":
+        others = leaders_name(survey)
+        sentence = f"{named(found.metric, found.group)} is {values[0]} for {lead.policy}, and {values[1]} for {others}."
+        sentence += " That is a strength." * (metric.better != "neither" and found.sign == metric.sign)
+    else:
+        sentence = f"{named(found.metric, found.group)} is {values[0]} in its {good}, and {values[1]} in its {bad}."
+    success = "winning" if good == "wins" else "a high score"
+    link = {1: f"More of it goes with {success}.", -1: f"Less of it goes with {success}."}
+    return asdict(found) | {
+        "number": number,
+        "kind": lead.kind,
+        "policy": lead.policy,
+        "against": survey.leaders[found.group] if lead.kind == "leaders" else bad,
+        "direction": "higher" if found.sign > 0 else "lower",
+        "with_winning": lead.with_winning,
+        "exploratory": True,
+        "sentence": sentence,
+        "link_to_winning": link.get(lead.with_winning, f"It has no clear link to {success} here."),
+    }
+
+
+def leaders(survey: Survey) -> str:
+    return "; ".join(
+        listing(names) + ("" if group == ALL else f" as {group}") for group, names in survey.leaders.items()
+    )
+
+
+def all_leads(survey: Survey) -> list[dict[str, Any]]:
+    return [lead_facts(survey, number, lead) for number, lead in enumerate(survey.leads, 1)]
+
+
+def columns(survey: Survey, group: str) -> list[Metric]:
+    """The metrics that some policy has in this group. A role's own are shown under that role only."""
+    measured = {name for row in survey.ranked(group) for name in row.metrics}
+    return [m for m in survey.metrics.values() if m.name in measured and (group != ALL or not m.roles)]
+
+
+def main_columns(survey: Survey, group: str) -> list[Metric]:
+    """After the ranking metric: the score, and the game's first metric of its own."""
+    return [metric for metric in columns(survey, group)[1:] if not metric.counts_dead_games][:_TABLE_METRICS]
+
+
+def top(survey: Survey, group: str, most: int) -> list[Standing]:
+    return [row for place, row in enumerate(survey.ranked(group)) if place < most or row.policy == survey.highlight]
+
+
+def _cell(metric: Metric, found: Estimate | None) -> str:
+    if found is None or found.low is None:
+        return metric.show(found.value if found else None)
+    return f"{metric.show(found.value)} ({metric.show(found.low)} to {metric.show(found.high)})"
+
+
+def benchmark_lines(survey: Survey) -> list[str]:
+    if (b := survey.benchmark) is None:
+        return []
+    show = survey.metrics["score"].show
+    spread = f"mean {show(b.mean)}, median {show(b.median)}, from {show(b.minimum)} to {show(b.maximum)}"
+    lines = [
+        f"Its team's score: {spread}."
+        if survey.seats.one_team
+        else f"Its score: {spread}; each game's best averaged {show(b.mean_of_best)}. First alone in {b.first_alone} "
+        f"and tied for first in {b.tied_for_first} of {count(b.episodes, 'game')}."
+    ]
+    if b.tail:
+        lines.append(
+            f"Mean and median disagree because of {listing(f'{id_} ({show(score)})' for id_, score in b.tail)}."
+        )
+    return lines
+
+
+def text(survey: Survey) -> list[str]:
+    lines = [headline(survey), *strengths_and_weaknesses(survey), f"Episodes: {survey.accounting}"]
+    lines += [*map(str, survey.causes), *filter(None, [survey.whose_fault])]
+    lines += [f"Caution: {caution}" for caution in survey.cautions] + benchmark_lines(survey)
+    for group in survey.seats.groups:
+        rows, shown_metrics = top(survey, group, _TEXT_ROWS), [survey.ranks_by, *main_columns(survey, group)]
+        cells = [
+            [row.policy, row.episodes, *(_cell(m, row.metrics.get(m.name)) for m in shown_metrics)] for row in rows
+        ]
+        lines += [
+            "",
+            *table(["policy" if group == ALL else f"as {group}", "games", *(m.name for m in shown_metrics)], cells),
+        ]
+        if hidden := len(survey.ranked(group)) - len(rows):
+            lines.append(f"... and {hidden} more, on the page and in --json.")
+    found = all_leads(survey)
+    kept = [lead for kind in ("leaders", "wins") for lead in [f for f in found if f["kind"] == kind][:_TEXT_LEADS]]
+    others = leaders_name(survey).capitalize()
+    lines += ["", f"Leads (exploratory). {others}: {leaders(survey)}." if found else "Leads: none."]
+    lines += [f"  {lead['number']}. {lead['sentence']} {lead['link_to_winning']}" for lead in kept]
+    if len(kept) < len(found):
+        lines.append(f"  ... and {len(found) - len(kept)} more, on the page and in --json.")
+    if survey.shortlist:
+        lines += ["", "Worth watching:"]
+        for pick in survey.shortlist:
+            tick = "" if pick.tick is None else f" --tick {pick.tick}"
+            lines += [f"  {pick.reason}", f"    {shown(Path(pick.folder))}{tick}"]
+    return lines
+
+
+def page(survey: Survey, title: str | None, viewers: dict[str, str]) -> str:
+    """`viewers` are links to the replay viewer, by episode id."""
+    return render(
+        Path(__file__).parent / "pages" / "survey.html.j2",
+        title=title or f"Survey of {survey.game}",
+        viewers=viewers,
+        **page_context(survey),
+    )
+
+
+def page_context(survey: Survey) -> dict[str, Any]:
+    episodes = {episode.id: episode for episode in survey.episodes.episodes}
+    helpers = (
+        headline,
+        strengths_and_weaknesses,
+        all_leads,
+        columns,
+        main_columns,
+        top,
+        benchmark_lines,
+        link_to,
+        leaders,
+        leaders_name,
+    )
+    return {"survey": survey, "episodes": episodes} | {helper.__name__: helper for helper in helpers}
