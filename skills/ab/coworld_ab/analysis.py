@@ -1,0 +1,84 @@
+"""From two sets of episodes to a comparison, finding the metrics and a warehouse on the way."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from coworld_ab.arms import Arm, make_arms, subject_of
+from coworld_ab.compare import Terms, compare
+from coworld_ab.comparison import Comparison
+from coworld_shared.episodes.model import EpisodeSet, one_game
+from coworld_shared.errors import InputError
+from coworld_shared.files import data_dir, name_after
+from coworld_shared.games.game import Game
+from coworld_shared.metric import Metric
+from coworld_shared.progress import progress
+from coworld_warehouse.build import build
+from coworld_warehouse.metrics import FIRED, definition, load_metrics, logged_events
+from coworld_warehouse.store import usual_warehouse
+
+
+def compare_episodes(
+    base: EpisodeSet,
+    cand: EpisodeSet,
+    terms: Terms | None = None,
+    *,
+    baseline: str | None = None,
+    candidate: str | None = None,
+    warehouse: Path | None = None,
+) -> Comparison:
+    """Compare two sets of episodes that are already on disk. A target measured from events needs the `warehouse`."""
+    subjects = subject_of(baseline, base, cand, "--baseline"), subject_of(candidate, cand, base, "--candidate")
+    arms = make_arms(base, cand, *subjects)
+    for arm in arms:
+        arm.episodes.require_usable()
+    result = compare_arms(*arms, one_game(base, cand), terms or Terms(), warehouse)
+    require_measured(result)
+    return result
+
+
+def compare_arms(base: Arm, cand: Arm, game: Game, terms: Terms, warehouse: Path | None) -> Comparison:
+    """The arms may still be empty."""
+    target, cautions = definition(terms.target, game), list[str]()
+    if warehouse is None and not isinstance(target, Metric) and not (base.played() or cand.played()):
+        metrics = {target.name: target.measured([])}
+    else:
+        extra = [terms.target, *(f"{FIRED}{event}" for event in logged_events(warehouse))]
+        metrics = load_metrics(
+            game, warehouse, extra, covering=(base.episodes + cand.episodes).usable, cautions=cautions
+        )
+    result = compare(base, cand, metrics, replace(terms, target=target.name))
+    return replace(result, cautions=[*result.cautions, *cautions])
+
+
+def require_measured(result: Comparison) -> None:
+    """A verdict from no measurements is an error, not `inconclusive`."""
+    if result.main is None:
+        metric = result.metrics[result.target]
+        hint = f" It applies only as {' or '.join(metric.roles)}." if metric.roles else ""
+        if min(counted.usable for counted in result.episodes.values()) < 2:
+            hint = ""
+        elif result.target == "win_rate":
+            hint = " Where every seat shares one score, nobody wins: use --target score."
+        raise InputError(
+            f"{result.target} was measured in fewer than two games of an arm, so there is nothing to compare.{hint} "
+            f"Baseline: {result.episodes['baseline']}. Candidate: {result.episodes['candidate']}."
+        )
+
+
+def warehouse_for(episodes: EpisodeSet, sources: list[Path], wanted: Sequence[str]) -> Path | None:
+    """The usual warehouse of these folders. It is built, or brought up to date, if a `wanted` metric needs events."""
+    usual = usual_warehouse(sources)
+    made_by_a_run = usual is not None and usual.parent == sources[0].resolve().parent
+    game = one_game(episodes)
+    if made_by_a_run or not episodes.usable or all(isinstance(definition(name, game), Metric) for name in wanted):
+        return usual
+    with progress("Episodes built") as advance:
+        return build(episodes, usual or data_dir("warehouses", name_after(sources)), advance=advance).folder
+
+
+def metrics_for(episodes: EpisodeSet, sources: list[Path], *wanted: str) -> tuple[dict[str, Metric], Metric]:
+    """Every metric that these episodes can give, and the first of those `wanted`."""
+    game = one_game(episodes)
+    metrics = load_metrics(game, warehouse_for(episodes, sources, wanted), wanted)
+    return metrics, metrics[definition(wanted[0], game).name]

@@ -1,0 +1,155 @@
+"""The result of an A/B. It is also what `--json` prints, and a report can be made again from that alone."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal, Self
+
+from coworld_ab.rule import Look
+from coworld_shared.accounting import Accounting
+from coworld_shared.estimator import Estimate
+from coworld_shared.metric import Metric
+
+Verdict = Literal["improved", "regressed", "equivalent", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Delta:
+    """One metric in one group. Outside the target, `p` is Holm-adjusted; the interval is not."""
+
+    metric: str
+    group: str
+    base: float
+    cand: float
+    diff: float
+    low: float | None
+    high: float | None
+    n_base: int
+    n_cand: int
+    p: float | None
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class Needed:
+    """What would settle a difference of the size seen, four times in five."""
+
+    per_arm: int
+    more_per_arm: int
+
+
+@dataclass(frozen=True)
+class Spread:
+    mean: float
+    median: float
+    disaster_rate: float
+    tail: list[tuple[str, float]]
+
+
+@dataclass(frozen=True)
+class Opponent:
+    policy: str
+    base: Estimate
+    cand: Estimate
+
+
+@dataclass(frozen=True)
+class Firing:
+    """For each arm: the games in which the event fired, the games with a log, and the times that it fired."""
+
+    event: str
+    base: tuple[int, int, int]
+    cand: tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    verdict: Verdict
+    target: str
+    baseline: str
+    candidate: str
+    episodes: dict[str, Accounting]
+    deltas: list[Delta]
+    """The target's overall delta comes first, if the arms could give one."""
+    metrics: dict[str, Metric]
+    complete: bool
+    """No episode is still to come."""
+    planned: int | None
+    method: str | None = None
+    paired: bool = False
+    margin: float | None = None
+    reached_at: int | None = None
+    futile_at: int | None = None
+    lift: float | None = None
+    """The gain that the run was planned to find."""
+    needed: Needed | None = None
+    withheld: str | None = None
+    """Why a crossing in the candidate's favour is not called `improved`."""
+    cautions: list[str] = field(default_factory=list)
+    unconfirmed: list[str] = field(default_factory=list)
+    """The ways in which these games are not the league's."""
+    mismatches: list[dict[str, Any]] = field(default_factory=list)
+    failures: dict[str, list[str]] = field(default_factory=dict)
+    spread: dict[str, Spread] = field(default_factory=dict)
+    opponents: list[Opponent] = field(default_factory=list)
+    fired: list[Firing] = field(default_factory=list)
+    path: list[Look] = field(default_factory=list)
+
+    @property
+    def main(self) -> Delta | None:
+        return self.deltas[0] if self.deltas and self.deltas[0].metric == self.target else None
+
+    @property
+    def by_role(self) -> list[Delta]:
+        """The target in each role, where there is more than one."""
+        own = [delta for delta in self.deltas[1:] if delta.metric == self.target]
+        return own if len(own) > 1 else []
+
+    @property
+    def scan(self) -> list[Delta]:
+        """The other deltas, less any that only repeats an overall one because a single role was played."""
+        groups: dict[str, list[Delta]] = {}
+        for delta in (delta for delta in self.deltas if delta.metric != self.target):
+            groups.setdefault(delta.metric, []).append(delta)
+        distinct = (own[1:] if len(own) == 2 and own[0].group == "all" else own for own in groups.values())
+        return [*self.by_role, *(delta for own in distinct for delta in own)]
+
+    def to_json(self) -> dict[str, Any]:
+        facts = ("meaning", "kind", "better", "is_outcome")
+        described = {name: {fact: getattr(metric, fact) for fact in facts} for name, metric in self.metrics.items()}
+        return asdict(replace(self, metrics={})) | {"metrics": described}
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        if "episodes" not in saved:
+            saved = _from_older_tool(saved)
+        known = {name: value for name, value in saved.items() if name in cls.__dataclass_fields__}
+        known |= {
+            "episodes": {arm: Accounting(**counted) for arm, counted in saved["episodes"].items()},
+            "deltas": [Delta(**delta) for delta in saved["deltas"]],
+            "metrics": {name: Metric(name, measure=lambda e, s: None, **m) for name, m in saved["metrics"].items()},
+            "needed": Needed(**saved["needed"]) if saved.get("needed") else None,
+            "spread": {arm: Spread(**figures) for arm, figures in saved.get("spread", {}).items()},
+            "opponents": [
+                Opponent(o["policy"], Estimate(**o["base"]), Estimate(**o["cand"])) for o in saved.get("opponents", [])
+            ],
+            "fired": [Firing(**firing) for firing in saved.get("fired", [])],
+            "path": [Look(**look) for look in saved.get("path", [])],
+        }
+        return cls(**known)
+
+
+def _from_older_tool(saved: dict[str, Any]) -> dict[str, Any]:
+    """Its figures are shown, but not its verdicts: it took seats as independent and corrected for nothing."""
+    deltas = [
+        {key: delta[key] for key in ("metric", "group", "base", "cand", "n_base", "n_cand")}
+        | {"diff": delta["cand"] - delta["base"], "low": None, "high": None, "p": None, "verdict": "inconclusive"}
+        for delta in sorted(saved["deltas"], key=lambda delta: delta["metric"] != saved["target"])
+        if delta["base"] is not None and delta["cand"] is not None
+    ]
+    names = list(map(str, [saved["target"] or deltas[0]["metric"], *(delta["metric"] for delta in deltas)]))
+    metrics = {name: {"meaning": "", "kind": "rate" if name.endswith("_rate") else "bounded"} for name in names}
+    caution = "The older compare.py wrote these figures, counting seats as games. Run `ab compare` for a verdict."
+    return (
+        saved
+        | {"verdict": "inconclusive", "target": names[0], "episodes": {}, "deltas": deltas, "metrics": metrics}
+        | {"complete": True, "planned": 0, "cautions": [caution]}
+    )

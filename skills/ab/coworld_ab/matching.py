@@ -1,0 +1,92 @@
+"""Do two arms differ in anything but the subject? Judged from the games, never from how they were asked for."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from math import sqrt
+
+from scipy.special import ndtri
+
+from coworld_ab.arms import Arm
+from coworld_shared.episodes.model import Episode, Seat
+from coworld_shared.words import listing
+
+_CHANCE = 0.01
+_APART = timedelta(hours=24)
+_NOT_RULES = ("seed", "players", "tokens", "slots")
+
+Traits = Callable[[Episode, Sequence[Seat]], Iterable[str] | None]
+"""What is true of one game; None where that is not recorded."""
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    what: str
+    detail: str
+    could_explain: bool
+
+
+def _opponents(episode: Episode, ours: Sequence[Seat]) -> Iterable[str]:
+    others = Counter(seat.policy for seat in episode.seats if seat.policy != ours[0].policy)
+    return [
+        policy + (f" in {n} seats or more" if n > 1 else "")
+        for policy, held in others.items()
+        for n in range(1, held + 1)
+    ]
+
+
+def _config(episode: Episode, ours: Sequence[Seat]) -> Iterable[str] | None:
+    if episode.config is None:
+        return None
+    return [
+        f"{key} = {json.dumps(value, sort_keys=True)}" for key, value in episode.config.items() if key not in _NOT_RULES
+    ]
+
+
+def _forced(episode: Episode, ours: Sequence[Seat]) -> Iterable[str] | None:
+    forced = episode.game.forced_roles(episode.config or {})
+    return None if episode.config is None else [f"seat {slot} forced {role}" for slot, role in forced.items()]
+
+
+# The flag says whether the trait is fixed by a request, so that any difference at all is worth a word.
+_CHECKS: dict[str, tuple[Traits, bool]] = {
+    "game version": (lambda e, ours: e.game_version and [f"version {e.game_version}"], True),
+    "scoring": (lambda e, ours: e.scoring and [e.scoring], True),
+    "variant": (lambda e, ours: e.variant and [e.variant], True),
+    "config": (_config, True),
+    "roles": (_forced, True),
+    "roster": (_opponents, False),
+    "seats": (lambda e, ours: [f"the subject in seat {seat.slot}" for seat in ours], False),
+}
+
+
+def mismatches(base: Arm, cand: Arm) -> list[Mismatch]:
+    found = [mismatch for what, check in _CHECKS.items() for mismatch in _compare(what, *check, base, cand)]
+    times = [[episode.created_at for episode, _ in arm.played() if episode.created_at] for arm in (base, cand)]
+    if all(times) and (apart := max(map(min, times)) - min(map(max, times))) > _APART:
+        # With one frozen roster and one game version there is little left that time could change.
+        rosters = {frozenset(_opponents(*game)) for arm in (base, cand) for game in arm.played()}
+        versions = {episode.game_version for arm in (base, cand) for episode, _ in arm.played()}
+        frozen = len(rosters) == len(versions) == 1 and None not in versions
+        found.append(Mismatch("time window", f"the arms were played {apart.days} days apart", not frozen))
+    return found
+
+
+def _compare(what: str, traits: Traits, fixed: bool, base: Arm, cand: Arm) -> Iterator[Mismatch]:
+    """Opponents drawn from one pool differ by chance, so only a surprising difference counts (Bonferroni)."""
+    known = [[set(found) for game in arm.played() if (found := traits(*game)) is not None] for arm in (base, cand)]
+    (a, b), (m, n) = (Counter(trait for found in arm for trait in found) for arm in known), map(len, known)
+    every = sorted(a | b) if m and n else []
+    clear, slight = [], []
+    for trait in every:
+        pooled, gap = (a[trait] + b[trait]) / (m + n), abs(a[trait] / m - b[trait] / n)
+        surprising = gap > -ndtri(_CHANCE / 2 / len(every)) * sqrt(pooled * (1 - pooled) * (1 / m + 1 / n))
+        words = f"{trait}: {a[trait]} of {m} baseline games, {b[trait]} of {n} candidate games"
+        if surprising or (gap == 1 and min(m, n) > 1):
+            clear.append(words)
+        elif fixed and gap:
+            slight.append(words)
+    if differences := clear or slight:
+        yield Mismatch(what, listing((f"({words})" for words in differences), 2), bool(clear))

@@ -1,0 +1,103 @@
+"""How many episodes a question needs, worked out before any is bought."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from coworld_ab import rule
+from coworld_requests.credits import CREDITS_PER_EPISODE, DAILY_REFILL
+from coworld_shared.errors import InputError
+from coworld_shared.estimator import ALL, differences
+from coworld_shared.metric import Metric
+from coworld_survey.leads import gap, goes_with_winning, leaders
+from coworld_survey.seats import Seats
+
+HOPELESS_DAYS = 30
+_FEWEST_EPISODES = 10
+
+
+@dataclass(frozen=True)
+class Noise:
+    """A metric's level, and the variance that one episode of one arm contributes."""
+
+    mean: float | None
+    variance: float
+    episodes: int = 0
+
+
+@dataclass(frozen=True)
+class Size:
+    metric: str
+    lift: float
+    per_arm: int
+    """Usable episodes."""
+    requested: int
+    """In both arms, the games that will die included."""
+    credits: tuple[float, float]
+    days: tuple[float, float]
+    """Of an ordinary account's refills."""
+
+
+def noise(seats: Seats, policy: str, metric: Metric, role: str | None) -> Noise | None:
+    """With a `role` to be forced, every game counts. Without, a role's metric is measured only when it is dealt."""
+    if role and role not in seats.roles:
+        return None
+    ours = seats.of(policy) & seats.in_group(role or ALL)
+    games, rows = np.unique(seats.episode[ours], return_inverse=True)
+    tally, everything = seats.tally(metric, np.flatnonzero(ours), rows), np.array([len(games)])
+    if np.count_nonzero(tally.seats) < _FEWEST_EPISODES:
+        return None
+    found = differences(tally, tally, everything, everything)
+    return Noise(float(found.base[0]), float(found.se[0]) ** 2 / 2 * len(games), len(games))
+
+
+def assumed_noise(metric: Metric, rate: float | None, sd: float | None) -> Noise:
+    if sd is not None:
+        return Noise(None, sd**2)
+    if metric.kind != "rate":
+        raise InputError(
+            f"The size depends on how much {metric.name} varies from game to game. Give ten or more earlier games "
+            "with --episodes DIR, or a guess with --sd."
+        )
+    return Noise(rate, 0.25 if rate is None else rate * (1 - rate))
+
+
+def both_arms(metric: Metric, base: Noise, lift: float) -> float:
+    """The two arms' variances, summed. A rate's changes with its level."""
+    if metric.kind != "rate" or base.mean is None or not 0 < base.mean < 1:
+        return 2 * base.variance
+    after = min(1.0, max(0.0, base.mean + metric.sign * lift))
+    return base.variance * (1 + after * (1 - after) / (base.mean * (1 - base.mean)))
+
+
+def size(metric: Metric, base: Noise, lift: float, price: float | None = None, usable: float = 1) -> Size:
+    if metric.kind == "rate" and not 0 <= (base.mean or (metric.sign < 0)) + metric.sign * lift <= 1:
+        raise InputError(f"{metric.name} is a rate, and cannot move by {lift:g}. Write ten points as 0.10 or 10%.")
+    fewest = rule.MIN_EPISODES_LONG_TAILED if metric.kind == "unbounded" else rule.MIN_EPISODES
+    per_arm = max(fewest, rule.episodes_needed(both_arms(metric, base, lift), lift))
+    requested = math.ceil(2 * per_arm / usable)
+    low, high = (requested * each for each in ((price, price) if price else CREDITS_PER_EPISODE))
+    return Size(metric.name, lift, per_arm, requested, (low, high), (low / DAILY_REFILL, high / DAILY_REFILL))
+
+
+def cheaper(
+    seats: Seats, policy: str, metrics: Mapping[str, Metric], than: Size, role: str | None
+) -> list[tuple[Size, str]]:
+    """Behaviours that go with winning, each sized to close the policy's gap to the leaders, with the role to force.
+
+    Only those that would halve the cost are worth changing the question for.
+    """
+    found = []
+    for group in [role] if role else seats.groups:
+        ahead = seats.of(*leaders(seats, policy, group))
+        for metric in (
+            m for m in metrics.values() if not (m.is_outcome or m.counts_dead_games or m.name == than.metric)
+        ):
+            behind, base = gap(seats, metric, group, seats.of(policy), ahead), noise(seats, policy, metric, group)
+            if behind and base and behind.p <= rule.ALPHA and goes_with_winning(seats, metric, group) == -behind.sign:
+                lift = abs(behind.other - behind.value)
+                if metric.sign == -behind.sign and 2 * (offer := size(metric, base, lift)).per_arm <= than.per_arm:
+                    found.append((offer, group))
+    return sorted(found, key=lambda entry: entry[0].per_arm)[:3]

@@ -1,0 +1,202 @@
+"""A comparison in plain words, for the terminal and the page alike."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from coworld_ab.comparison import Comparison, Delta
+from coworld_ab.rule import MIN_EPISODES
+from coworld_shared.command import table
+from coworld_shared.files import Format, write_file, write_json
+from coworld_shared.metric import Metric
+from coworld_shared.pages import render
+from coworld_shared.words import listing
+
+if TYPE_CHECKING:
+    from coworld_ab.run import Run
+
+_HOPELESS = 2000
+"""Episodes per arm: weeks of an ordinary account's credits."""
+
+
+def headline(result: Comparison) -> str:
+    main, metric = result.main, result.metrics[result.target]
+    if main is None:
+        return f"There are too few games yet to compare {result.candidate} with {result.baseline} on {result.target}."
+    change = f"on {result.target}, which went from {metric.show(main.base)} to {metric.show(main.cand)}"
+    new, old = result.candidate, result.baseline
+    return {
+        "improved": f"{new} is better than {old} {change}.",
+        "regressed": f"{new} is worse than {old} {change}.",
+        "equivalent": f"{new} and {old} are within {metric.show_change(result.margin).lstrip('+')} {change}.",
+        "inconclusive": f"These games cannot tell whether {new} is better than {old} {change}.",
+    }[result.verdict]
+
+
+def interval(delta: Delta, metric: Metric) -> str:
+    if delta.low is None:
+        return "no interval"
+    return f"{metric.show_change(delta.low, unit=False)} to {metric.show_change(delta.high, unit=False)}"
+
+
+def explanation(result: Comparison) -> list[str]:
+    """The evidence behind the headline, a sentence or two each."""
+    main, metric = result.main, result.metrics[result.target]
+    if main is None:
+        return []
+    size = f"{main.n_base} and {main.n_cand} games{', paired by seed' if result.paired else ''}"
+    spread = f"95% interval {interval(main, metric)}" if main.low is not None else "too few games for an interval"
+    lines = [f"The difference is {metric.show_change(main.diff)} ({spread}; {size})."]
+    if result.withheld:
+        lines.append(f"The gain is not trusted. {result.withheld}")
+    elif result.reached_at and result.method == "sequential":
+        lines[0] += f" The verdict was reached after {result.reached_at} games per arm; the figures use all."
+        if result.planned and max(counted.usable for counted in result.episodes.values()) < 0.9 * result.planned:
+            lines[0] += " An estimate from a run that stopped early tends to overstate the difference."
+    if result.futile_at and result.lift and result.verdict == "inconclusive" and not result.withheld:
+        gain = metric.show_change(metric.sign * result.lift)
+        lines.append(f"After {result.futile_at} games per arm, a gain of {gain}, the planned lift, was out of reach.")
+    elif result.needed and result.needed.per_arm > _HOPELESS:
+        lines.append(
+            f"A difference this small would take about {result.needed.per_arm:,} episodes per arm to settle. "
+            "Test a metric nearer to what was changed instead."
+        )
+    elif result.needed:
+        lines.append(
+            f"Settling a difference of this size takes about {result.needed.more_per_arm:,} more episodes per arm: "
+            f"a new run planned at {result.needed.per_arm:,} per arm would find it four times in five."
+        )
+    if result.verdict == "inconclusive" and not result.withheld:
+        lines[-1] += " This is not evidence that the two are the same."
+    if worse := [_name(delta) for delta in result.scan if delta.verdict == "regressed"]:
+        lines.append(f"The scan of the other metrics found a regression: {', '.join(worse)}.")
+    return lines
+
+
+def cautions(result: Comparison) -> list[str]:
+    lines = list(result.cautions)
+    if unnatural := [reason for reason in result.unconfirmed if "sandbox" not in reason]:
+        lines.append(f"Any gain needs confirming in the natural field, because {listing(unnatural)}.")
+    lines += [f"`{f.event}` never fired in the candidate's games." for f in result.fired if f.cand[1] and not f.cand[0]]
+    if not result.complete:
+        lines.append(
+            "This run is not over. Only the games created before the first unfinished one can decide; "
+            "rerun the command that was playing or fetching them."
+        )
+    if result.planned is None:
+        lines.append(
+            "No size was planned for these games, so the verdict holds for this one look only. "
+            "Adding games and looking again until it turns raises the odds of a false verdict."
+        )
+    if result.method == "t":
+        lines.append(
+            f"These arms are too small for the sequential rule ({MIN_EPISODES} games each; more for a long-tailed "
+            "metric), so this is Student's t, which one freak game can sway."
+        )
+    return lines
+
+
+def scan_word(delta: Delta) -> str:
+    """Among many metrics, an interval that misses zero is often luck; only the corrected p-value flags one."""
+    if delta.verdict != "inconclusive":
+        return delta.verdict
+    return "could be chance" if (delta.low or 0) > 0 or (delta.high or 0) < 0 else "no clear change"
+
+
+def _name(delta: Delta) -> str:
+    return delta.metric if delta.group == "all" else f"{delta.metric} as {delta.group}"
+
+
+def text(result: Comparison) -> list[str]:
+    lines = [f"{result.verdict.upper()}: {headline(result)}", *explanation(result), ""]
+    lines += [f"Baseline  {result.baseline}: {result.episodes['baseline']}"]
+    lines += [f"Candidate {result.candidate}: {result.episodes['candidate']}"]
+    lines += [f"Caution: {line}" for line in cautions(result)]
+    rows = []
+    for delta in result.scan:
+        metric = result.metrics[delta.metric]
+        if scan_word(delta) != "no clear change" or delta.metric in (result.target, "win_rate", "score"):
+            values = metric.show(delta.base), metric.show(delta.cand), metric.show_change(delta.diff)
+            rows.append([_name(delta), *values, interval(delta, metric), scan_word(delta)])
+    for firing in result.fired:
+        lines.append(
+            f"`{firing.event}` fired in {firing.base[0]} of {firing.base[1]} baseline games, "
+            f"and {firing.cand[0]} of the candidate's {firing.cand[1]}."
+        )
+    if rows:
+        lines += ["", *table(["also measured", "baseline", "candidate", "change", "95% interval", "scan"], rows)]
+    if any(row[-1] == "could be chance" for row in rows):
+        lines.append("`could be chance`: among this many metrics, such an interval often misses zero by luck.")
+    if quiet := len(result.scan) - len(rows):
+        lines.append(f"{quiet} more showed no clear change; they are in the report and in --json.")
+    return [*lines, "", next_step(result), submission(result)[1]]
+
+
+def next_step(result: Comparison) -> str:
+    if result.withheld:
+        return "Remove the other difference, and run it again on fresh games."
+    if result.verdict == "improved":
+        if any(delta.verdict == "regressed" for delta in result.scan):
+            return "Decide whether the regression is worth the gain, or mend it first."
+        return "Confirm it with natural roles against the league's field." if result.unconfirmed else "Keep the change."
+    if result.verdict != "inconclusive":
+        return "Set the change aside." if result.verdict == "regressed" else "Keep whichever version is simpler."
+    if not result.complete:
+        return "Let the run finish."
+    return "Check that the change fires at all, then test a metric nearer to it, or plan a larger run with `ab plan`."
+
+
+def submission(result: Comparison) -> tuple[bool, str]:
+    """Whether the evidence would support entering the candidate in a league. Nothing here ever does it."""
+    gained = [d for d in result.deltas if d.metric in ("win_rate", "score")]
+    against = {
+        "no gain was shown": result.verdict != "improved",
+        "another metric regressed": any(delta.verdict == "regressed" for delta in result.scan),
+        "the arms did not match": any(mismatch["could_explain"] for mismatch in result.mismatches),
+        "no gain in wins or score was shown": result.verdict == "improved"
+        and all(d.verdict != "improved" for d in gained),
+    }
+    if reasons := [*(reason for reason, holds in against.items() if holds), *result.unconfirmed]:
+        return (
+            False,
+            f"This does not yet support a league submission: {listing(reasons)}. That is the human's decision.",
+        )
+    return True, "This evidence would support a league submission. Whether to submit is the human's decision."
+
+
+def why_it_stopped(run: "Run") -> str:
+    spent = (
+        ""
+        if run.quote is None
+        else f" Its requests were quoted at {run.quote:g} credits, less any that were cancelled."
+    )
+    return {
+        "verdict": "The run stopped on its verdict.",
+        "futility": "The run stopped early, since more games were unlikely to show the planned gain.",
+        "size": "The run reached its planned size.",
+        "dead games": "The run stopped replacing games, since too many die. See the exclusions.",
+        "budget": "The run stopped at its budget. Next: the same command with a higher --budget carries on.",
+        "credits": "Out of credits. They refill at 00:00 UTC. Next: the same command carries on then.",
+        "deadline": "Not finished: nothing moved before the deadline. Next: the same command carries on.",
+    }[run.stopped] + spent
+
+
+def document(result: Comparison) -> dict[str, Any]:
+    return Format("comparison", 1).stamp(result.to_json() | {"supports_submission": submission(result)[0]})
+
+
+def save_run(run: "Run") -> dict[str, Any]:
+    """Write a run's report and JSON into its folder, and return the latter."""
+    places = {"folder": str(run.folder.absolute()), "report": str(run.folder.absolute() / "report.html")}
+    saved = (
+        document(run.comparison) | places | {"requests": run.request_ids, "quote": run.quote, "stopped": run.stopped}
+    )
+    write_file(run.folder / "report.html", page(run.comparison))
+    write_json(run.folder / "comparison.json", saved)
+    return saved
+
+
+def page(result: Comparison, finding: str | None = None, conclusion: str | None = None) -> str:
+    words = {"headline": headline(result), "explanation": explanation(result), "cautions": cautions(result)}
+    words |= {"next_step": next_step(result), "submission": submission(result)[1]}
+    template, own = Path(__file__).with_name("report.html.j2"), {"finding": finding, "conclusion": conclusion}
+    return render(template, result=result, interval=interval, scan_word=scan_word, **words, **own)

@@ -1,0 +1,36 @@
+import pytest
+
+from support import BASE, cli, cli_json, error_of, outside_data
+
+
+def test_the_size_of_a_rate_by_hand():
+    plan = cli_json("ab", "plan", "--lift", "15%", "--rate", 0.4, "--price", 0.5)
+    assert plan["per_arm"] == 202  # 9.3 * (0.4 * 0.6 + 0.55 * 0.45) / 0.15 ** 2, rounded up
+    assert (plan["requested"], plan["credits"], plan["hopeless"]) == (404, [202, 202], False)
+
+
+def test_what_a_budget_resolves():
+    budget = cli_json("ab", "plan", "--budget", 100, "--price", 0.5)["budget"]
+    assert (budget["per_arm"], budget["resolves"]) == ([100], [pytest.approx(0.2156, abs=1e-4)])
+
+
+def test_a_hopeless_design_is_not_offered_as_the_next_step():
+    text = cli("ab", "plan", "--lift", "1%").stdout
+    assert "Do not run this" in text
+    assert "For `ab run`" not in text
+    assert "For `ab run`: --target win_rate --lift 0.3 -n" in cli("ab", "plan", "--lift", "30%").stdout
+
+
+def test_the_noise_comes_from_earlier_games():
+    flags = ("ab", "plan", "--target", "kills", "--lift", 1)
+    assert "--sd" in error_of(*flags, code=2)
+    noise = cli_json(*flags, "--episodes", BASE, "--policy", "rookie:v1")["noise"]
+    assert noise["episodes"] == 24
+    assert 0.3 < noise["variance"] < 2
+
+
+def test_a_cheaper_metric_is_offered():
+    games = outside_data("recorded", "crewrift", "field")
+    plan = cli_json("ab", "plan", "--lift", "5%", "--episodes", games, "--policy", "rookie:v1")
+    assert plan["cheaper"]
+    assert all(offer["per_arm"] < plan["per_arm"] for offer in plan["cheaper"])
