@@ -1,0 +1,1 @@
+"""One hypothesis, tested so that it could fail."""

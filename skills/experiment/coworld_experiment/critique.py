@@ -1,0 +1,191 @@
+"""What can be found wrong with a design without judgment. It never shows the result that a query would give."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from coworld_ab import sizing
+from coworld_experiment.design import HALF_WIDTHS_FOR_POWER, Design, Range
+from coworld_experiment.evidence import Evidence
+from coworld_experiment.records import past_records
+from coworld_shared.errors import InputError
+from coworld_shared.estimator import ALL
+from coworld_shared.games import KNOWN
+from coworld_shared.metric import Metric
+from coworld_shared.words import listing
+from coworld_survey.leads import goes_with_winning
+from coworld_warehouse.metrics import FIRED, described
+
+_NEEDED = ("hypothesis", "mechanism", "where", "what_changes", "if_true", "if_false", "decision_rule")
+_SEVERAL = re.compile(r";|\+|\b(and|also|plus|as well as)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Point:
+    code: str
+    text: str
+    fails: bool = True
+
+
+def critique(design: Design) -> list[Point]:
+    points = [*_completeness(design), *_predictions(design), *_confounds(design)]
+    if not design.metric or design.kind not in ("query", "run"):
+        return points
+    try:
+        evidence = Evidence.load(design)
+        metric = evidence.metric if evidence else described(design.metric)
+        for other in design.all_metrics[1:]:
+            described(other)
+        points += [*_reach(design, metric), *_roles(design, metric, evidence), *_link(design, metric, evidence)]
+        if not any(point.code in ("overlap", "unfalsifiable", "instrument") for point in points):
+            points += _power(design, metric, evidence)
+        return [*points, *_advice(design, metric, evidence)]
+    except InputError as error:
+        return [*points, Point("instrument", str(error))]
+
+
+def _completeness(design: Design) -> Iterator[Point]:
+    blank = [key for key in _NEEDED if not design.text(key)] + ([] if design.metric else ["measure.metric"])
+    if blank:
+        yield Point("blank", f"Fill in {listing(blank)}.")
+    needs = {"query": ("episodes", "policy"), "run": ("baseline", "policy", "league", "num")}.get(design.kind)
+    if needs is None:
+        yield Point(
+            "instrument", 'instrument.kind must be "query", "run", or "trace" with a `then` that is one of those.'
+        )
+    elif absent := [key for key in needs if not design.instrument.get(key)]:
+        yield Point("instrument", f"A {design.kind} needs {listing(f'instrument.{key}' for key in absent)}.")
+    if _SEVERAL.search(design.text("what_changes")):
+        yield Point(
+            "one_thing", "what_changes reads as more than one thing. Test them apart; if it is one, say it as one."
+        )
+
+
+def _predictions(design: Design) -> Iterator[Point]:
+    true, false = design.if_true, design.if_false
+    if design.text("if_true") and design.text("if_true").casefold() == design.text("if_false").casefold():
+        yield Point("overlap", "if_true and if_false say the same, so no result could tell them apart.")
+    if true.low > true.high or false.low > false.high:
+        yield Point("overlap", "A prediction is [low, high], with null for an open end; one of these runs backwards.")
+    elif true.holds(0):
+        yield Point("unfalsifiable", "predictions.if_true includes a difference of 0, so nothing could refute it.")
+    elif true.meets(false):
+        yield Point(
+            "overlap", "The two predictions overlap. Leave a gap between them: the smallest effect that matters."
+        )
+    elif not false.holds(0):
+        yield Point(
+            "unfalsifiable", "predictions.if_false leaves out a difference of 0, the likeliest way to be wrong."
+        )
+
+
+def _confounds(design: Design) -> Iterator[Point]:
+    if not design.confounds:
+        yield Point("confound", "Name what else could give the predicted result, and answer it.")
+    for what, answer in design.confounds:
+        if not answer:
+            yield Point("confound", f"This confound has no answer: {what}")
+    overrides = design.instrument.get("overrides", {})
+    answered = " ".join(f"{what} {answer}" for what, answer in design.confounds if answer).casefold()
+    if "seed" in overrides:
+        yield Point("config", "One seed for every episode repeats one game. Remove it.")
+    if unexplained := [key for key in overrides if key != "seed" and key.casefold() not in answered]:
+        yield Point(
+            "config", f"Overriding {listing(unexplained)} could mask the effect. Drop it, or answer it as a confound."
+        )
+
+
+def _reach(design: Design, metric: Metric) -> Iterator[Point]:
+    if metric.kind == "rate" and not design.if_true.meets(Range(-1, 1)):
+        yield Point("unfalsifiable", f"{metric.name} is a rate, so write ten points as 0.1.")
+
+
+def _roles(design: Design, metric: Metric, evidence: Evidence | None) -> Iterator[Point]:
+    known = (
+        role
+        for game in KNOWN
+        if not evidence and game.recognises(design.instrument.get("league", ""), {})
+        for role in game.roles
+    )
+    roles = (
+        [group for group in evidence.seats.groups if group != ALL] if evidence else list(known) or list(metric.roles)
+    )
+    if design.role in (None, ALL):
+        reasoned = design.role == ALL and any("role" in what.lower() and answer for what, answer in design.confounds)
+        if roles and not reasoned:
+            yield Point(
+                "roles",
+                f'Roles play differently. Set measure.role ({listing(roles)}), or "all" with a confound on roles.',
+            )
+    elif not metric.applies_to(design.role):
+        yield Point("config", f"{metric.name} is never measured as {design.role}, so the effect could not show.")
+
+
+def _link(design: Design, metric: Metric, evidence: Evidence | None) -> Iterator[Point]:
+    if metric.is_outcome or (evidence and goes_with_winning(evidence.seats, metric, evidence.group)):
+        return
+    if design.measure.get("why_it_matters", "").strip():
+        yield Point("link", f"That {metric.name} matters to winning is argued here, and not shown.", fails=False)
+    else:
+        yield Point(
+            "link", f"Nothing shows that {metric.name} goes with winning. Give measure.why_it_matters, or pick another."
+        )
+
+
+def _power(design: Design, metric: Metric, evidence: Evidence | None) -> Iterator[Point]:
+    apart = metric.show_change(design.separation).lstrip("+")
+    if design.kind == "query" and evidence:
+        found = evidence.gap(metric)
+        if found is None:
+            yield Point(
+                "power",
+                f"{metric.name} is measured in under eight of these games on one side. Get more games or their events.",
+            )
+        elif (least := (found.high - found.low) / 2 * HALF_WIDTHS_FOR_POWER) > design.separation:
+            reach = metric.show_change(least).lstrip("+")
+            yield Point(
+                "power",
+                f"These games resolve {reach}, and the predictions are {apart} apart. Get more games, or claim more.",
+            )
+        return
+    role = None if design.role == ALL else design.role
+    base = evidence and sizing.noise(evidence.seats, evidence.label(design.instrument["baseline"]), metric, role)
+    if not base and metric.kind != "rate" and not design.measure.get("sd"):
+        yield Point(
+            "power",
+            "The power is unknown. Name the baseline's earlier games in instrument.episodes, or give measure.sd.",
+        )
+        return
+    base = base or sizing.assumed_noise(metric, None, design.measure.get("sd"))
+    needed = sizing.size(metric, sizing.Noise(None, base.variance), design.separation).per_arm
+    if needed > design.instrument["num"]:
+        yield Point(
+            "power",
+            f"Resolving {apart} takes {needed} episodes per arm, and instrument.num is {design.instrument['num']}.",
+        )
+
+
+def _advice(design: Design, metric: Metric, evidence: Evidence | None) -> Iterator[Point]:
+    traced = design.instrument.get("kind") == "trace"
+    if traced and not (metric.name.startswith(FIRED) or design.metric.lower().endswith(".sql")):
+        yield Point("cheaper", f"{metric.name} is already measured, so no tracing is needed.", fails=False)
+    if design.kind == "run" and not traced:
+        have = evidence and design.instrument.get("policy", "").lower() in map(str.lower, evidence.episodes.policies)
+        what = (
+            "already has both versions, and could decide this"
+            if have
+            else "could first show whether the baseline has the fault at all"
+        )
+        yield Point("cheaper", f"A query is free, and one on the games at hand {what}.", fails=False)
+    for record in past_records():
+        if record.result == "refuted" and record.claim == claim_of(design) and record.digest != design.digest:
+            yield Point(
+                "refuted_before",
+                f"This was refuted on {record.ran_at}: {record.hypothesis} Say what is new.",
+                fails=False,
+            )
+
+
+def claim_of(design: Design) -> list[object]:
+    """What makes two designs the same idea."""
+    return [design.instrument.get("policy", "").lower(), design.measure.get("metric"), design.role, design.sign]

@@ -1,0 +1,141 @@
+"""A design file: the hypothesis, its instrument, and what each outcome would mean."""
+
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from coworld_shared.errors import InputError
+from coworld_shared.files import digest
+from coworld_shared.metric import Metric
+from coworld_shared.platform.schema import document_problems
+from coworld_shared.text import read_text, typed_json
+
+HALF_WIDTHS_FOR_POWER = 2.8 / 1.96
+"""An effect this many 95% half-widths wide is found four times in five."""
+_SCHEMA = json.loads(Path(__file__).with_name("design.schema.json").read_text(encoding="utf-8"))
+
+
+@dataclass(frozen=True)
+class Range:
+    low: float = -math.inf
+    high: float = math.inf
+
+    @classmethod
+    def of(cls, bounds: list[float | None] | None) -> Self:
+        low, high = bounds or (None, None)
+        return cls(-math.inf if low is None else low, math.inf if high is None else high)
+
+    def meets(self, other: "Range") -> bool:
+        return self.low <= other.high and other.low <= self.high
+
+    def holds(self, value: float) -> bool:
+        return self.low <= value <= self.high
+
+    def words(self, metric: Metric | None) -> str:
+        def show(bound: float) -> str:
+            return "0" if not bound else metric.show_change(bound) if metric else f"{bound:+g}"
+
+        if math.isinf(self.low) or math.isinf(self.high):
+            if self.low == -self.high:
+                return "anything"
+            return f"{show(self.low)} or more" if math.isinf(self.high) else f"{show(self.high)} or less"
+        return f"{show(self.low)} to {show(self.high)}"
+
+
+@dataclass(frozen=True)
+class Design:
+    """The difference that is predicted is always the `policy` minus the other side: its baseline, or its rivals."""
+
+    path: Path
+    fields: dict[str, Any]
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        text = read_text(path)
+        fields = typed_json(text, str(path))
+        # The older tool's designs have no `format`, and may have keys of their own. They render, and do not run.
+        schema = (
+            _SCHEMA if isinstance(fields, dict) and "format" in fields else _SCHEMA | {"additionalProperties": True}
+        )
+        if problems := document_problems(fields, schema, text):
+            raise InputError("\n  ".join([f"{path} is not a valid design.", *problems[:10]]))
+        return cls(path, fields)
+
+    def text(self, key: str) -> str:
+        value = self.fields.get(key) or ""
+        return ("; ".join(value) if isinstance(value, list) else str(value)).strip()
+
+    @property
+    def instrument(self) -> dict[str, Any]:
+        return dict(self.fields.get("instrument") or {})
+
+    @property
+    def kind(self) -> str:
+        """What finally decides: `query` or `run`. Added tracing is followed by one of them."""
+        kind = str(self.instrument.get("kind", "")).strip().lower()
+        return str(self.instrument.get("then", "")) if kind == "trace" else kind
+
+    @property
+    def measure(self) -> dict[str, Any]:
+        return dict(self.fields.get("measure") or {})
+
+    @property
+    def metric(self) -> str:
+        return self.resolve_metric(self.measure.get("metric", ""))
+
+    @property
+    def role(self) -> str | None:
+        return str(self.measure.get("role") or "").strip().lower() or None
+
+    @property
+    def sources(self) -> list[Path]:
+        """Paths in a design are relative to its file."""
+        return [self.path.parent / typed.replace("\\", "/") for typed in self.instrument.get("episodes", [])]
+
+    def resolve_metric(self, typed: str) -> str:
+        return str(self.path.parent / typed.strip()) if typed.strip().lower().endswith(".sql") else typed.strip()
+
+    @property
+    def all_metrics(self) -> list[str]:
+        others = [*self.fields.get("guards", []), *(check["metric"] for check in self.fields.get("validity", []))]
+        return [self.metric, *map(self.resolve_metric, others)]
+
+    @property
+    def if_true(self) -> Range:
+        return Range.of(self.fields.get("predictions", {}).get("if_true"))
+
+    @property
+    def if_false(self) -> Range:
+        return Range.of(self.fields.get("predictions", {}).get("if_false"))
+
+    @property
+    def sign(self) -> int:
+        """The way that the hypothesis says the difference goes."""
+        return 1 if self.if_true.low > 0 else -1
+
+    @property
+    def separation(self) -> float:
+        """How far apart the two predictions are: the effect that the instrument has to resolve."""
+        return max(self.if_true.low - self.if_false.high, self.if_false.low - self.if_true.high)
+
+    @property
+    def confounds(self) -> list[tuple[str, str]]:
+        """Each with its answer."""
+        entries = self.fields.get("confounds") or []
+        texts = ([entry] if isinstance(entry, str) else list(entry.values()) for entry in entries)
+        named = (
+            (entry["confound"], entry.get("answer", ""))
+            if isinstance(entry, dict) and "confound" in entry
+            else (*parts, "", "")[:2]
+            for entry, parts in zip(entries, texts, strict=True)
+        )
+        return [(what.strip(), answer.strip()) for what, answer in named]
+
+    @property
+    def digest(self) -> str:
+        """Of all that the design says, and of any SQL that it names. Layout and comments do not count."""
+        files = [Path(name) for name in self.all_metrics if name.lower().endswith(".sql")]
+        said = {key: value for key, value in self.fields.items() if key != "verdict"}
+        return digest([said, [str(source.resolve()) for source in self.sources], [read_text(file) for file in files]])
