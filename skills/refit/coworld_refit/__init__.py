@@ -1,0 +1,1 @@
+"""From league replays to better weights in the player."""

@@ -1,0 +1,1 @@
+"""The `refit` and `probe` commands."""

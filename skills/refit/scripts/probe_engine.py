@@ -1,0 +1,22 @@
+#!/usr/bin/env -S uv run --script
+# /// script
+# requires-python = ">=3.11"
+# dependencies = [
+#     "click>=8.2,<9",
+#     "filelock>=3.16,<5",
+#     "pyarrow>=21,<28",
+#     "pyyaml>=6,<7",
+# ]
+# ///
+"""Run a small program inside an engine's checkout."""
+
+import sys
+from pathlib import Path
+
+BUNDLE = Path(__file__).resolve().parents[3]
+sys.path[:0] = map(str, [BUNDLE / "shared", *BUNDLE.glob("skills/*/")])
+
+from coworld_refit.cli.probing import probe
+
+if __name__ == "__main__":
+    probe()
