@@ -1,0 +1,1 @@
+"""The `coworld-skills` command, the sandbox and the demo."""

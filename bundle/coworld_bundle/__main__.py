@@ -1,0 +1,4 @@
+from coworld_bundle.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="coworld-skills")

@@ -1,0 +1,1 @@
+"""Checking a machine, and drafting an issue when the platform misbehaves."""

@@ -1,0 +1,93 @@
+"""The `doctor` command."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from coworld_shared.command import FILE, Command, answer, command_line, json_option, server_flag, server_option, shown
+from coworld_shared.errors import InputError, PlatformError
+from coworld_shared.files import write_file
+from coworld_shared.words import listing
+
+
+@click.command(cls=Command)
+@click.option(
+    "--league", metavar="ID|NAME", help="Also print the official commands that get a player into this league."
+)
+@click.option(
+    "--expand-replay", "expanders", multiple=True, metavar="PROGRAM", help="Default: the preferences' expander."
+)
+@click.option("--report", is_flag=True, help="Draft an issue, with no secrets, for when docs and behaviour disagree.")
+@click.option("--command", help="For --report: what was run. Default: the last command that the platform failed.")
+@click.option("--expected", help="For --report: what the docs say, and where.")
+@click.option("--observed", help="For --report: what happened.")
+@click.option("--id", "ids", multiple=True, help="For --report: a request's or episode's id or link.")
+@click.option("-o", "--out", type=FILE, help="For --report: also save the draft here.")
+@server_option
+@json_option
+def doctor(
+    league: str | None,
+    expanders: tuple[str, ...],
+    report: bool,
+    out: Path | None,
+    server: str | None,
+    as_json: bool,
+    **told: Any,
+) -> None:
+    """Check uv, Docker, the server, the login, credits, the expander and free disk, and say how to fix each.
+
+    Exit code 1 means that a check failed. A warning holds up only some work.
+
+    \b
+    Example:
+      coworld-skills doctor --league Crewrift
+      coworld-skills doctor --report --expected "The guide says that results are readable" --id ereq_...
+    """
+    from coworld_bundle.doctor import checks, issue
+    from coworld_bundle.runtime import find_runtime
+    from coworld_shared.platform.auth import is_loopback, load_token, resolve_server
+    from coworld_shared.platform.client import Client
+    from coworld_shared.platform.session import Session
+
+    if not report and (out or any(told.values())):
+        raise InputError("--command, --expected, --observed, --id and --out go with --report. Add it.")
+    address, runtime = resolve_server(server), None
+    found = [checks.uv(), checks.docker(), *checks.platform(address), *checks.expanders(expanders), checks.disk()]
+    if league:
+        try:  # leagues can be read with no login, and a newcomer needs these commands before having one
+            signed_in = any(check.name == "login" and check.state == checks.OK for check in found)
+            with Client(Session(address, load_token(address) if signed_in else None)) as client:
+                runtime = find_runtime(client, league)
+        except PlatformError as error:
+            found.append(checks.Check("league", checks.FAIL, str(error)))
+    if report:
+        text = issue.draft(address, found, runtime, **told)
+        if out:
+            write_file(out, text)
+        then = f"Next: fill in any blanks{f' in {shown(out)}' if out else ''}, "
+        then += f"and have a person read it and file it at {issue.TRACKER}"
+        if is_loopback(address):
+            then = f"Caution: {address} is on this machine, so this may be no fault of the platform.\n{then}"
+        answer([text, then], {"issue": text, "tracker": issue.TRACKER}, as_json)
+        return
+    failed = [check.name for check in found if check.state == checks.FAIL]
+    lines = [f"Not ready: mend the {listing(dict.fromkeys(failed))}." if failed else "Ready."]
+    for check in found:
+        lines.append(
+            f"  {check.state.upper() if check.state == checks.FAIL else check.state:4}  {check.name:11}  {check.detail}"
+        )
+        lines += [f"{'':21}Fix: {check.fix}"] if check.fix else []
+    if runtime:
+        lines += ["", f"{runtime.league} plays {runtime.coworld}, which is {runtime.kind}: {runtime.artifact}."]
+        lines += [f"{label}: {link}" for label, link in runtime.links.items()]
+        lines += [f"  # {step}\n  {command}" for step, command in runtime.steps.items()]
+    lines.append(
+        "Next: run this again." if failed else f"Next: {command_line('request', 'resolve', *server_flag(server))}"
+    )
+    answer(
+        lines, {"ready": not failed, "checks": list(map(asdict, found)), "league": runtime and asdict(runtime)}, as_json
+    )
+    sys.exit(1 if failed else 0)

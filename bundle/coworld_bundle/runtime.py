@@ -1,0 +1,64 @@
+"""How a league's game runs its players, and so which official commands get one onto the platform."""
+
+import shlex
+from dataclasses import dataclass
+
+from coworld_requests.lookup import find_arena
+from coworld_shared.command import one_line
+from coworld_shared.errors import PlatformError
+from coworld_shared.platform.auth import DEFAULT_SERVER, login_command
+from coworld_shared.platform.client import Client
+
+CONTAINER, FILE = "platform-hosted", "game-hosted"
+_SMOKE = ".coworld-skills/smoke"
+
+
+@dataclass(frozen=True)
+class Runtime:
+    league: str
+    coworld: str
+    kind: str
+    artifact: str
+    links: dict[str, str]
+    steps: dict[str, str]
+    """We only print these. Words in capitals are for the user to fill in."""
+
+
+def find_runtime(client: Client, typed: str) -> Runtime:
+    arena = find_arena(client, league=typed)
+    league, coworld = arena.league, arena.coworld
+    assert league
+    if coworld.player_runtime not in (CONTAINER, FILE):
+        raise PlatformError(f"{league.name} has the player runtime {coworld.player_runtime!r}. Upgrade coworld-skills.")
+    manifest = f"coworld/{coworld.id}/coworld_manifest.json"
+    in_container = coworld.player_runtime == CONTAINER
+    # The official CLI ignores COGAMES_API_URL, so any other server has to be spelled out.
+    server = [] if client.server == DEFAULT_SERVER else ["--server", client.server]
+    players = ["IMAGE"] if in_container else ["PLAYER_PATH"] * (arena.seats({}) or 1)
+    upload = ["IMAGE"] if in_container else ["--file", "PLAYER_PATH"]
+    build = ["docker", "build", "--platform=linux/amd64", "-t", "IMAGE", "."] if in_container else []
+    smoke = ["coworld", "run-episode", manifest, *players, "-o", _SMOKE, "--timeout-seconds", "120"]
+    send = ["coworld", "upload-policy", *upload, "--name", "POLICY", *server]
+    steps = {
+        "Download the game": ["coworld", "download", coworld.id, *server],
+        "Build, in the root of the player's repository": build,
+        "Smoke test, which finds breakage and says nothing of strategy": smoke,
+        "Watch the smoke test": ["coworld", "replay", manifest, f"{_SMOKE}/replay"],
+        "Upload; the same name makes a new version, and no league is entered": send,
+    }
+    artifact = (
+        "the player is a container image that connects to COWORLD_PLAYER_WS_URL and speaks the manifest's "
+        "game.protocols.player"
+        if in_container
+        else "the player is a file or folder that the game runs, so there is nothing to build"
+    )
+    links = {"Rules": coworld.rules, "Wiki": league.wiki, "Forum": league.forum, "Starter": coworld.starter}
+    return Runtime(
+        one_line(league.name),
+        one_line(f"{coworld.name} {coworld.version}"),
+        coworld.player_runtime,
+        artifact,
+        {label: one_line(address) for label, address in links.items() if address},
+        {"Sign in; add --no-browser if there is no screen": login_command(client.server)}
+        | {step: one_line(shlex.join(words)) for step, words in steps.items() if words},
+    )

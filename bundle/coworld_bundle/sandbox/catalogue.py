@@ -1,0 +1,127 @@
+"""What a folder of recordings looks like from outside: its games, leagues, policies and standings."""
+
+import json
+import uuid
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from coworld_shared.episodes.model import Episode, Seat
+from coworld_shared.errors import InputError
+from coworld_shared.policy import PolicyRef
+
+Document = dict[str, Any]
+EPOCH = "2026-01-01T00:00:00Z"
+
+
+def stable_id(prefix: str, *parts: object) -> str:
+    return f"{prefix}{uuid.uuid5(uuid.NAMESPACE_URL, repr((prefix, parts)))}"
+
+
+def participant(seat: Seat) -> Document:
+    who, name = seat.who, seat.who.policy_name or seat.policy
+    return {
+        "position": seat.slot,
+        "kind": "policy",
+        "policy_version_id": who.version_id or stable_id("", seat.policy),
+        "policy_id": stable_id("", "policy", name),
+        "policy_name": name,
+        "version": who.version or 1,
+        "player_id": who.player_id or stable_id("ply_", name),
+        "player_name": who.player_name or name,
+        "is_filler": False,
+        "is_seed": False,
+    }
+
+
+def label(seated: Document) -> str:
+    return f"{seated['policy_name']}:v{seated['version']}"
+
+
+@dataclass(frozen=True)
+class World:
+    """One game, with one league of one division."""
+
+    name: str
+    version: str
+    recordings: Sequence[Episode]
+
+    @property
+    def id(self) -> str:
+        return stable_id("cow_", self.name, self.version)
+
+    @cached_property
+    def manifest(self) -> Document:
+        """Our own description of a game that we know; for any other, just its number of seats."""
+        first = self.recordings[0]
+        known = Path(__file__).with_name("manifests") / f"{first.game.name}.json"
+        if known.exists():
+            return dict(json.loads(known.read_text(encoding="utf-8")))
+        config = {"players": [{"name": f"Player {seat.slot + 1}"} for seat in first.seats]}
+        game = {"name": self.name, "config_schema": {"type": "object"}, "results_schema": {"type": "object"}}
+        return {"game": game, "variants": [{"id": first.variant or "default", "game_config": config}]}
+
+    @cached_property
+    def coworld(self) -> Document:
+        return {"id": self.id, "name": self.name, "version": self.version, "canonical": True, "manifest": self.manifest}
+
+    @cached_property
+    def league(self) -> Document:
+        game = {"id": stable_id("game_", self.name), "name": self.name, "created_at": EPOCH}
+        return {
+            "id": stable_id("league_", self.name),
+            "name": self.name.replace("_", " ").title(),
+            "game": game | {"coworld_name": self.name, "coworld_id": self.id},
+            "commissioner_config": {"default_variant_id": self.manifest["variants"][0]["id"]},
+            "participation_url": "",
+            "forum_markdown_url": None,
+            "wiki_markdown_url": None,
+            "created_at": EPOCH,
+        }
+
+    @cached_property
+    def division(self) -> Document:
+        about = {"name": "Competition", "level": 1, "type": "competition", "hidden": False, "archived_at": None}
+        return about | {"id": stable_id("div_", self.name), "league": self.league, "created_at": EPOCH}
+
+    @cached_property
+    def ladder(self) -> list[Document]:
+        """A champion for each player, ranked so that the top of the field is the line-up recorded most often."""
+        lineups = Counter(tuple(seat.policy for seat in episode.seats) for episode in self.recordings)
+        ((usual, times),) = lineups.most_common(1)
+        champions: dict[str, Document] = {}
+        for episode in self.recordings:
+            if times < 5 or tuple(seat.policy for seat in episode.seats) == usual:
+                for seated in map(participant, episode.seats):
+                    champions.setdefault(seated["player_id"], seated)
+        return list(champions.values())
+
+
+class Catalogue:
+    def __init__(self, episodes: Sequence[Episode], mine: str | None = None) -> None:
+        playable = [episode for episode in episodes if episode.seats and episode.was_played]
+        if not playable:
+            raise InputError("None of these episodes is a finished game, so there is nothing to deal out.")
+        # The platform's ids are `ereq_` and a UUID; a local run has none.
+        playable = [e if e.id.startswith("ereq_") else replace(e, id=stable_id("ereq_", e.id)) for e in playable]
+        self.worlds = []
+        for name in dict.fromkeys(episode.game_name for episode in playable):
+            ours = [episode for episode in playable if episode.game_name == name]
+            # A league plays one version of its game: here, the one recorded most.
+            version = Counter(episode.game_version for episode in ours).most_common(1)[0][0]
+            self.worlds.append(World(name, version or "1", [e for e in ours if e.game_version == version]))
+        recorded = [episode for world in self.worlds for episode in world.recordings]
+        self.left_out = len(playable) - len(recorded)
+        seated = [participant(seat) for episode in recorded for seat in episode.seats]
+        self.versions = {label(entry): entry for entry in seated}
+        games = Counter(
+            name for e in recorded for name in dict.fromkeys(PolicyRef.parse(s.policy).name for s in e.seats)
+        )
+        self.mine = mine or games.most_common(1)[0][0]
+        """The name of the policy that the caller owns, and whose logs they may read."""
+
+    def label_of(self, ref: str) -> str | None:
+        return next((name for name, entry in self.versions.items() if ref in (name, entry["policy_version_id"])), None)

@@ -1,0 +1,1 @@
+"""Putting the bundle into a player's repository."""

@@ -1,0 +1,32 @@
+#!/usr/bin/env -S uv run --script
+# /// script
+# requires-python = ">=3.11"
+# dependencies = [
+#     "click>=8.2,<9",
+#     "duckdb>=1.4.1,<3",
+#     "filelock>=3.16,<5",
+#     "httpx>=0.28,<1",
+#     "jinja2>=3.1,<4",
+#     "jsonschema>=4.23,<5",
+#     "markdown-it-py>=3,<5",
+#     "numpy>=2,<3",
+#     "pyarrow>=21,<28",
+#     "pyyaml>=6,<7",
+#     "rich>=14,<16",
+#     "scikit-learn>=1.8,<1.12",
+#     "scipy>=1.13,<2",
+#     "tenacity>=9,<10",
+# ]
+# ///
+"""Every command of the bundle, with nothing installed."""
+
+import sys
+from pathlib import Path
+
+BUNDLE = Path(__file__).resolve().parents[2]
+sys.path[:0] = map(str, [BUNDLE / "shared", *BUNDLE.glob("skills/*/"), BUNDLE / "bundle"])
+
+from coworld_bundle.cli import main
+
+if __name__ == "__main__":
+    main()
