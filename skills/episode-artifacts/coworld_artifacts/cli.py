@@ -45,7 +45,7 @@ _LEAVE_OUT = {
 @interval_option
 @deadline_option
 @click.option("--max-attempts", type=click.IntRange(1, 10), default=4, show_default=True, help="Tries for each file.")
-@click.option("--workers", type=click.IntRange(1, 64), default=24, show_default=True, help="Transfers at once.")
+@click.option("--workers", type=click.IntRange(1, 64), default=32, show_default=True, help="Transfers at once.")
 @click.option("--force", is_flag=True, help="Download again what is already there.")
 @server_option
 @json_option

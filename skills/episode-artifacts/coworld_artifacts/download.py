@@ -27,7 +27,7 @@ _WORTH_MENTIONING_BYTES = 100_000_000
 @dataclass(frozen=True)
 class Options:
     categories: tuple[str, ...] = CATEGORIES
-    workers: int = 24
+    workers: int = 32
     attempts: int = 4
     force: bool = False
 

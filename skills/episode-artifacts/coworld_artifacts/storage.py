@@ -3,6 +3,7 @@
 import hashlib
 import json
 from pathlib import Path
+from queue import LifoQueue
 
 import httpx
 
@@ -20,19 +21,26 @@ class TransferError(Exception):
 
 
 class Storage:
-    """Has its own HTTP client, which never learns the login token."""
+    """Has its own HTTP clients, which never learn the login token."""
 
     def __init__(self, server: str, workers: int) -> None:
-        self._http = httpx.Client(
-            timeout=httpx.Timeout(60, connect=10),
-            follow_redirects=True,
-            headers={"Accept-Encoding": "identity"},
-            limits=httpx.Limits(max_connections=workers, max_keepalive_connections=workers),
-            trust_env=not is_loopback(server),
-        )
+        # One for each worker: a shared client looks over all its connections, under one lock, at every request.
+        self._idle: LifoQueue[httpx.Client] = LifoQueue()
+        trust_env = not is_loopback(server)
+        certificates = httpx.create_ssl_context(trust_env=trust_env)
+        for _ in range(workers):
+            client = httpx.Client(
+                timeout=httpx.Timeout(60, connect=10),
+                follow_redirects=True,
+                headers={"Accept-Encoding": "identity"},
+                verify=certificates,
+                trust_env=trust_env,
+            )
+            self._idle.put(client)
 
     def close(self) -> None:
-        self._http.close()
+        while not self._idle.empty():
+            self._idle.get().close()
 
     def save(self, artifact: Artifact, path: Path) -> tuple[int, str]:
         """Write the decoded content to `path`, and return its size and SHA-256."""
@@ -49,14 +57,17 @@ class Storage:
 
     def _stream(self, artifact: Artifact, scratch: Path) -> None:
         headers = {"If-Match": artifact.etag} if artifact.etag else {}
+        client = self._idle.get()
         try:
-            with self._http.stream("GET", artifact.url or "", headers=headers) as response:
+            with client.stream("GET", artifact.url or "", headers=headers) as response:
                 if response.status_code != 200:
                     raise TransferError(f"storage answered HTTP {response.status_code}")
                 with scratch.open("wb") as stream:
                     size = sum(map(stream.write, response.iter_raw()))  # `size` counts the bytes as stored
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise TransferError(f"the transfer broke ({type(error).__name__})") from None
+        finally:
+            self._idle.put(client)
         if artifact.size not in (None, size):
             raise TransferError(f"got {size} of {artifact.size} bytes")
 
