@@ -150,6 +150,11 @@ def applied_preferences() -> dict[str, Any]:
     return dict(context.meta.get("preferences", {})) if context else {}
 
 
+def withdraw_preference(key: str) -> None:
+    """For a command that finds a nearer answer than the preference, so that its output does not claim it."""
+    click.get_current_context().meta["preferences"].pop(key)
+
+
 def printable(text: str) -> str:
     """`text` without the control characters that would let a policy's name drive the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text)

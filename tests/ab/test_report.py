@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from scipy import stats
 
-from support import cli, cli_json, load, outside_data, write_duels, write_episode
+from support import cli, cli_json, edit, error_of, load, outside_data, write_duels, write_episode
 
 VERSIONS = ("--baseline", "p:v1", "--candidate", "p:v2")
 
@@ -34,6 +34,12 @@ def test_a_finding_is_markdown_and_never_markup(tmp_path):
     page = Path("page.html").read_text()
     assert "p:v2 is better than p:v1" in page
     assert "<strong>hunts</strong> now. &lt;script&gt;" in page
+
+
+def test_a_newer_releases_comparison_is_refused(tmp_path):
+    cli(*arms(tmp_path), "--json", "diff.json")
+    edit(Path("diff.json"), version=2)
+    assert "Upgrade coworld-skills" in error_of("ab", "report", "diff.json", code=2)
 
 
 def test_the_older_tools_figures_render_without_its_verdict():

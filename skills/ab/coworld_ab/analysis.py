@@ -12,10 +12,13 @@ from coworld_shared.errors import InputError
 from coworld_shared.files import data_dir, name_after
 from coworld_shared.games.game import Game
 from coworld_shared.metric import Metric
-from coworld_shared.progress import progress
-from coworld_warehouse.build import build
-from coworld_warehouse.metrics import FIRED, definition, load_metrics, logged_events
+from coworld_shared.progress import note, progress
+from coworld_warehouse.build import Built, build
+from coworld_warehouse.expander import Expander
+from coworld_warehouse.metrics import FIRED, behaviour_metrics, definition, load_metrics, logged_events
+from coworld_warehouse.settings import Settings
 from coworld_warehouse.store import usual_warehouse
+from coworld_warehouse.workers import Workers
 
 
 def compare_episodes(
@@ -66,19 +69,39 @@ def require_measured(result: Comparison) -> None:
         )
 
 
-def warehouse_for(episodes: EpisodeSet, sources: list[Path], wanted: Sequence[str]) -> Path | None:
+def unmeasurable(wanted: Sequence[str], game: Game, built: Built) -> str | None:
+    """A behaviour among the `wanted` metrics, if not one game gave events."""
+    if any(record.event_count for record in built.records):
+        return None
+    return next((m.name for name in wanted if (m := definition(name, game)) in behaviour_metrics(game)), None)
+
+
+def warehouse_for(
+    episodes: EpisodeSet, sources: list[Path], wanted: Sequence[str], expanders: Sequence[str]
+) -> Path | None:
     """The usual warehouse of these folders. It is built, or brought up to date, if a `wanted` metric needs events."""
-    usual = usual_warehouse(sources)
-    made_by_a_run = usual is not None and usual.parent == sources[0].resolve().parent
-    game = one_game(episodes)
-    if made_by_a_run or not episodes.usable or all(isinstance(definition(name, game), Metric) for name in wanted):
+    usual, game = usual_warehouse(sources), one_game(episodes)
+    kept_by_a_run = usual is not None and usual.parent == sources[0].resolve().parent and not expanders
+    if kept_by_a_run or not episodes.usable or all(isinstance(definition(name, game), Metric) for name in wanted):
         return usual
+    folder = usual or data_dir("warehouses", name_after(sources))
+    settings = Settings(tuple(map(Expander.find, expanders)), top_up=True)
     with progress("Episodes built") as advance:
-        return build(episodes, usual or data_dir("warehouses", name_after(sources)), advance=advance).folder
+        built = build(episodes, folder, settings, workers=Workers(), advance=advance)
+    if name := unmeasurable(wanted, game, built):
+        why = " ".join(built.warnings) or f"Episodes: {built.accounting}."
+        raise InputError(f"{name} is measured from events, and these games gave none. {why}")
+    for warning in built.warnings:
+        note(f"Warning: {warning}")
+    return folder
 
 
-def metrics_for(episodes: EpisodeSet, sources: list[Path], *wanted: str) -> tuple[dict[str, Metric], Metric]:
-    """Every metric that these episodes can give, and the first of those `wanted`."""
-    game = one_game(episodes)
-    metrics = load_metrics(game, warehouse_for(episodes, sources, wanted), wanted)
-    return metrics, metrics[definition(wanted[0], game).name]
+def metrics_for(
+    episodes: EpisodeSet, sources: list[Path], wanted: Sequence[str], expanders: Sequence[str]
+) -> tuple[dict[str, Metric], Metric, list[str]]:
+    """Every metric that these episodes can give, the first of those `wanted`, and cautions on what those leave out."""
+    game, cautions = one_game(episodes), list[str]()
+    from_events = not all(isinstance(definition(name, game), Metric) for name in wanted)
+    warehouse = warehouse_for(episodes, sources, wanted, expanders)
+    metrics = load_metrics(game, warehouse, wanted, covering=episodes.usable if from_events else (), cautions=cautions)
+    return metrics, metrics[definition(wanted[0], game).name], cautions

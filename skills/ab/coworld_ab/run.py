@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from coworld_ab.analysis import compare_arms, require_measured
+from coworld_ab.analysis import compare_arms, require_measured, unmeasurable
 from coworld_ab.arms import make_arms
 from coworld_ab.comparison import Comparison
 from coworld_ab.plan import Plan, Question, make_plan
@@ -26,7 +26,7 @@ from coworld_warehouse.settings import Settings
 from coworld_warehouse.workers import Workers
 
 ARMS = ("baseline", "candidate")
-RESUMABLE: tuple[Stop, ...] = ("budget", "credits", "deadline")
+RESUMABLE: tuple[Stop, ...] = ("budget", "credits", "no events", "deadline")
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class _Running:
     ) -> None:
         self._client, self._ledger, self._question, self._limits = client, ledger, question, limits
         self._settings, self._watch, self._plan = settings, watch, Plan(**ledger.about["plan"])
-        self._broke = False
+        self._broke = self._eventless = False
 
     def finish(self, advance: Advance) -> tuple[Comparison, Stop]:
         ledger = self._ledger
@@ -131,6 +131,8 @@ class _Running:
             step: dict[str, int] | Stop
             if ledger.closed or self._broke:
                 step = ledger.about["stopped"] if ledger.closed else "credits"
+            elif self._eventless:
+                step = "no events"
             else:
                 step = next_wave(ledger, self._plan, self._question, self._limits, result)
             if isinstance(step, dict) and step:
@@ -176,8 +178,11 @@ class _Running:
     def _analyse(self) -> Comparison:
         folder, plan = self._ledger.folder, self._plan
         base, cand = (scan([folder / arm]) for arm in ARMS)
-        warehouse = folder / "warehouse" if base.usable or cand.usable else None
-        cautions = build(base + cand, warehouse, self._settings, workers=Workers()).warnings if warehouse else []
+        warehouse, cautions = folder / "warehouse" if base.usable or cand.usable else None, []
+        if warehouse:
+            built = build(base + cand, warehouse, self._settings, workers=Workers())
+            self._eventless = bool(unmeasurable([self._question.terms.target], plan.game, built))
+            cautions = built.warnings
         result = compare_arms(
             *make_arms(base, cand, plan.baseline, plan.candidate), plan.game, self._question.terms, warehouse
         )

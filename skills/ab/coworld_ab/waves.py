@@ -16,7 +16,7 @@ from coworld_shared.accounting import Accounting
 from coworld_shared.episodes.model import AWAITED
 from coworld_shared.platform.models import Json
 
-Stop = Literal["verdict", "futility", "size", "budget", "dead games", "credits", "deadline"]
+Stop = Literal["verdict", "futility", "size", "budget", "dead games", "credits", "no events", "deadline"]
 
 _USUAL_WAVE = 12
 _MOST_REQUESTED = 4

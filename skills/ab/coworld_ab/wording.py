@@ -14,6 +14,7 @@ from coworld_shared.words import listing
 if TYPE_CHECKING:
     from coworld_ab.run import Run
 
+FORMAT = Format("comparison", 1)
 _HOPELESS = 2000
 """Episodes per arm: weeks of an ordinary account's credits."""
 
@@ -176,12 +177,14 @@ def why_it_stopped(run: "Run") -> str:
         "dead games": "The run stopped replacing games, since too many die. See the exclusions.",
         "budget": "The run stopped at its budget. Next: the same command with a higher --budget carries on.",
         "credits": "Out of credits. They refill at 00:00 UTC. Next: the same command carries on then.",
+        "no events": f"The run paused, since its games gave no events to measure {run.comparison.target} from. "
+        "Next: the same command with a working --expand-replay carries on.",
         "deadline": "Not finished: nothing moved before the deadline. Next: the same command carries on.",
     }[run.stopped] + spent
 
 
 def document(result: Comparison) -> dict[str, Any]:
-    return Format("comparison", 1).stamp(result.to_json() | {"supports_submission": submission(result)[0]})
+    return FORMAT.stamp(result.to_json() | {"supports_submission": submission(result)[0]})
 
 
 def save_run(run: "Run") -> dict[str, Any]:

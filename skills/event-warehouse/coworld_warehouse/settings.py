@@ -21,6 +21,8 @@ class Settings:
     """Ticks between snapshots; 0 asks for events only."""
     timeout: float = 120
     memory_mb: int = 4096
+    top_up: bool = False
+    """Expand only what has no snapshots yet. For a command that builds in passing, and should not redo hours."""
 
     def recipe(self, expander: Expander | None, *, failed: bool) -> str:
         """What an episode's rows depend on beside its files: the expander that worked, or all that did not."""
@@ -34,6 +36,8 @@ class Settings:
             return True
         if not self.expanders:  # what an expander made is never thrown away for want of one
             return " " in record.recipe or record.recipe == self.recipe(None, failed=False)
+        if self.top_up and record.event_count and record.recipe.split()[0] != "every-0":
+            return True
         if record.status == "ok":
             return any(record.recipe == self.recipe(expander, failed=False) for expander in self.expanders)
         # An expander that crashed may work next time, as when its checkout is put back.

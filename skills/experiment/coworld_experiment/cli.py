@@ -76,10 +76,11 @@ def new(
     answer(lines, {"design": str(path.absolute())}, as_json)
 
 
-@experiment.command()
+@experiment.command(preferences=("expander",))
 @_design_argument
+@expander_option
 @json_option
-def check(path: Path, as_json: bool) -> None:
+def check(path: Path, expanders: tuple[str, ...], as_json: bool) -> None:
     """Criticise a design. Exit code 1 means that it does not hold yet.
 
     \b
@@ -89,7 +90,7 @@ def check(path: Path, as_json: bool) -> None:
     from coworld_experiment.critique import critique
     from coworld_experiment.design import Design
 
-    points = critique(Design.read(path))
+    points = critique(Design.read(path), expanders)
     holds = not any(point.fails for point in points)
     lines = ["The design holds." if holds else "The design does not hold yet."]
     lines += [f"{'FAIL' if point.fails else 'note'} {point.code}: {point.text}" for point in points]
@@ -100,11 +101,12 @@ def check(path: Path, as_json: bool) -> None:
     sys.exit(0 if holds else 1)
 
 
-@experiment.command()
+@experiment.command(preferences=("expander",))
 @_design_argument
 @_out_option
+@expander_option
 @json_option
-def report(path: Path, out: Path | None, as_json: bool) -> None:
+def report(path: Path, out: Path | None, expanders: tuple[str, ...], as_json: bool) -> None:
     """Render a design for the human, with its result if it has run.
 
     \b
@@ -113,7 +115,7 @@ def report(path: Path, out: Path | None, as_json: bool) -> None:
     """
     from coworld_experiment.design import Design
 
-    page = _write_page(Design.read(path), out)
+    page = _write_page(Design.read(path), out, expanders)
     answer(
         [f"Page: {shown(page)}", "Show it to the human. Only their go-ahead allows `approve`."],
         {"page": str(page.absolute())},
@@ -121,22 +123,24 @@ def report(path: Path, out: Path | None, as_json: bool) -> None:
     )
 
 
-def _write_page(design: "Design", out: Path | None) -> Path:
+def _write_page(design: "Design", out: Path | None, expanders: tuple[str, ...]) -> Path:
     from coworld_experiment.critique import critique
     from coworld_experiment.page import page
     from coworld_experiment.records import Record
 
     record, place = Record.load(design.digest), page_path(out, "experiment", name_after([design.path]))
-    write_file(place, page(design, [] if record or "format" not in design.fields else critique(design), record))
+    points = [] if record or "format" not in design.fields else critique(design, expanders)
+    write_file(place, page(design, points, record))
     return place
 
 
-@experiment.command()
+@experiment.command(preferences=("expander",))
 @_design_argument
 @click.option("--by", required=True, metavar="NAME", help="The human who gave the go-ahead.")
 @click.option("--words", required=True, help="What they said.")
+@expander_option
 @json_option
-def approve(path: Path, by: str, words: str, as_json: bool) -> None:
+def approve(path: Path, by: str, words: str, expanders: tuple[str, ...], as_json: bool) -> None:
     """Record the human's go-ahead, and lock the design as it is now.
 
     \b
@@ -150,7 +154,7 @@ def approve(path: Path, by: str, words: str, as_json: bool) -> None:
     design = Design.read(path)
     if not (by.strip() and words.strip()):
         raise InputError("--by and --words record a real go-ahead, so neither may be empty.")
-    if faults := [point.text for point in critique(design) if point.fails]:
+    if faults := [point.text for point in critique(design, expanders) if point.fails]:
         raise CoworldError("\n  ".join(["A design that does not hold cannot be approved.", *faults]))
     record = Record.load(design.digest)
     record = record or Record(design.digest, str(path.resolve()), design.fields, claim_of(design), by, words, now())
@@ -197,7 +201,7 @@ def run(path: Path, out: Path | None, dry_run: bool, as_json: bool, **flags: Any
         outcome = _carry_out(design, flags)
         record = replace(record, ran_at=now(), result=outcome.result, outcome=asdict(outcome))
         record.save()
-    page, found = _write_page(design, out), record.outcome or {}
+    page, found = _write_page(design, out, flags["expanders"]), record.outcome or {}
     lines = [f"{str(record.result).upper()}: {record.hypothesis}", found["evidence"], *found["counted"]]
     lines += [f"Guard failed, so do not ship: {name}" for name in found["failed_guards"]]
     lines += [
@@ -221,7 +225,7 @@ def _carry_out(design: "Design", flags: dict[str, Any]) -> "Outcome":
     from coworld_warehouse.expander import Expander
     from coworld_warehouse.settings import Settings
 
-    if design.kind == "query" and (evidence := Evidence.load(design)):
+    if design.kind == "query" and (evidence := Evidence.load(design, flags["expanders"])):
         return from_query(design, evidence)
     with Client.connect(flags["server"]) as client, progress("Usable episodes") as advance:
         done = run_ab(

@@ -1,7 +1,7 @@
 """What can be found wrong with a design without judgment. It never shows the result that a query would give."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from coworld_ab import sizing
@@ -27,18 +27,19 @@ class Point:
     fails: bool = True
 
 
-def critique(design: Design) -> list[Point]:
+def critique(design: Design, expanders: Sequence[str]) -> list[Point]:
     points = [*_completeness(design), *_predictions(design), *_confounds(design)]
     if not design.metric or design.kind not in ("query", "run"):
         return points
     try:
-        evidence = Evidence.load(design)
+        evidence = Evidence.load(design, expanders)
         metric = evidence.metric if evidence else described(design.metric)
         for other in design.all_metrics[1:]:
             described(other)
         points += [*_reach(design, metric), *_roles(design, metric, evidence), *_link(design, metric, evidence)]
         if not any(point.code in ("overlap", "unfalsifiable", "instrument") for point in points):
             points += _power(design, metric, evidence)
+        points += [Point("coverage", line, fails=False) for line in (evidence.cautions if evidence else ())]
         return [*points, *_advice(design, metric, evidence)]
     except InputError as error:
         return [*points, Point("instrument", str(error))]

@@ -1,5 +1,6 @@
 """The games that a design names: a query's data, or the earlier games that a run is sized by."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -23,16 +24,16 @@ class Evidence:
     seats: Seats
     metrics: dict[str, Metric]
     metric: Metric
+    cautions: list[str]
 
     @classmethod
-    def load(cls, design: Design) -> Self | None:
+    def load(cls, design: Design, expanders: Sequence[str]) -> Self | None:
         if not design.sources:
             return None
         episodes = read_episodes(*design.sources)
         episodes.require_usable()
-        return cls(
-            design, episodes, Seats(episodes.usable), *metrics_for(episodes, design.sources, *design.all_metrics)
-        )
+        measured = metrics_for(episodes, design.sources, design.all_metrics, expanders)
+        return cls(design, episodes, Seats(episodes.usable), *measured)
 
     def label(self, typed: str) -> str:
         return pick_policy(typed, self.episodes.policies, self.episodes.source)

@@ -54,8 +54,9 @@ def from_query(design: Design, evidence: Evidence) -> Outcome:
         return Reading(metric, a.value, b.value, None, None, (a.episodes, b.episodes)) if a and b else None
 
     notes = [
+        *evidence.cautions,
         "A query shows a difference and not its cause. If the idea came from these same games, "
-        "it is not yet independent evidence."
+        "it is not yet independent evidence.",
     ]
     if not (evidence.metric.is_outcome or goes_with_winning(evidence.seats, evidence.metric, evidence.group)):
         notes.append(f"These games do not show that {evidence.metric.name} goes with winning.")

@@ -20,11 +20,12 @@ from coworld_shared.command import (
 from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.files import name_after, slug, write_file
 from coworld_shared.text import read_json, read_text
+from coworld_warehouse.cli.building import expander_option
 
 _out_option = click.option("-o", "--out", type=PATH, help="The report. Default: one under .coworld-skills/.")
 
 
-@click.command(cls=Command)
+@click.command(cls=Command, preferences=("expander",))
 @click.argument("base_dir", type=PATH)
 @click.argument("cand_dir", type=PATH)
 @click.option("--baseline", metavar="NAME[:vN]", help="The policy in BASE_DIR. Inferred where that is plain.")
@@ -33,6 +34,7 @@ _out_option = click.option("-o", "--out", type=PATH, help="The report. Default: 
 @click.option(
     "--warehouse", type=PATH, help="A warehouse of both arms. Default: one is found, or built if the target needs it."
 )
+@expander_option
 @finding_option
 @_out_option
 @json_file_option
@@ -50,9 +52,10 @@ def compare(
     from coworld_shared.episodes.reader import read_episodes
 
     base, cand, terms = read_episodes(base_dir), read_episodes(cand_dir), take_terms(flags)
-    flags["warehouse"] = flags["warehouse"] or warehouse_for(base + cand, [base_dir, cand_dir], [terms.target])
+    sources, expanders = [base_dir, cand_dir], flags.pop("expanders")
+    flags["warehouse"] = flags["warehouse"] or warehouse_for(base + cand, sources, [terms.target], expanders)
     result = compare_episodes(base, cand, terms, **flags)
-    page = page_path(out, "ab", f"{name_after([base_dir, cand_dir])}-{slug(result.target)}")
+    page = page_path(out, "ab", f"{name_after(sources)}-{slug(result.target)}")
     write_file(page, wording.page(result, read_text(finding) if finding else None))
     lines = [*wording.text(result), "", f"Report: {shown(page)}"]
     lines.append(f"Next: {command_line('survey', cand_dir, '--highlight', result.candidate)}")
@@ -78,6 +81,7 @@ def report(diff: Path, finding: Path | None, verdict: str | None, out: Path | No
     from coworld_ab.comparison import Comparison
 
     saved, words = read_json(diff), read_text(finding) if finding else None
+    wording.FORMAT.matches(saved, diff)  # refuses a newer release's; the older tool's has no version
     try:
         html = wording.page(Comparison.from_json(saved), words, verdict)
     except MALFORMED as error:

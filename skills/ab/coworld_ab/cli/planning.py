@@ -10,9 +10,10 @@ from coworld_ab.cli.options import amount_option, lift_option, target_option
 from coworld_requests.options import budget_option
 from coworld_shared.command import PATH, Command, answer, json_option
 from coworld_shared.errors import InputError
+from coworld_warehouse.cli.building import expander_option
 
 
-@click.command(cls=Command, preferences=("budget",))
+@click.command(cls=Command, preferences=("budget", "expander"))
 @target_option
 @lift_option
 @click.option("--episodes", multiple=True, type=PATH, metavar="DIR", help="Earlier games, to learn the noise from.")
@@ -24,6 +25,7 @@ from coworld_shared.errors import InputError
 @amount_option("--price", "Credits for an episode, from an earlier quote. Default: the range that has been seen.")
 @amount_option("--rate", "Without earlier games: the baseline's rate. Default: the worst case, a half.")
 @amount_option("--sd", "Without earlier games: the target's standard deviation from game to game.")
+@expander_option
 @json_option
 def plan(target: str, lift: float | None, episodes: tuple[Path, ...], budget: float | None, **flags: Any) -> None:
     """Work out the episodes, credits and days that a question needs. Free, and offline.
@@ -47,18 +49,20 @@ def plan(target: str, lift: float | None, episodes: tuple[Path, ...], budget: fl
         found = read_episodes(*episodes)
         found.require_usable()
         seats, policy = Seats(found.usable), subject(found, flags["policy"])
-        metrics, metric = metrics_for(found, list(episodes), target)
+        metrics, metric, cautions = metrics_for(found, list(episodes), [target], flags["expanders"])
         base = sizing.noise(seats, policy, metric, role)
         usable = len(found.usable) / (len(found.usable) + sum(episode.dead for episode in found.episodes))
     else:
-        metric = described(target)
+        metric, cautions = described(target), []
     source = f"{base.episodes} earlier games of {policy}" if base else "an assumption, not from games"
     base = base or sizing.assumed_noise(metric, flags["rate"], flags["sd"])
     unit = metric.show_change
     lines = [
         f"The noise in {metric.name} is from {source}" + (f"; {1 - usable:.0%} of games died." if usable < 1 else ".")
     ]
+    lines += [f"Caution: {line}" for line in cautions]
     document: dict[str, Any] = {"target": metric.name, "noise": asdict(base), "usable_share": usable}
+    document["cautions"] = cautions
     if lift is not None:
         size = sizing.size(metric, base, lift, price, usable)
         hopeless = size.credits[0] > budget if budget else size.days[0] > sizing.HOPELESS_DAYS

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from coworld_ab.plan import Question
     from coworld_shared.platform.client import Client
 
-EXIT_CODES = {"deadline": 1, "credits": 3}
+EXIT_CODES = {"deadline": 1, "no events": 1, "credits": 3}
 
 
 @click.command(
