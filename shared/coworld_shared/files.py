@@ -114,6 +114,12 @@ def repo_root(start: Path | None = None) -> Path:
     return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
 
 
+def portable(path: Path, start: Path | None = None) -> str:
+    """One spelling of `path`, which stays the same when the repository (that of `repo_root`) is moved."""
+    real, root = path.resolve(), repo_root(start)
+    return (real.relative_to(root) if real.is_relative_to(root) else real).as_posix()
+
+
 def typed_path(text: str) -> Path:
     """A path as typed in a file, where no shell has expanded its `~`. An unknown user's is left as it is."""
     return Path(os.path.expanduser(text.strip()))  # noqa: PTH111
@@ -146,5 +152,5 @@ def slug(text: str) -> str:
 
 def name_after(paths: list[Path]) -> str:
     """A readable file name that is the same for the same inputs and differs for others."""
-    resolved = [path.resolve() for path in paths]
-    return f"{slug(resolved[0].name)}-{digest(resolved, 6)}"
+    spelled = list(map(portable, paths))
+    return f"{slug(Path(spelled[0]).name or 'repo')}-{digest(spelled, 6)}"

@@ -21,7 +21,7 @@ LOADS_NEW = f"{sys.executable} player/check.py"
 def fitted(tmp_path_factory):
     work = tmp_path_factory.mktemp("refit")
     for stage in ("expand", "dataset", "fit"):
-        cli("refit", stage, "--episodes", SAMPLE, "--out", work)
+        cli("refit", stage, "--episodes", SAMPLE, "--out", work, "--no-preferences")
     return work
 
 

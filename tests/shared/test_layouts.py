@@ -4,6 +4,7 @@ import json
 import shutil
 import zipfile
 import zlib
+from pathlib import Path
 
 import pytest
 
@@ -136,3 +137,10 @@ def test_replays_beside_metadata(tmp_path):
 def test_a_lone_replay_that_holds_its_results_is_an_episode(tmp_path):
     shutil.copy(GAMES / "paintarena" / "pa02_greedy_sweep" / "replay.json.gz", tmp_path / "game.bin")
     assert [seat.score for seat in read_episodes(tmp_path / "game.bin").usable[0].seats] == [73, 11]
+
+
+def test_results_alone_keep_their_id_however_their_folder_is_spelled():
+    for name in ("one", "twin"):
+        Path("games", name).mkdir(parents=True)
+        Path("games", name, "results.json").write_text('{"scores": [1, 0]}')
+    assert len(read_episodes(Path("games"), Path("games").absolute()).episodes) == 2

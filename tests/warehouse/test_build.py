@@ -161,6 +161,13 @@ def test_a_kill_loses_at_most_a_batch_and_two_builders_cannot_corrupt_each_other
     assert not list(store.Store.open(Path("w")).strays())
 
 
+def test_the_usual_warehouse_moves_with_the_repository(games, tmp_path, monkeypatch):
+    games.rename("games")
+    assert cli_json("build", "games")["built"] == 3
+    monkeypatch.chdir(Path.cwd().rename(tmp_path / "moved") / "games")
+    assert cli_json("build", ".")["built"] == 0
+
+
 def test_local_processes_give_the_same_tables(games):
     cli("build", games, "--out", "w", "--workers", 2)
     cli("build", games, "--out", "one", "--workers", 1)

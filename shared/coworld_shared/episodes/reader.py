@@ -6,9 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from coworld_shared.blobs import Blob
 from coworld_shared.episodes.layouts import Index, Pieces, find, seat_of
 from coworld_shared.episodes.model import NEVER, Episode, EpisodeSet, Order, Seat
 from coworld_shared.errors import MALFORMED, InputError
+from coworld_shared.files import portable
 from coworld_shared.games import game_for
 from coworld_shared.platform.models import EpisodeRow, Json, Participant, moment
 from coworld_shared.replays import find_replay, look_inside
@@ -60,8 +62,8 @@ def scan(paths: Iterable[Path]) -> EpisodeSet:
 
 def _local_id(pieces: Pieces) -> str:
     """An id for an episode that the platform never named. Equal results alone do not make two games one."""
-    replay = find_replay(pieces.files)
-    identity = replay.stored() if replay else str(pieces.results_file or pieces.path.resolve()).encode()
+    replay, file = find_replay(pieces.files), pieces.results_file or Blob(pieces.path)
+    identity = replay.stored() if replay else ascii((portable(file.path), file.member)).encode()
     return f"local_{hashlib.sha256(identity).hexdigest()[:24]}"
 
 

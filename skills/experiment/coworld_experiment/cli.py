@@ -23,7 +23,7 @@ from coworld_shared.command import (
     table,
 )
 from coworld_shared.errors import CoworldError, InputError
-from coworld_shared.files import name_after, write_file
+from coworld_shared.files import name_after, portable, repo_root, write_file
 from coworld_shared.progress import progress
 from coworld_warehouse.cli.building import expander_option
 
@@ -157,7 +157,7 @@ def approve(path: Path, by: str, words: str, expanders: tuple[str, ...], as_json
     if faults := [point.text for point in critique(design, expanders) if point.fails]:
         raise CoworldError("\n  ".join(["A design that does not hold cannot be approved.", *faults]))
     record = Record.load(design.digest)
-    record = record or Record(design.digest, str(path.resolve()), design.fields, claim_of(design), by, words, now())
+    record = record or Record(design.digest, portable(path), design.fields, claim_of(design), by, words, now())
     record.save()
     lines = [
         f"Approved by {record.approved_by}, as design {record.digest}.",
@@ -188,7 +188,7 @@ def run(path: Path, out: Path | None, dry_run: bool, as_json: bool, **flags: Any
 
     design = Design.read(path)
     if (record := Record.load(design.digest)) is None:
-        changed = any(past.file == str(path.resolve()) for past in past_records())
+        changed = any(past.file == portable(path) for past in past_records())
         state = "has changed since it was approved" if changed else "has not been approved"
         raise CoworldError(
             f"{path} {state}. Show the human its report, and record their go-ahead with `experiment approve`."
@@ -257,7 +257,8 @@ def list_experiments(as_json: bool) -> None:
     from coworld_experiment.records import past_records
 
     records = past_records()
-    rows = [[r.ran_at or r.approved_at, r.result or "not run", r.hypothesis, shown(Path(r.file))] for r in records]
+    root = repo_root()
+    rows = [[r.ran_at or r.approved_at, r.result or "not run", r.hypothesis, shown(root / r.file)] for r in records]
     lines = (
         table(["when", "result", "hypothesis", "design"], rows)
         if rows

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from coworld_shared.errors import InputError
-from coworld_shared.files import digest
+from coworld_shared.files import digest, portable
 from coworld_shared.metric import Metric
 from coworld_shared.platform.schema import document_problems
 from coworld_shared.text import read_text, typed_json
@@ -138,4 +138,4 @@ class Design:
         """Of all that the design says, and of any SQL that it names. Layout and comments do not count."""
         files = [Path(name) for name in self.all_metrics if name.lower().endswith(".sql")]
         said = {key: value for key, value in self.fields.items() if key != "verdict"}
-        return digest([said, [str(source.resolve()) for source in self.sources], [read_text(file) for file in files]])
+        return digest([said, list(map(portable, self.sources)), [read_text(file) for file in files]])

@@ -22,6 +22,7 @@ def record_folder(digest: str, *, create: bool = False) -> Path:
 class Record:
     digest: str
     file: str
+    """From the root of the repository, if it is inside."""
     design: dict[str, Any]
     claim: list[object]
     approved_by: str

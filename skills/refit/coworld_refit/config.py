@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from coworld_shared.errors import InputError
-from coworld_shared.files import data_dir, digest, name_after, nearest, repo_root, slug, typed_path, write_file
+from coworld_shared.files import data_dir, digest, name_after, nearest, portable, slug, typed_path, write_file
 from coworld_shared.platform.schema import document_problems
 from coworld_shared.text import parse_toml, read_text, typed_json
 from coworld_shared.words import listing
@@ -85,7 +85,8 @@ class Config:
     @property
     def sources_key(self) -> str | None:
         """None when no games are named, as they need not be for the stages after `dataset`."""
-        sources = [sorted(folder.resolve() for folder in self.episodes), self.league, self.division]
+        folders = sorted(portable(folder, self.work.resolve()) for folder in self.episodes)
+        sources = [folders, self.league, self.division]
         return digest(sources) if any(sources) else None
 
     @property
@@ -99,8 +100,8 @@ def _name(path: Path | None) -> str:
     """The same after the repository is moved, so that the corpus and the rollback move with it."""
     if path is None:
         return "refit"
-    inside = path.resolve().is_relative_to(repo_root())
-    return slug(str(path.resolve().relative_to(repo_root()).with_suffix(""))) if inside else name_after([path])
+    place = Path(portable(path))
+    return name_after([path]) if place.is_absolute() else slug(str(place.with_suffix("")))
 
 
 def _read(path: Path) -> dict[str, Any]:
