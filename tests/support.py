@@ -11,6 +11,7 @@ import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import click
 import pyarrow as pa
 import pytest
 from click.testing import CliRunner
@@ -28,6 +29,14 @@ CREWRIFT = GAMES / "crewrift"
 BASE, CAND = SAMPLE / "ab_base", SAMPLE / "ab_cand"
 LINEUP = ["steady:v3", "loudmouth:v2", "skipper:v1", "timid:v1", "lazy:v1", "blinkers:v1", "steady:v3"]
 COMMAND = [sys.executable, "-m", "coworld_bundle"]
+
+
+def commands(group=main, prefix=()):
+    """Each command, by the words that call it."""
+    found = {}
+    for name, command in group.commands.items():
+        found |= commands(command, (*prefix, name)) if isinstance(command, click.Group) else {(*prefix, name): command}
+    return found
 
 
 def cli(*args, code=0, stdin=None):

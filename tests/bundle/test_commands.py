@@ -7,16 +7,10 @@ from pathlib import Path
 import click
 import pytest
 
-from coworld_bundle.cli import main
 from imports import PROJECT, requirements_of
-from support import ROOT, cli, spawn
+from support import ROOT, cli, commands, spawn
 
 LAUNCHERS = sorted([*ROOT.glob("skills/*/scripts/*.py"), *ROOT.glob("bundle/scripts/*.py")])
-
-
-def commands(group=main, prefix=()):
-    for name, command in group.commands.items():
-        yield from commands(command, (*prefix, name)) if isinstance(command, click.Group) else [(*prefix, name)]
 
 
 @pytest.mark.parametrize("command", list(commands()), ids=" ".join)

@@ -1,0 +1,70 @@
+"""Freeze what this release stores, for every later one to open. An archive is never made again.
+
+./run python tests/released/freeze.py tests/released/stored-N.zip
+"""
+
+import contextlib
+import json
+import os
+import shutil
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from coworld_bundle.sample import sample_episodes
+from coworld_bundle.sandbox.server import sandbox
+from coworld_bundle.sandbox.switches import Switches
+from coworld_shared.episodes.reader import read_episodes
+from support import SAMPLE, cli, request_body, write_duels
+
+DESIGN = {
+    "format": "coworld-skills/experiment",
+    "version": 1,
+    **dict.fromkeys(("hypothesis", "mechanism", "where", "what_changes", "if_true", "decision_rule"), "v2 wins."),
+    "if_false": "It does not.",
+    "confounds": [{"confound": "Opponents", "answer": "The same."}],
+    "instrument": {"kind": "query", "episodes": ["run/baseline", "run/candidate"], "policy": "p:v2", "against": "p:v1"},
+    "measure": {"metric": "win_rate"},
+    "predictions": {"if_true": [0.8, None], "if_false": [None, 0]},
+}
+
+
+def store(scratch):
+    """Use each skill that keeps something, and return the sandbox's address."""
+    duels = [write_duels(scratch / v, f"p:{v}", wins) for v, wins in (("v1", [1] + [0] * 11), ("v2", [0] + [1] * 11))]
+    with sandbox([*sample_episodes().episodes, *read_episodes(*duels).episodes], Switches(pace=0)) as running:
+        os.environ["COGAMES_API_URL"] = running.url
+        cli("fetch", running.state.create(request_body(episodes=2)).id, "--out", "downloads")
+        cli("ab", "run", "--baseline=p:v1", "--candidate=p:v2", "--league=Duel", "-n12", "--interval=0.1", "--out=run")
+    cli("build", "downloads", "--out", "warehouse")
+    Path("design.json").write_text(json.dumps(DESIGN))
+    cli("experiment", "approve", "design.json", "--by", "The author", "--words", "Yes.")
+    cli("experiment", "run", "design.json")
+    champion = {"schema": "crewborg-suspicion-weights/v1", "coefficients": {"witnessed_kills": 1}}
+    Path("weights.json").write_text(json.dumps(champion))
+    Path("refit.toml").write_text('weights = "weights.json"\nmin_games = 40\n')
+    cli("refit", "run", "--episodes", SAMPLE)
+    shutil.rmtree(".coworld-skills/refit/refit/warehouse")  # large, and of the same format as the other
+    return running.url
+
+
+def main(archive):
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch, "player").resolve()
+        (root / ".git").mkdir(parents=True)
+        os.environ.update(HOME=scratch, SOFTMAX_CONFIG_DIR=scratch)
+        with contextlib.chdir(root):
+            server = store(Path(scratch))
+        with zipfile.ZipFile(archive, "x", zipfile.ZIP_DEFLATED) as frozen:
+            for file in sorted(f for f in root.rglob("*") if f.is_file() and f.suffix != ".html"):
+                content = file.read_bytes()
+                if file.suffix == ".json":
+                    content = content.replace(server.encode(), b"<server>").replace(bytes(root), b"<root>")
+                frozen.writestr(file.relative_to(root).as_posix(), content)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

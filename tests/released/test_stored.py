@@ -1,0 +1,66 @@
+"""What a released version stored still opens, whole. `freeze.py` made each archive."""
+
+import zipfile
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from coworld_artifacts.episode_folder import differs_from_receipt
+from support import CAND, asker, cli, cli_json, load
+
+pytestmark = pytest.mark.usefixtures("_stored")
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("stored-*.zip")), ids=lambda path: path.stem)
+def _stored(request, dead_server):
+    with zipfile.ZipFile(request.param) as archive:
+        archive.extractall()
+    for file in Path().rglob("*.json"):
+        file.write_text(file.read_text().replace("<server>", dead_server).replace("<root>", Path.cwd().as_posix()))
+
+
+def kills(*folders):
+    return sum(sum(load(file)["kills"]) for folder in folders for file in Path(folder).rglob("results.json"))
+
+
+def test_downloads():
+    assert cli_json("survey", "downloads")["episodes"] == {"requested": 2, "found": 2, "usable": 2, "excluded": {}}
+    torn, whole = sorted(Path("downloads").glob("*/replay.replay"))
+    torn.write_bytes(b"torn")
+    assert (differs_from_receipt(torn), differs_from_receipt(whole)) == (True, False)
+
+
+def test_a_warehouse_answers_from_every_table_and_takes_more_games():
+    counted, ask = "SELECT count(*) FROM events WHERE key = 'kill'", asker("warehouse")
+    with duckdb.connect("warehouse/warehouse.duckdb", read_only=True) as client:
+        assert client.sql(counted).fetchall() == ask(counted) == [(kills("downloads"),)]
+        views = client.sql("SHOW TABLES").fetchall()
+        assert len(views) > 20
+        for (view,) in views:
+            columns = ", ".join(f'"{name}"' for name in client.table(view).columns)
+            whole = f"SELECT count(*), sum(hash({columns})) FROM {view}"
+            assert ask(whole) == client.sql(whole).fetchall()
+    more = sorted(CAND.iterdir())[:2]  # as many again, so that the old batch is merged with the new
+    cli("build", *more, "--out", "warehouse")
+    assert ask(counted) == [(kills("downloads", *more),)]
+
+
+def test_a_finished_run_is_reported_from_its_ledger_and_not_bought_again():
+    saved = load(Path("run/comparison.json"))
+    assert "92%" in Path(cli_json("ab", "report", "run/comparison.json")["report"]).read_text()
+    again = cli_json("ab", "run", "--baseline=p:v1", "--candidate=p:v2", "--league=Duel", "-n12", "--out=run")
+    assert (again["requests"], again["verdict"]) == (saved["requests"], "improved")
+    assert (again["deltas"][0]["base"], again["deltas"][0]["cand"]) == pytest.approx((1 / 12, 11 / 12))
+
+
+def test_an_experiment_keeps_its_approval_and_its_result():
+    assert [record["result"] for record in cli_json("experiment", "list")["experiments"]] == ["confirmed"]
+    assert cli_json("experiment", "run", "design.json")["diff"] == pytest.approx(10 / 12)
+
+
+def test_a_refit_is_evaluated_again_and_rolled_back():
+    cli("refit", "eval")
+    assert Path(".coworld-skills/refit/refit/report.html").exists()
+    cli("refit", "vendor", "--rollback")
+    assert load(Path("weights.json"))["coefficients"] == {"witnessed_kills": 1}
