@@ -180,3 +180,10 @@ def test_a_lead_is_called_a_strength_only_at_a_metrics_better_end(tmp_path, samp
     flags = ("--highlight", "rookie:v1", "--warehouse", sample_warehouse, "--metric", tmp_path / "mine.sql")
     (lead,) = (x for x in cli_json("survey", BASE, *flags)["leads"] if (x["metric"], x["kind"]) == ("mine", "leaders"))
     assert (lead["direction"], "strength" in lead["sentence"]) == ("higher", is_strength)
+
+
+def test_the_headline_says_when_its_rate_is_of_seats_and_not_of_games(tmp_path):
+    for index, scores in enumerate([[1, 0, 0], [0, 0, 1]]):
+        write_episode(tmp_path / "games", index, ["p:v1", "p:v1", "rival:v1"], {"scores": scores})
+    said = cli("survey", tmp_path / "games", "--highlight", "p:v1").stdout
+    assert said.startswith("p:v1 wins 25% of its 4 seats in 2 games.")

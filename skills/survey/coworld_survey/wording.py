@@ -29,7 +29,8 @@ def headline(survey: Survey) -> str:
     but = "".join(
         f". Its clearest {word} is {named(survey.metrics[g.metric].label, g.group)}" for word, g in clearest[:1]
     )
-    return f"{survey.highlight} {did} its {count(own.episodes, 'game')}{but}."
+    seats = f"{own.seats:,} seats in " if own.seats > own.episodes else ""
+    return f"{survey.highlight} {did} its {seats}{count(own.episodes, 'game')}{but}."
 
 
 def strengths_and_weaknesses(survey: Survey) -> list[str]:
