@@ -150,9 +150,18 @@ def applied_preferences() -> dict[str, Any]:
     return dict(context.meta.get("preferences", {})) if context else {}
 
 
-def withdraw_preference(key: str) -> None:
-    """For a command that finds a nearer answer than the preference, so that its output does not claim it."""
-    click.get_current_context().meta["preferences"].pop(key)
+def standing_preferences() -> dict[str, Any]:
+    """Every preference, for a command that checks against them instead of applying them."""
+    return {} if ignores_preferences() else load_preferences().values
+
+
+def ignores_preferences() -> bool:
+    return click.get_current_context().get_parameter_source("no_preferences") is ParameterSource.COMMANDLINE
+
+
+def withdraw_preference(key: str) -> bool:
+    """For a command that has no use for it this time, so that its output does not claim it. Whether it was applied."""
+    return click.get_current_context().meta.get("preferences", {}).pop(key, None) is not None
 
 
 def printable(text: str) -> str:

@@ -17,6 +17,8 @@ from coworld_shared.blobs import MAX_DECOMPRESSED_BYTES
 from coworld_shared.errors import InputError
 from coworld_shared.text import parse_json, read_text
 
+PREFERENCES_FILE, _DATA = "user_preferences.md", ".coworld-skills"
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -108,16 +110,33 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def repo_root(start: Path | None = None) -> Path:
-    """The root of the git checkout around `start` or the working folder, else that folder."""
-    here = start or Path.cwd()
-    return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+def _checkouts(start: Path) -> list[Path]:
+    return [folder for folder in (start, *start.parents) if (folder / ".git").exists()]
 
 
-def portable(path: Path, start: Path | None = None) -> str:
-    """One spelling of `path`, which stays the same when the repository (that of `repo_root`) is moved."""
-    real, root = path.resolve(), repo_root(start)
+def repo_root(start: Path) -> Path:
+    """The root of the git checkout around `start`, else that folder."""
+    return [*_checkouts(start), start][0]
+
+
+def project_root() -> Path:
+    """Where data and preferences are kept. It is the same from a submodule, and from a subfolder without git."""
+    here = Path.cwd()
+    around = _checkouts(here) or [here, *here.parents]
+    in_use = (folder for folder in around if (folder / _DATA).is_dir() or (folder / PREFERENCES_FILE).is_file())
+    return next(in_use, around[0])
+
+
+def portable(path: Path) -> str:
+    """One spelling of `path`, which stays the same when the project is moved."""
+    real, root = path.resolve(), project_root()
     return (real.relative_to(root) if real.is_relative_to(root) else real).as_posix()
+
+
+def in_its_checkout(path: Path) -> str:
+    """Like `portable`, and the same from any working folder; but two checkouts can have the same."""
+    real = path.resolve()
+    return next((real.relative_to(root) for root in _checkouts(real)), real).as_posix()
 
 
 def typed_path(text: str) -> Path:
@@ -126,15 +145,15 @@ def typed_path(text: str) -> Path:
 
 
 def nearest(name: str) -> Path | None:
-    """The nearest file of this name, from the working folder up to the root of the repository."""
-    here, root = Path.cwd(), repo_root()
+    """The nearest file of this name, from the working folder up to the root of the project."""
+    here, root = Path.cwd(), project_root()
     folders = (folder for folder in (here, *here.parents) if folder.is_relative_to(root))
     return next((folder / name for folder in folders if (folder / name).is_file()), None)
 
 
 def data_dir(*parts: str, create: bool = True) -> Path:
     """A path under `.coworld-skills/`, where data goes when no `--out` is given."""
-    root = repo_root() / ".coworld-skills"
+    root = project_root() / _DATA
     if create and not (root / ".gitignore").exists():
         write_file(root / ".gitignore", "*\n")
     return root.joinpath(*parts)

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from coworld_shared.errors import InputError
-from coworld_shared.files import nearest, typed_path
+from coworld_shared.files import PREFERENCES_FILE, nearest, typed_path
 from coworld_shared.text import parse_toml, place, read_text
 from coworld_shared.words import listing, suggestion
 
-FILE_NAME = "user_preferences.md"
+FILE_NAME = PREFERENCES_FILE
 
 _BLOCK = re.compile(r"^[ \t]*(`{3,}|~{3,})[ \t]*toml\b[^\n]*\n(.*?)(^[ \t]*\1|\Z)", re.I | re.M | re.S)
 _POOL = re.compile(r"\s*top[\s_-]*(?:n\s*=?\s*)?([0-9]+)\s*", re.IGNORECASE)

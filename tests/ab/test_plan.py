@@ -1,5 +1,7 @@
 import pytest
 
+from coworld_ab import sizing
+from coworld_warehouse.metrics import described
 from support import BASE, cli, cli_json, error_of, outside_data
 
 
@@ -34,3 +36,8 @@ def test_a_cheaper_metric_is_offered():
     plan = cli_json("ab", "plan", "--lift", "5%", "--episodes", games, "--policy", "rookie:v1")
     assert plan["cheaper"]
     assert all(offer["per_arm"] < plan["per_arm"] for offer in plan["cheaper"])
+
+
+def test_the_smallest_run_allows_for_games_that_give_no_value():
+    noise, metric = sizing.Noise(0.5, 0.001, 100, measured=0.8), described("win_rate")
+    assert sizing.size(metric, noise, 0.3).per_arm == 25  # the rule needs 20 that do

@@ -204,6 +204,26 @@ def test_a_finding_goes_into_the_runs_own_report(serve, duels):
     Path("finding.md").write_text("It hesitates.")
     cli("ab", "report", "run/comparison.json", "--finding", "finding.md")
     assert "It hesitates." in Path("run/report.html").read_text()
+    cli(*DUEL, "-n", 4, "--out", "run")
+    assert "It hesitates." in Path("run/report.html").read_text()
+
+
+def test_a_sql_target_resumes_from_any_folder_and_an_edit_to_it_is_said(serve, duels, monkeypatch):
+    sandbox, sql = serve(*duels([1, 0] * 2, [1, 0] * 2)), Path("m.sql").absolute()
+    sql.write_text("SELECT episode_id, slot, score AS numerator, 1 AS denominator FROM episode_players")
+    first = cli_json(*DUEL, "-n", 4, "--target", "m.sql")
+    Path("sub").mkdir()
+    monkeypatch.chdir("sub")
+    assert cli_json(*DUEL, "-n", 4, "--target", "../m.sql") == first
+    sql.write_text(sql.read_text().replace("score", "2 * score"))
+    assert "edited after results were seen" in cli_json(*DUEL, "-n", 4, "--target", sql)["cautions"][-1]
+    assert len(sandbox.state.batches) == 2
+
+
+def test_a_preference_for_the_top_few_is_followed(serve):
+    serve()
+    Path("user_preferences.md").write_text('```toml\nopponents = "top 3"\n```')
+    assert len(set(cli_json(*RUN, "--dry-run")["opponents"])) == 3
 
 
 def test_a_dry_run_sends_and_writes_nothing(serve):

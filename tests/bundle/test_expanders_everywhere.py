@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from coworld_bundle.sample import SAMPLE_AB
-from support import BASE, CAND, cli, cli_json, copy, error_of, stand_in
+from support import BASE, CAND, cli, cli_json, copy, edit, error_of, stand_in
 
 GAMES = 10
 SLOW = ("--target", "ready_share")
@@ -76,15 +76,39 @@ def test_what_was_expanded_is_not_expanded_again_in_passing_and_what_was_not_is_
     assert calls(expander) == GAMES
 
 
-def test_a_run_that_cannot_measure_its_target_stops_buying_and_carries_on_with_an_expander(expander, serve):
-    sandbox = serve(Path("base"), Path("cand"))
-    run = ("ab", "run", *SAMPLE_AB, *SLOW, "-n", GAMES, "--wave", 2, "--interval", 0.2)
-    paused = cli_json(*run, code=1)
-    assert paused["stopped"] == "no events"
-    assert sum(batch.body["num_episodes"] for batch in sandbox.state.batches.values()) <= 8
+@pytest.mark.parametrize("target", ["ready_share", "mine.sql"])
+def test_a_run_that_cannot_measure_its_target_buys_one_wave_and_carries_on_with_an_expander(expander, serve, target):
+    Path("mine.sql").write_text("SELECT episode_id, slot, 1 + x % 2 AS numerator, 1 AS denominator FROM states")
+    sandbox = serve(Path("base"), Path("cand"), pace=0.2)
+    run = ("ab", "run", *SAMPLE_AB, "--target", target, "-n", 4, "--wave", 2, "--interval", 0.2)
+    assert "No expander is set" in cli(*run, "--dry-run").stdout
+    paused = cli(*run, code=1).stdout
+    assert "was not measured in enough of these games" in paused
+    assert "with a working --expand-replay carries on" in paused
+    assert [batch.body["num_episodes"] for batch in sandbox.state.batches.values()] == [2, 2]
     done = cli_json(*run, "--expand-replay", expander)
-    assert (done["stopped"], done["episodes"]["candidate"]["usable"]) == ("size", GAMES)
-    assert done["deltas"][0]["cand"] < done["deltas"][0]["base"]
+    assert (done["stopped"], done["deltas"][0]["n_base"], done["deltas"][0]["n_cand"]) == ("size", 4, 4)
+
+
+def test_an_experiment_is_not_judged_while_a_guard_cannot_be_measured(expander, serve):
+    serve(Path("base"), Path("cand"))
+    run = {"kind": "run", "baseline": "rookie:v1", "policy": "rookie:v2", "league": "Crewrift", "num": 20}
+    measure = DESIGN["measure"] | {"metric": "kills", "sd": 0.1}
+    edit(Path("design.json"), instrument=run, measure=measure, guards=["ready_share"])
+    cli("experiment", "approve", "design.json", "--by", "Robin", "--words", "Yes.")
+    assert "--expand-replay" in cli("experiment", "run", "design.json", "--interval", 0.2, code=1).stderr
+    assert [record["result"] for record in cli_json("experiment", "list")["experiments"]] == [None]
+
+
+def test_the_viewer_finds_what_was_built_and_a_given_warehouse_is_only_read(expander):
+    cli("build", "base/ab_base-001", "--expand-replay", expander, "--out", "w")
+    for command in (("view", "base/ab_base-001"), COMMANDS["compare"]):
+        assert "read as it is" in error_of(*command, "--warehouse", "w", "--expand-replay", expander, code=2)
+    Path("one").mkdir()
+    Path("base/ab_base-001").rename("one/game")
+    cli("build", "one", "--expand-replay", expander)
+    assert Path(cli_json("view", "one/game")["page"]).exists()
+    assert calls(expander) == 2
 
 
 def test_a_refit_takes_the_preferred_one_unless_its_config_names_another(expander):

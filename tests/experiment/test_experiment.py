@@ -141,3 +141,20 @@ def test_the_older_tools_design_renders():
     cli("experiment", "report", "old.json", "--out", "old.html")
     page = Path("old.html").read_text()
     assert all(words in page for words in ("Count kills", "Stronger crews", "No gap was seen", "They come as soon."))
+
+
+def test_a_run_must_state_what_the_owner_prefers():
+    Path("user_preferences.md").write_text("```toml\nprivate = true\n```")
+    assert "state instrument.private" in cli("experiment", "check", design(), code=1).stdout
+    cli("experiment", "check", "design.json", "--no-preferences")
+    cli("experiment", "check", design(instrument=RUN | {"private": True}))
+
+
+def test_an_approval_survives_a_move_with_games_that_lie_beside_the_repository(tmp_path):
+    for version, wins in (("v1", [0, 0, 0, 1]), ("v2", [1, 1, 1, 0])):
+        write_duels(tmp_path / "games" / version, f"p:{version}", wins * 10)
+    approved(instrument={"kind": "query", "episodes": ["../games"], "policy": "p:v2", "against": "p:v1"})
+    (tmp_path / "moved").mkdir()
+    for name in ("games", "repo"):
+        (tmp_path / name).rename(tmp_path / "moved" / name)
+    assert cli_json("experiment", "run", "design.json")["diff"] == pytest.approx(0.5)

@@ -169,6 +169,8 @@ def test_a_failed_build_puts_the_champion_back_and_a_failed_submit_resumes(playe
     player(upload=logged("upload"), submit=logged("submit", "test -e open.done"))
     assert cli_json("refit", "vendor", code=1)["shipped"]["restored"] is False
     Path("open.done").touch()
+    cli("refit", "vendor", "--shuffle-labels", code=2)  # a control has no dataset yet, and finishes nothing
+    assert steps() == ["build", "upload", "submit"]
     cli("refit", "vendor")
     assert steps() == ["build", "upload", "submit", "submit"]
 

@@ -133,3 +133,11 @@ def test_preferences_give_defaults_flags_win_and_what_was_applied_is_named(encod
 def test_a_wrong_preference_names_its_place_and_the_fix(line, words):
     Path("user_preferences.md").write_text(f"Prose.\n\n```toml\n{line}\n```\n")
     assert words in error_of("request", "compose", "field", *ROOKIE, code=2)
+
+
+def test_self_play_refuses_opponents_unless_they_are_only_a_preference(serve):
+    serve()
+    Path("user_preferences.md").write_text('```toml\nopponents = "top 3"\n```')
+    command = ("request", "compose", "self-play", "--policy", "rookie:v1", "--league", "Crewrift")
+    assert "opponents" not in cli(*command).stdout
+    assert "has every seat" in error_of(*command, "--opponent", "lazy:v1", code=2)

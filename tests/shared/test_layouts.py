@@ -139,8 +139,11 @@ def test_a_lone_replay_that_holds_its_results_is_an_episode(tmp_path):
     assert [seat.score for seat in read_episodes(tmp_path / "game.bin").usable[0].seats] == [73, 11]
 
 
-def test_results_alone_keep_their_id_however_their_folder_is_spelled():
+def test_results_alone_keep_their_id_wherever_their_folder_is_named_from(monkeypatch):
     for name in ("one", "twin"):
         Path("games", name).mkdir(parents=True)
         Path("games", name, "results.json").write_text('{"scores": [1, 0]}')
-    assert len(read_episodes(Path("games"), Path("games").absolute()).episodes) == 2
+    ids = {episode.id for episode in read_episodes("games", Path("games").absolute()).episodes}
+    monkeypatch.chdir("..")
+    assert len(ids) == 2
+    assert {episode.id for episode in read_episodes("repo/games").episodes} == ids

@@ -187,3 +187,7 @@ def test_the_headline_says_when_its_rate_is_of_seats_and_not_of_games(tmp_path):
         write_episode(tmp_path / "games", index, ["p:v1", "p:v1", "rival:v1"], {"scores": scores})
     said = cli("survey", tmp_path / "games", "--highlight", "p:v1").stdout
     assert said.startswith("p:v1 wins 25% of its 4 seats in 2 games.")
+
+
+def test_forced_roles_are_said():
+    assert "A role was forced in 24 of 24 games" in cli("survey", BASE).stdout

@@ -168,6 +168,13 @@ def test_the_usual_warehouse_moves_with_the_repository(games, tmp_path, monkeypa
     assert cli_json("build", ".")["built"] == 0
 
 
+def test_the_usual_warehouse_is_found_in_any_order_and_beside_any_comparison(games):
+    one, two, _ = sorted(games.iterdir())
+    cli("build", one, two)
+    (games / "comparison.json").write_text("{}")
+    assert cli_json("survey", two, one)["warehouse"]
+
+
 def test_local_processes_give_the_same_tables(games):
     cli("build", games, "--out", "w", "--workers", 2)
     cli("build", games, "--out", "one", "--workers", 1)

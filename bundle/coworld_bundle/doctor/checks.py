@@ -10,7 +10,7 @@ from pathlib import Path
 from coworld_requests.credits import CREDITS_PER_EPISODE
 from coworld_shared.episodes.reader import scan
 from coworld_shared.errors import CoworldError, PlatformError
-from coworld_shared.files import data_dir, repo_root
+from coworld_shared.files import data_dir, project_root
 from coworld_shared.platform.auth import is_loopback, load_token, login_command
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.session import Session
@@ -166,7 +166,7 @@ def _try_expander(expander: Expander, fix: str) -> Check:
 
 
 def disk() -> Check:
-    free = shutil.disk_usage(repo_root()).free
+    free = shutil.disk_usage(project_root()).free
     if free >= _LOW_DISK:
         return Check("disk", OK, f"{size(free)} free.")
     fix = "Free some space, or pass an --out on another disk. Old downloads are in .coworld-skills/episodes/."

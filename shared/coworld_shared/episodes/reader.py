@@ -10,7 +10,7 @@ from coworld_shared.blobs import Blob
 from coworld_shared.episodes.layouts import Index, Pieces, find, seat_of
 from coworld_shared.episodes.model import NEVER, Episode, EpisodeSet, Order, Seat
 from coworld_shared.errors import MALFORMED, InputError
-from coworld_shared.files import portable
+from coworld_shared.files import in_its_checkout
 from coworld_shared.games import game_for
 from coworld_shared.platform.models import EpisodeRow, Json, Participant, moment
 from coworld_shared.replays import find_replay, look_inside
@@ -62,8 +62,11 @@ def scan(paths: Iterable[Path]) -> EpisodeSet:
 
 def _local_id(pieces: Pieces) -> str:
     """An id for an episode that the platform never named. Equal results alone do not make two games one."""
-    replay, file = find_replay(pieces.files), pieces.results_file or Blob(pieces.path)
-    identity = replay.stored() if replay else ascii((portable(file.path), file.member)).encode()
+    if replay := find_replay(pieces.files):
+        identity = replay.stored()
+    else:
+        file = pieces.results_file or Blob(pieces.path)
+        identity = ascii((in_its_checkout(file.path), file.member, pieces.results)).encode()
     return f"local_{hashlib.sha256(identity).hexdigest()[:24]}"
 
 

@@ -7,3 +7,6 @@ INDEX_FILE, INDEX = "downloads.json", Format("downloads", 1)
 
 RECEIPT_FILE, RECEIPT = "fetch.json", Format("receipt", 1)
 """One per episode: the state of every artifact."""
+
+LEDGER_FILE = "ledger.json"
+"""The requests of one job. It also marks the folder of an A/B run."""

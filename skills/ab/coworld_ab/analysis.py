@@ -9,15 +9,15 @@ from coworld_ab.compare import Terms, compare
 from coworld_ab.comparison import Comparison
 from coworld_shared.episodes.model import EpisodeSet, one_game
 from coworld_shared.errors import InputError
-from coworld_shared.files import data_dir, name_after
 from coworld_shared.games.game import Game
 from coworld_shared.metric import Metric
 from coworld_shared.progress import note, progress
 from coworld_warehouse.build import Built, build
 from coworld_warehouse.expander import Expander
 from coworld_warehouse.metrics import FIRED, behaviour_metrics, definition, load_metrics, logged_events
+from coworld_warehouse.query import Warehouse
 from coworld_warehouse.settings import Settings
-from coworld_warehouse.store import usual_warehouse
+from coworld_warehouse.store import default_folder, usual_warehouse
 from coworld_warehouse.workers import Workers
 
 
@@ -69,11 +69,19 @@ def require_measured(result: Comparison) -> None:
         )
 
 
-def unmeasurable(wanted: Sequence[str], game: Game, built: Built) -> str | None:
-    """A behaviour among the `wanted` metrics, if not one game gave events."""
-    if any(record.event_count for record in built.records):
+def unmeasurable(wanted: Sequence[str], game: Game, built: Built | None) -> str | None:
+    """One of the `wanted` metrics that needs events, until some game has given any."""
+    if built and any(record.event_count for record in built.records):
         return None
-    return next((m.name for name in wanted if (m := definition(name, game)) in behaviour_metrics(game)), None)
+    for metric in (definition(name, game) for name in wanted):
+        if isinstance(metric, Metric) or metric.name.startswith(FIRED):
+            continue
+        if built is None or metric in behaviour_metrics(game):
+            return metric.name
+        with Warehouse(built.folder) as opened:  # a user's SQL may need the results alone
+            if not any(row[2] is not None and row[3] for row in opened.seat_rows(metric.sql, metric.source)):
+                return metric.name
+    return None
 
 
 def warehouse_for(
@@ -84,7 +92,7 @@ def warehouse_for(
     kept_by_a_run = usual is not None and usual.parent == sources[0].resolve().parent and not expanders
     if kept_by_a_run or not episodes.usable or all(isinstance(definition(name, game), Metric) for name in wanted):
         return usual
-    folder = usual or data_dir("warehouses", name_after(sources))
+    folder = usual or default_folder(sources)
     settings = Settings(tuple(map(Expander.find, expanders)), top_up=True)
     with progress("Episodes built") as advance:
         built = build(episodes, folder, settings, workers=Workers(), advance=advance)

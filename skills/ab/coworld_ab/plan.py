@@ -9,14 +9,14 @@ from coworld_requests.checks import validate
 from coworld_requests.compose import Setup, compose, fill, frozen_field
 from coworld_requests.lookup import find_arena, policy_version
 from coworld_shared.errors import InputError
-from coworld_shared.files import slug
+from coworld_shared.files import portable, slug
 from coworld_shared.games import game_for
 from coworld_shared.games.game import Game
 from coworld_shared.platform.auth import DEFAULT_SERVER
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.models import Json
 from coworld_shared.policy import PolicyRef
-from coworld_warehouse.metrics import described
+from coworld_warehouse.metrics import described, sql_file
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class Question:
     role: str | None = None
     seats: int = 1
     opponents: tuple[str, ...] = ()
+    top: int | None = None
     overrides: Json = field(default_factory=dict)
     private: bool = False
     paired: int | None = None
@@ -50,6 +51,8 @@ class Question:
             "opponents": [str(PolicyRef.parse(ref)).lower() for ref in self.opponents]
         }
         typed |= typed.pop("terms") | {"clip": self.terms.clip and list(self.terms.clip)}
+        if file := sql_file(self.terms.target):
+            typed["target"] = portable(file)
         del typed["accept_mismatch"]  # it changes no request, and is decided on seeing the mismatch
         typed |= {key: str(PolicyRef.parse(getattr(self, key))) for key in ("baseline", "candidate")}
         return {key: value.strip().lower() if isinstance(value, str) else value for key, value in typed.items()}
@@ -81,9 +84,11 @@ def make_plan(client: Client, question: Question) -> Plan:
         raise InputError(f"{metric.name} is never measured as {role}. Change --role or --target.")
     if type(question.overrides.get("seed")) is int and question.overrides["seed"] >= 0:
         raise InputError("One seed for every episode repeats one game, which fakes significance. Use --paired SEED.")
+    if question.opponents and question.top:
+        raise InputError("Choose one way to pick opponents: --opponent or --top.")
     setup = Setup(arena, question.num, role, question.seats, question.overrides, question.private)
     named = [policy_version(client, typed).label for typed in question.opponents]
-    opponents = fill(named, setup) if named else frozen_field(client, setup, subjects.values())
+    opponents = fill(named, setup) if named else frozen_field(client, setup, subjects.values(), top=question.top)
     bodies: dict[str, Json] = {}
     # The candidate goes first: it is the likelier to be refused, and then nothing has been spent.
     for arm, subject in subjects.items():

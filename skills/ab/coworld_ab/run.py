@@ -11,17 +11,20 @@ from coworld_ab.comparison import Comparison
 from coworld_ab.plan import Plan, Question, make_plan
 from coworld_ab.waves import Limits, Stop, decided, next_wave, wave_bodies
 from coworld_artifacts.download import Download, Options, downloading
-from coworld_requests.ledger import LEDGER_FILE, Ledger
+from coworld_requests.ledger import Ledger
 from coworld_requests.submit import SeatingError, submit
 from coworld_requests.watch import Watch
 from coworld_shared.command import command_line, shown
 from coworld_shared.episodes.reader import scan
+from coworld_shared.episodes.records import LEDGER_FILE
 from coworld_shared.errors import CoworldError, InputError, PlatformError, RefusedError
-from coworld_shared.files import locked
+from coworld_shared.files import digest, locked
 from coworld_shared.platform.client import Client
 from coworld_shared.progress import Advance, note, silent
+from coworld_shared.text import read_text
 from coworld_shared.words import count, listing
 from coworld_warehouse.build import build
+from coworld_warehouse.metrics import sql_file
 from coworld_warehouse.settings import Settings
 from coworld_warehouse.workers import Workers
 
@@ -131,7 +134,8 @@ class _Running:
             step: dict[str, int] | Stop
             if ledger.closed or self._broke:
                 step = ledger.about["stopped"] if ledger.closed else "credits"
-            elif self._eventless:
+            elif self._eventless and (not idle or any(counted.usable for counted in result.episodes.values())):
+                # No second wave until the first has shown that it can be measured.
                 step = "no events"
             else:
                 step = next_wave(ledger, self._plan, self._question, self._limits, result)
@@ -178,12 +182,14 @@ class _Running:
     def _analyse(self) -> Comparison:
         folder, plan = self._ledger.folder, self._plan
         base, cand = (scan([folder / arm]) for arm in ARMS)
-        warehouse, cautions = folder / "warehouse" if base.usable or cand.usable else None, []
-        if warehouse:
-            built = build(base + cand, warehouse, self._settings, workers=Workers())
-            self._eventless = bool(unmeasurable([self._question.terms.target], plan.game, built))
-            cautions = built.warnings
-        result = compare_arms(
-            *make_arms(base, cand, plan.baseline, plan.candidate), plan.game, self._question.terms, warehouse
-        )
-        return replace(result, cautions=[*result.cautions, *cautions])
+        warehouse, terms = folder / "warehouse" if base.usable or cand.usable else None, self._question.terms
+        built = build(base + cand, warehouse, self._settings, workers=Workers()) if warehouse else None
+        self._eventless = bool(unmeasurable([terms.target, *self._limits.also_measured], plan.game, built))
+        result = compare_arms(*make_arms(base, cand, plan.baseline, plan.candidate), plan.game, terms, warehouse)
+        cautions = [*result.cautions, *(built.warnings if built else ())]
+        if result.main and (file := sql_file(terms.target)):  # until then it may have needed mending
+            if "target_sql" not in self._ledger.about:
+                self._ledger.annotate(target_sql=digest(read_text(file)))
+            if self._ledger.about["target_sql"] != digest(read_text(file)):
+                cautions.append(f"{file.name} was edited after results were seen, so confirm this on fresh games.")
+        return replace(result, cautions=cautions)

@@ -25,6 +25,8 @@ class Noise:
     mean: float | None
     variance: float
     episodes: int = 0
+    measured: float = 1
+    """The share of those that gave a value."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,10 @@ def noise(seats: Seats, policy: str, metric: Metric, role: str | None) -> Noise 
     ours = seats.of(policy) & seats.in_group(role or ALL)
     games, rows = np.unique(seats.episode[ours], return_inverse=True)
     tally, everything = seats.tally(metric, np.flatnonzero(ours), rows), np.array([len(games)])
-    if np.count_nonzero(tally.seats) < _FEWEST_EPISODES:
+    if (measured := int(np.count_nonzero(tally.seats))) < _FEWEST_EPISODES:
         return None
     found = differences(tally, tally, everything, everything)
-    return Noise(float(found.base[0]), float(found.se[0]) ** 2 / 2 * len(games), len(games))
+    return Noise(float(found.base[0]), float(found.se[0]) ** 2 / 2 * len(games), len(games), measured / len(games))
 
 
 def assumed_noise(metric: Metric, rate: float | None, sd: float | None) -> Noise:
@@ -76,7 +78,7 @@ def size(metric: Metric, base: Noise, lift: float, price: float | None = None, u
     if metric.kind == "rate" and not 0 <= (base.mean or (metric.sign < 0)) + metric.sign * lift <= 1:
         raise InputError(f"{metric.name} is a rate, and cannot move by {lift:g}. Write ten points as 0.10 or 10%.")
     fewest = rule.MIN_EPISODES_LONG_TAILED if metric.kind == "unbounded" else rule.MIN_EPISODES
-    per_arm = max(fewest, rule.episodes_needed(both_arms(metric, base, lift), lift))
+    per_arm = max(math.ceil(fewest / base.measured), rule.episodes_needed(both_arms(metric, base, lift), lift))
     requested = math.ceil(2 * per_arm / usable)
     low, high = (requested * each for each in ((price, price) if price else CREDITS_PER_EPISODE))
     return Size(metric.name, lift, per_arm, requested, (low, high), (low / DAILY_REFILL, high / DAILY_REFILL))

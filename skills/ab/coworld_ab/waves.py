@@ -31,6 +31,8 @@ class Limits:
     budget: float | None = None
     wave: int | None = None
     futility: bool = True
+    also_measured: tuple[str, ...] = ()
+    """Metrics beside the target, without which the games would be wasted."""
 
 
 def decided(result: Comparison, limits: Limits) -> Stop | None:

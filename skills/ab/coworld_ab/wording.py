@@ -21,6 +21,8 @@ _HOPELESS = 2000
 
 def headline(result: Comparison) -> str:
     main, metric = result.main, result.metrics[result.target]
+    if main is None and min(counted.usable for counted in result.episodes.values()) >= 2:
+        return f"{result.target} was not measured in enough of these games to compare the two versions."
     if main is None:
         return f"There are too few games yet to compare {result.candidate} with {result.baseline} on {result.target}."
     change = f"on {result.target}, which went from {metric.show(main.base)} to {metric.show(main.cand)}"
@@ -142,7 +144,7 @@ def next_step(result: Comparison) -> str:
     if result.verdict != "inconclusive":
         return "Set the change aside." if result.verdict == "regressed" else "Keep whichever version is simpler."
     if not result.complete:
-        return "Let the run finish."
+        return "Let the run finish." if result.main else "Read the cautions, and then let the run finish."
     return "Check that the change fires at all, then test a metric nearer to it, or plan a larger run with `ab plan`."
 
 
@@ -177,7 +179,7 @@ def why_it_stopped(run: "Run") -> str:
         "dead games": "The run stopped replacing games, since too many die. See the exclusions.",
         "budget": "The run stopped at its budget. Next: the same command with a higher --budget carries on.",
         "credits": "Out of credits. They refill at 00:00 UTC. Next: the same command carries on then.",
-        "no events": f"The run paused, since its games gave no events to measure {run.comparison.target} from. "
+        "no events": "The run paused, since its games gave no events to measure behaviour from. "
         "Next: the same command with a working --expand-replay carries on.",
         "deadline": "Not finished: nothing moved before the deadline. Next: the same command carries on.",
     }[run.stopped] + spent
@@ -190,11 +192,13 @@ def document(result: Comparison) -> dict[str, Any]:
 def save_run(run: "Run") -> dict[str, Any]:
     """Write a run's report and JSON into its folder, and return the latter."""
     places = {"folder": str(run.folder.absolute()), "report": str(run.folder.absolute() / "report.html")}
-    saved = (
-        document(run.comparison) | places | {"requests": run.request_ids, "quote": run.quote, "stopped": run.stopped}
-    )
-    write_file(run.folder / "report.html", page(run.comparison))
-    write_json(run.folder / "comparison.json", saved)
+    saved = document(run.comparison) | places
+    saved |= {"requests": run.request_ids, "quote": run.quote, "stopped": run.stopped}
+    path = run.folder / "comparison.json"
+    before = FORMAT.load(path) if path.exists() else {}
+    saved |= {key: before[key] for key in ("finding", "conclusion") if key in before}
+    write_file(run.folder / "report.html", page(run.comparison, saved.get("finding"), saved.get("conclusion")))
+    write_json(path, saved)
     return saved
 
 

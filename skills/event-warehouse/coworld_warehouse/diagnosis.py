@@ -33,7 +33,8 @@ def diagnose(episodes: Sequence[Episode], records: Sequence[Record]) -> list[str
     if bare := Counter(e.game_name for e, record in played if record.status == "ok" and not record.event_count):
         warnings.append(
             f"{count(bare.total(), 'episode')} of {listing(bare)} gave results but no events. A replay that holds "
-            "inputs only (Crewrift, Polyworld) needs the game's expander: pass --expand-replay PROGRAM."
+            "inputs only (Crewrift, Polyworld) needs the game's expander: pass --expand-replay PROGRAM, or set "
+            "`expander` once in user_preferences.md."
         )
     aside = [episode for episode, record in played if record.status != "ok"]
     kept = [episode for episode, record in played if record.status == "ok"]

@@ -79,10 +79,15 @@ def behaviour_metrics(game: Game) -> list[SqlMetric]:
     return [SqlMetric.read(path) for path in sql_files(game.name, "metrics")]
 
 
+def sql_file(typed: str) -> Path | None:
+    """The file, if `typed` names a user's SQL."""
+    return Path(typed.strip()) if typed.strip().lower().endswith(".sql") and not typed.startswith(FIRED) else None
+
+
 def definition(typed: str, game: Game) -> Metric | SqlMetric:
     """What `typed` names. The older spellings, such as `kills_mean`, are accepted."""
-    if typed.strip().lower().endswith(".sql") and not typed.startswith(FIRED):
-        return SqlMetric.read(Path(typed.strip()))
+    if file := sql_file(typed):
+        return SqlMetric.read(file)
     if typed.strip().lower().startswith(FIRED):
         return SqlMetric.fired(typed.strip()[len(FIRED) :].strip())
     everything: list[Metric | SqlMetric] = [*game.metrics, *behaviour_metrics(game)]

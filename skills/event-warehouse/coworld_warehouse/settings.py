@@ -36,7 +36,7 @@ class Settings:
             return True
         if not self.expanders:  # what an expander made is never thrown away for want of one
             return " " in record.recipe or record.recipe == self.recipe(None, failed=False)
-        if self.top_up and record.event_count and record.recipe.split()[0] != "every-0":
+        if self.top_up and record.has_snapshots:
             return True
         if record.status == "ok":
             return any(record.recipe == self.recipe(expander, failed=False) for expander in self.expanders)

@@ -14,6 +14,7 @@ from typing import Any, Self
 
 from coworld_shared.accounting import Accounting
 from coworld_shared.command import shown
+from coworld_shared.episodes.records import LEDGER_FILE
 from coworld_shared.errors import InputError
 from coworld_shared.files import Format, data_dir, name_after
 from coworld_shared.words import listing
@@ -42,6 +43,10 @@ class Record:
     """The cadence and expanders that it was built with; None if no setting could change its rows."""
     batch: str
 
+    @property
+    def has_snapshots(self) -> bool:
+        return bool(self.event_count) and not (self.recipe or "").startswith("every-0")
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -58,12 +63,17 @@ def table_file(folder: Path, table: str, batch: str) -> Path:
     return folder / "tables" / table / f"{batch}.parquet"
 
 
+def default_folder(sources: list[Path], *, create: bool = True) -> Path:
+    """Where the warehouse of these folders goes with no --out, in whatever order they are given."""
+    return data_dir("warehouses", name_after(sorted(set(map(Path.resolve, sources)))), create=create)
+
+
 def usual_warehouse(sources: list[Path]) -> Path | None:
-    """The warehouse that `build` made of these folders when it had no --out, or that `ab run` made beside them."""
+    """The warehouse that `ab run` made beside these folders, or that `build` made of them when it had no --out."""
     parent = sources[0].resolve().parent
-    beside = all(source.resolve().parent == parent for source in sources) and (parent / "comparison.json").exists()
-    folder = parent / "warehouse" if beside else data_dir("warehouses", name_after(sources), create=False)
-    return folder if (folder / CATALOG_FILE).exists() else None
+    beside = all(source.resolve().parent == parent for source in sources) and (parent / LEDGER_FILE).exists()
+    folders = [parent / "warehouse"] * beside + [default_folder(sources, create=False)]
+    return next((folder for folder in folders if (folder / CATALOG_FILE).exists()), None)
 
 
 class Store:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from coworld_requests.compose import ROTATES
+from coworld_shared.episodes.records import LEDGER_FILE
 from coworld_shared.errors import InputError, PlatformError, QueueFullError
 from coworld_shared.files import Format, data_dir
 from coworld_shared.platform.client import Client
@@ -24,7 +25,7 @@ QUEUE_CAP = 300
 """Episodes that one account may have waiting."""
 
 KEY_PREFIX = "coworld-skills-"
-LEDGER_FILE, _FORMAT = "ledger.json", Format("ledger", 1)
+_FORMAT = Format("ledger", 1)
 _READ_BACK_PATIENCE = 31
 
 

@@ -20,10 +20,11 @@ from coworld_shared.command import (
     page_path,
     server_option,
     shown,
+    standing_preferences,
     table,
 )
 from coworld_shared.errors import CoworldError, InputError
-from coworld_shared.files import name_after, portable, repo_root, write_file
+from coworld_shared.files import name_after, portable, project_root, write_file
 from coworld_shared.progress import progress
 from coworld_warehouse.cli.building import expander_option
 
@@ -90,7 +91,7 @@ def check(path: Path, expanders: tuple[str, ...], as_json: bool) -> None:
     from coworld_experiment.critique import critique
     from coworld_experiment.design import Design
 
-    points = critique(Design.read(path), expanders)
+    points = critique(Design.read(path), expanders, standing_preferences())
     holds = not any(point.fails for point in points)
     lines = ["The design holds." if holds else "The design does not hold yet."]
     lines += [f"{'FAIL' if point.fails else 'note'} {point.code}: {point.text}" for point in points]
@@ -129,7 +130,7 @@ def _write_page(design: "Design", out: Path | None, expanders: tuple[str, ...]) 
     from coworld_experiment.records import Record
 
     record, place = Record.load(design.digest), page_path(out, "experiment", name_after([design.path]))
-    points = [] if record or "format" not in design.fields else critique(design, expanders)
+    points = [] if record or "format" not in design.fields else critique(design, expanders, standing_preferences())
     write_file(place, page(design, points, record))
     return place
 
@@ -154,7 +155,7 @@ def approve(path: Path, by: str, words: str, expanders: tuple[str, ...], as_json
     design = Design.read(path)
     if not (by.strip() and words.strip()):
         raise InputError("--by and --words record a real go-ahead, so neither may be empty.")
-    if faults := [point.text for point in critique(design, expanders) if point.fails]:
+    if faults := [point.text for point in critique(design, expanders, standing_preferences()) if point.fails]:
         raise CoworldError("\n  ".join(["A design that does not hold cannot be approved.", *faults]))
     record = Record.load(design.digest)
     record = record or Record(design.digest, portable(path), design.fields, claim_of(design), by, words, now())
@@ -232,7 +233,7 @@ def _carry_out(design: "Design", flags: dict[str, Any]) -> "Outcome":
             client,
             question_of(design),
             record_folder(design.digest) / "run",
-            limits=Limits(flags["budget"]),
+            limits=Limits(flags["budget"], also_measured=tuple(design.all_metrics)),
             settings=Settings(tuple(map(Expander.find, flags["expanders"]))),
             watch=Watch(client, flags["interval"], flags["deadline"]),
             advance=advance,
@@ -257,7 +258,7 @@ def list_experiments(as_json: bool) -> None:
     from coworld_experiment.records import past_records
 
     records = past_records()
-    root = repo_root()
+    root = project_root()
     rows = [[r.ran_at or r.approved_at, r.result or "not run", r.hypothesis, shown(root / r.file)] for r in records]
     lines = (
         table(["when", "result", "hypothesis", "design"], rows)

@@ -1,8 +1,9 @@
 """What can be found wrong with a design without judgment. It never shows the result that a query would give."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 from coworld_ab import sizing
 from coworld_experiment.design import HALF_WIDTHS_FOR_POWER, Design, Range
@@ -12,6 +13,7 @@ from coworld_shared.errors import InputError
 from coworld_shared.estimator import ALL
 from coworld_shared.games import KNOWN
 from coworld_shared.metric import Metric
+from coworld_shared.preferences import describe
 from coworld_shared.words import listing
 from coworld_survey.leads import goes_with_winning
 from coworld_warehouse.metrics import FIRED, described
@@ -27,8 +29,8 @@ class Point:
     fails: bool = True
 
 
-def critique(design: Design, expanders: Sequence[str]) -> list[Point]:
-    points = [*_completeness(design), *_predictions(design), *_confounds(design)]
+def critique(design: Design, expanders: Sequence[str], preferences: Mapping[str, Any]) -> list[Point]:
+    points = [*_completeness(design), *_predictions(design), *_confounds(design), *_unstated(design, preferences)]
     if not design.metric or design.kind not in ("query", "run"):
         return points
     try:
@@ -96,6 +98,17 @@ def _confounds(design: Design) -> Iterator[Point]:
         )
 
 
+def _unstated(design: Design, preferences: Mapping[str, Any]) -> Iterator[Point]:
+    """A run plays what was approved and nothing else, so the owner's standing wishes have to be in the design."""
+    for key in ("private", "overrides", "opponents") if design.kind == "run" else ():
+        if preferences.get(key) and key not in design.instrument:
+            yield Point(
+                "preference",
+                f"{describe({key: preferences[key]})}. A run follows its design alone, so state instrument.{key}"
+                + (" by name, or as [] for today's leaders." if key == "opponents" else "."),
+            )
+
+
 def _reach(design: Design, metric: Metric) -> Iterator[Point]:
     if metric.kind == "rate" and not design.if_true.meets(Range(-1, 1)):
         yield Point("unfalsifiable", f"{metric.name} is a rate, so write ten points as 0.1.")
@@ -146,7 +159,8 @@ def _power(design: Design, metric: Metric, evidence: Evidence | None) -> Iterato
             reach = metric.show_change(least).lstrip("+")
             yield Point(
                 "power",
-                f"These games resolve {reach}, and the predictions are {apart} apart. Get more games, or claim more.",
+                f"These games resolve {reach} in {metric.name}, and the predictions are {apart} apart. Get about "
+                f"{max(1.1, (least / design.separation) ** 2):.1f} times as many games, or claim more.",
             )
         return
     role = None if design.role == ALL else design.role
@@ -158,7 +172,7 @@ def _power(design: Design, metric: Metric, evidence: Evidence | None) -> Iterato
         )
         return
     base = base or sizing.assumed_noise(metric, None, design.measure.get("sd"))
-    needed = sizing.size(metric, sizing.Noise(None, base.variance), design.separation).per_arm
+    needed = sizing.size(metric, replace(base, mean=None), design.separation).per_arm
     if needed > design.instrument["num"]:
         yield Point(
             "power",

@@ -135,7 +135,7 @@ class Design:
 
     @property
     def digest(self) -> str:
-        """Of all that the design says, and of any SQL that it names. Layout and comments do not count."""
+        """Of all that the design says, any SQL that it names and where its paths start; not of its layout."""
         files = [Path(name) for name in self.all_metrics if name.lower().endswith(".sql")]
         said = {key: value for key, value in self.fields.items() if key != "verdict"}
-        return digest([said, list(map(portable, self.sources)), [read_text(file) for file in files]])
+        return digest([said, self.sources and portable(self.path.parent), [read_text(file) for file in files]])

@@ -8,7 +8,17 @@ from pathlib import Path
 from typing import Any, Self
 
 from coworld_shared.errors import InputError
-from coworld_shared.files import data_dir, digest, name_after, nearest, portable, slug, typed_path, write_file
+from coworld_shared.files import (
+    data_dir,
+    digest,
+    in_its_checkout,
+    name_after,
+    nearest,
+    portable,
+    slug,
+    typed_path,
+    write_file,
+)
 from coworld_shared.platform.schema import document_problems
 from coworld_shared.text import parse_toml, read_text, typed_json
 from coworld_shared.words import listing
@@ -85,8 +95,7 @@ class Config:
     @property
     def sources_key(self) -> str | None:
         """None when no games are named, as they need not be for the stages after `dataset`."""
-        folders = sorted(portable(folder, self.work.resolve()) for folder in self.episodes)
-        sources = [folders, self.league, self.division]
+        sources = [sorted(map(in_its_checkout, self.episodes)), self.league, self.division]
         return digest(sources) if any(sources) else None
 
     @property

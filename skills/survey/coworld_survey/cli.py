@@ -24,7 +24,7 @@ from coworld_shared.command import (
 from coworld_shared.errors import InputError
 from coworld_shared.files import data_dir, name_after, slug, write_file
 from coworld_shared.words import listing
-from coworld_warehouse.cli.building import expander_option
+from coworld_warehouse.cli.building import expander_option, refuse_expanders
 
 if TYPE_CHECKING:
     from coworld_survey.survey import Survey
@@ -140,17 +140,19 @@ def view(
     Example:
       coworld-skills view episodes/ereq_... --tick 1115
     """
-    from coworld_survey.viewer import viewer_page
+    from coworld_survey.viewer import already_drawn, viewer_page
     from coworld_warehouse.build import build
     from coworld_warehouse.expander import Expander
     from coworld_warehouse.query import Warehouse
     from coworld_warehouse.recipes import only_episode
     from coworld_warehouse.settings import Settings
 
+    if warehouse:
+        refuse_expanders(expanders)
     if Path(episode).exists() or warehouse is None:
-        found = only_episode(episode)
+        found, folder = only_episode(episode), Path(episode).resolve().parent
         episode = found.episodes[0].id
-        if warehouse is None:
+        if (warehouse := warehouse or already_drawn(episode, folder)) is None:
             settings = Settings(tuple(map(Expander.find, expanders)))
             warehouse = build(found, data_dir("warehouses", "viewed"), settings).folder
     page = page_path(out, "view", slug(episode))

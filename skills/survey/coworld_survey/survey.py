@@ -141,6 +141,12 @@ def survey(
     policy = subject(episodes, highlight)
     if all(len(episode.seats_of(policy)) in (0, len(episode.seats)) for episode in usable) and len(usable[0].seats) > 1:
         cautions.append("This is self-play. Whatever it suggests is unconfirmed until it is seen against the field.")
+    forced = sum(bool(episode.game.forced_roles(episode.config or {})) for episode in usable)
+    if forced:
+        cautions.append(
+            f"A role was forced in {forced:,} of {len(usable):,} games, so the overall figures are not the league's. "
+            "Go by the figures for each role."
+        )
     seats, played = Seats(usable), _games_played(episodes)
     if seats.one_team:
         cautions.append(

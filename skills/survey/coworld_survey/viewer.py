@@ -10,8 +10,17 @@ from coworld_shared.pages import render
 from coworld_warehouse.output import plain
 from coworld_warehouse.query import Warehouse
 from coworld_warehouse.schema import sql_files
+from coworld_warehouse.store import Store, usual_warehouse
 
 _NEEDS_SNAPSHOTS = "Pass the game's expander as --expand-replay, and do not use --events-only."
+
+
+def already_drawn(episode_id: str, folder: Path) -> Path | None:
+    """The usual warehouse of the `folder` that holds this episode, or of one above it, if it has the positions."""
+    for warehouse in filter(None, (usual_warehouse([each]) for each in (folder, *folder.parents))):
+        if (record := Store.open(warehouse).records.get(episode_id)) and record.has_snapshots:
+            return warehouse
+    return None
 
 
 def scene(warehouse: Warehouse, episode_id: str) -> dict[str, Any]:

@@ -18,9 +18,9 @@ from coworld_shared.command import (
     shown,
 )
 from coworld_shared.errors import MALFORMED, InputError
-from coworld_shared.files import name_after, slug, write_file
+from coworld_shared.files import name_after, slug, write_file, write_json
 from coworld_shared.text import read_json, read_text
-from coworld_warehouse.cli.building import expander_option
+from coworld_warehouse.cli.building import expander_option, refuse_expanders
 
 _out_option = click.option("-o", "--out", type=PATH, help="The report. Default: one under .coworld-skills/.")
 
@@ -53,7 +53,10 @@ def compare(
 
     base, cand, terms = read_episodes(base_dir), read_episodes(cand_dir), take_terms(flags)
     sources, expanders = [base_dir, cand_dir], flags.pop("expanders")
-    flags["warehouse"] = flags["warehouse"] or warehouse_for(base + cand, sources, [terms.target], expanders)
+    if flags["warehouse"]:
+        refuse_expanders(expanders)
+    else:
+        flags["warehouse"] = warehouse_for(base + cand, sources, [terms.target], expanders)
     result = compare_episodes(base, cand, terms, **flags)
     page = page_path(out, "ab", f"{name_after(sources)}-{slug(result.target)}")
     write_file(page, wording.page(result, read_text(finding) if finding else None))
@@ -71,7 +74,7 @@ def compare(
 def report(diff: Path, finding: Path | None, verdict: str | None, out: Path | None, as_json: bool) -> None:
     """Write the report again from `compare --json FILE`, or a run's comparison.json, adding your own words.
 
-    Without --out, a run's own report.html is replaced.
+    Without --out, a run's own report.html is replaced, and the run keeps your words.
 
     \b
     Example:
@@ -80,13 +83,18 @@ def report(diff: Path, finding: Path | None, verdict: str | None, out: Path | No
     from coworld_ab import wording
     from coworld_ab.comparison import Comparison
 
-    saved, words = read_json(diff), read_text(finding) if finding else None
+    saved, words = read_json(diff), {"finding": finding and read_text(finding), "conclusion": verdict}
     wording.FORMAT.matches(saved, diff)  # refuses a newer release's; the older tool's has no version
     try:
-        html = wording.page(Comparison.from_json(saved), words, verdict)
+        saved |= {key: text for key, text in words.items() if text is not None}
+        html = wording.page(Comparison.from_json(saved), saved.get("finding"), saved.get("conclusion"))
     except MALFORMED as error:
         raise InputError(f"{diff} is not what `ab compare --json FILE` writes ({error!r}). Run that first.") from error
     is_a_runs = diff.name == "comparison.json" and diff.with_name("report.html").exists()
-    page = diff.with_name("report.html") if is_a_runs and not out else page_path(out, "ab", name_after([diff]))
+    if is_a_runs and not out:
+        page = diff.with_name("report.html")
+        write_json(diff, saved)  # so that a rerun, which writes the page again, keeps the author's words
+    else:
+        page = page_path(out, "ab", name_after([diff]))
     write_file(page, html)
     answer([f"Report: {shown(page)}"], {"report": str(page.absolute())}, as_json)

@@ -55,6 +55,8 @@ def plan(target: str, lift: float | None, episodes: tuple[Path, ...], budget: fl
     else:
         metric, cautions = described(target), []
     source = f"{base.episodes} earlier games of {policy}" if base else "an assumption, not from games"
+    if base and (flags["rate"], flags["sd"]) != (None, None):
+        cautions.append("--rate and --sd were not used, since the earlier games give the noise.")
     base = base or sizing.assumed_noise(metric, flags["rate"], flags["sd"])
     unit = metric.show_change
     lines = [

@@ -41,6 +41,7 @@ EXIT_CODES = {"deadline": 1, "no events": 1, "credits": 3}
 )
 @terms_options
 @setup_options
+@click.option("--top", type=click.IntRange(1, 100), help="Opponents are the best N. Default: one for each free seat.")
 @click.option(
     "--paired",
     type=click.IntRange(min=0),
@@ -87,7 +88,7 @@ def run(
     with Client.connect(server) as client:
         folder = out or data_dir("ab", question.folder_name(client.server), create=not dry_run)
         if dry_run:
-            _rehearse(client, question, folder, limits.budget, as_json)
+            _rehearse(client, question, folder, limits.budget, bool(settings.expanders), as_json)
             return
         with progress("Usable episodes") as advance:
             watch = Watch(client, interval, deadline)
@@ -107,7 +108,10 @@ def run(
     sys.exit(EXIT_CODES.get(done.stopped, 0))
 
 
-def _rehearse(client: "Client", question: "Question", folder: Path, budget: float | None, as_json: bool) -> None:
+def _rehearse(
+    client: "Client", question: "Question", folder: Path, budget: float | None, can_expand: bool, as_json: bool
+) -> None:
+    from coworld_ab.analysis import unmeasurable
     from coworld_ab.plan import make_plan
     from coworld_ab.rule import resolvable
     from coworld_ab.run import resume
@@ -135,5 +139,10 @@ def _rehearse(client: "Client", question: "Question", folder: Path, budget: floa
     ]
     if budget is not None and budget < total * CREDITS_PER_EPISODE[1]:
         lines.append(f"Above {budget / total:.2g} credits an episode, the budget of {budget:g} will stop it early.")
+    if not can_expand and unmeasurable([question.terms.target], plan.game, None):
+        lines.append(
+            f"No expander is set. If {metric.name} needs events that only one can give, as in Crewrift, the run will "
+            "pause after its first wave: pass --expand-replay."
+        )
     lines.append("Nothing was sent. Next: the same command without --dry-run.")
     answer(lines, asdict(plan) | {"episodes": total}, as_json)

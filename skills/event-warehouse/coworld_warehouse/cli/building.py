@@ -20,11 +20,13 @@ from coworld_shared.command import (
     options,
     server_option,
     shown,
+    withdraw_preference,
 )
 from coworld_shared.errors import InputError
-from coworld_shared.files import data_dir, name_after
+from coworld_shared.files import data_dir
 from coworld_shared.progress import note, progress
 from coworld_shared.words import count
+from coworld_warehouse.store import default_folder
 
 if TYPE_CHECKING:
     from coworld_artifacts.fetch import Fetched
@@ -40,6 +42,13 @@ expander_option = click.option(
     metavar="PROGRAM",
     help="The game's expander; repeat for several versions. Not needed where a trace lies beside the replay.",
 )
+
+
+def refuse_expanders(expanders: tuple[str, ...]) -> None:
+    """For a command that was given a --warehouse, which it only reads."""
+    if expanders and not withdraw_preference("expander"):
+        raise InputError("--warehouse is read as it is. Drop it, or `build` into it with --expand-replay first.")
+
 
 _build_options = options(
     click.option("-o", "--out", type=FOLDER, help="The warehouse. Default: one under .coworld-skills/."),
@@ -107,7 +116,7 @@ def build(
             fetched = fetch(client, selection, data_dir("episodes", selection.folder_name), advance=advance)
         sources.append(fetched.folder)
     found = read_episodes(*sources)
-    out = flags["out"] or data_dir("warehouses", name_after(sources))
+    out = flags["out"] or default_folder(sources)
     with progress("Episodes built") as advance:
         built = build_warehouse(found, out, settings, workers=workers, force=force, advance=advance)
     _report(built, built.new, fetched, flags["as_json"])
@@ -140,7 +149,7 @@ def stream(
 
     selection, (settings, workers) = Selection().including(xreq), _how(flags)
     downloads = data_dir("episodes", selection.folder_name)
-    out = flags["out"] or data_dir("warehouses", name_after([downloads]))
+    out = flags["out"] or default_folder([downloads])
     folded, new, folded_at, said = 0, 0, time.monotonic(), set[str]()
 
     def fold() -> "Built":

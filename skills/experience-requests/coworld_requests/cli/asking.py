@@ -20,6 +20,7 @@ from coworld_shared.command import (
     server_option,
     shown,
     table,
+    withdraw_preference,
 )
 from coworld_shared.errors import InputError, RefusedError
 from coworld_shared.files import data_dir, digest, slug, write_json
@@ -145,6 +146,10 @@ def compose(kind: str, policy: str | None, baseline: str | None, out: Path | Non
     subjects = {"baseline": baseline, "candidate": policy} if baseline else {kind: policy}
     # A standing preference for random opponents gives way where a question needs them named.
     random = flags["random"] and not (kind in ("ab", "natural") and "opponents" in applied_preferences())
+    if kind == "self-play":
+        rivals = not withdraw_preference("opponents") and (flags["opponents"] or flags["top"] or random)
+        if rivals or flags["include"] or flags["exclude"] or flags["seats"] != 1:
+            raise InputError("In self-play our policy has every seat. Drop --seats and the flags that pick opponents.")
     opposition = Opposition(flags["opponents"], flags["top"], random, flags["include"], flags["exclude"])
     with Client.connect(flags["server"]) as client:
         arena = find_arena(client, league=flags["league"], division=flags["division"], variant=flags["variant"])

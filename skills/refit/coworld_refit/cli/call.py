@@ -15,6 +15,7 @@ from coworld_shared.command import (
     answer,
     applied_preferences,
     command_line,
+    ignores_preferences,
     json_option,
     options,
     server_option,
@@ -86,10 +87,8 @@ def stage(group: click.Group, name: str) -> Callable[[Callable[..., None]], clic
 
 def _retyped(flags: dict[str, Any]) -> list[object]:
     """The flags as they were given, for the command that is suggested next."""
-    context = click.get_current_context()
-    ignores = context.get_parameter_source("no_preferences") is click.core.ParameterSource.COMMANDLINE
-    words: list[object] = ["--no-preferences"] if ignores else []
-    for param in context.command.params:
+    words: list[object] = ["--no-preferences"] if ignores_preferences() else []
+    for param in click.get_current_context().command.params:
         value = flags.get(param.name or "")
         for each in value if isinstance(value, tuple) else () if value is None or value is False else (value,):
             words += [param.opts[-1]] if each is True else [param.opts[-1], each]

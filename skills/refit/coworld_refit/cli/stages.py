@@ -171,7 +171,7 @@ def vendor(call: Call, dry_run: bool, rollback: bool) -> None:
         )
         answer(lines, {"status": "passed" if dry_run else "rolled_back", "undone": at}, call.as_json)
         return
-    if not dry_run:
+    if not (dry_run or call.config.shuffle_labels):
         finish_earlier(call.config)
     judged = _judge_saved(call.config, try_commands=True)
     _conclude(call, judged if dry_run else outcome.vendor(judged))
