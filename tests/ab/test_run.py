@@ -3,7 +3,12 @@ from pathlib import Path
 
 import pytest
 
+from coworld_ab.plan import Question
+from coworld_ab.run import run_ab
+from coworld_ab.waves import Limits
 from coworld_bundle.sample import SAMPLE_AB
+from coworld_requests.watch import Watch
+from coworld_shared.platform.client import Client
 from support import (
     LINEUP,
     cli,
@@ -71,6 +76,14 @@ def test_a_verdict_stops_the_spending(serve, duels):
     result = cli_json(*DUEL, "-n", 150)
     assert (result["verdict"], result["reached_at"], result["stopped"]) == ("improved", 20, "verdict")
     assert bought(sandbox) == 48
+
+
+def test_a_verdict_in_the_first_wave_waits_for_the_other_metrics_to_be_measurable(serve, duels):
+    Path("guard.sql").write_text("SELECT episode_id, slot, 1 AS numerator, 1 AS denominator FROM events")
+    question, limits = Question("p:v1", "p:v2", num=24, league="Duel"), Limits(wave=24, also_measured=("guard.sql",))
+    with Client.connect(serve(*duels([0, 0, 0, 1] * 6, [1] * 24)).url) as client:
+        run = run_ab(client, question, Path("run"), limits=limits, watch=Watch(client, 0.2))
+    assert (run.comparison.verdict, run.stopped) == ("improved", "no events")
 
 
 def test_a_verdict_cancels_what_has_not_started(serve, duels, monkeypatch):

@@ -127,7 +127,7 @@ class _Running:
             advance(sum(counted.usable for counted in result.episodes.values()), 2 * self._question.num)
             late = any(download.awaits_files for download in downloads.values())
             idle = not (watch.running or late or (ledger.unsent and not self._broke))
-            if not ledger.closed and (why := decided(result, self._limits)):
+            if not (ledger.closed or self._eventless) and (why := decided(result, self._limits)):
                 note(f"Stopping on {why}{'.' if idle else ', and cancelling any episodes that have not started.'}")
                 self._close(why)
                 continue
