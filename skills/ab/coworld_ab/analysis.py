@@ -13,7 +13,6 @@ from coworld_shared.games.game import Game
 from coworld_shared.metric import Metric
 from coworld_shared.progress import note, progress
 from coworld_warehouse.build import Built, build
-from coworld_warehouse.expander import Expander
 from coworld_warehouse.metrics import FIRED, behaviour_metrics, definition, load_metrics, logged_events
 from coworld_warehouse.query import Warehouse
 from coworld_warehouse.settings import Settings
@@ -69,6 +68,10 @@ def require_measured(result: Comparison) -> None:
         )
 
 
+def _in_results(wanted: Sequence[str], game: Game) -> bool:
+    return all(isinstance(definition(name, game), Metric) for name in wanted)
+
+
 def unmeasurable(wanted: Sequence[str], game: Game, built: Built | None) -> str | None:
     """One of the `wanted` metrics that needs events, until some game has given any."""
     if built and any(record.event_count for record in built.records):
@@ -90,10 +93,10 @@ def warehouse_for(
     """The usual warehouse of these folders. It is built, or brought up to date, if a `wanted` metric needs events."""
     usual, game = usual_warehouse(sources), one_game(episodes)
     kept_by_a_run = usual is not None and usual.parent == sources[0].resolve().parent and not expanders
-    if kept_by_a_run or not episodes.usable or all(isinstance(definition(name, game), Metric) for name in wanted):
+    if kept_by_a_run or not episodes.usable or _in_results(wanted, game):
         return usual
     folder = usual or default_folder(sources)
-    settings = Settings(tuple(map(Expander.find, expanders)), top_up=True)
+    settings = Settings.finding(expanders, top_up=True)
     with progress("Episodes built") as advance:
         built = build(episodes, folder, settings, workers=Workers(), advance=advance)
     if name := unmeasurable(wanted, game, built):
@@ -109,7 +112,7 @@ def metrics_for(
 ) -> tuple[dict[str, Metric], Metric, list[str]]:
     """Every metric that these episodes can give, the first of those `wanted`, and cautions on what those leave out."""
     game, cautions = one_game(episodes), list[str]()
-    from_events = not all(isinstance(definition(name, game), Metric) for name in wanted)
+    covering = () if _in_results(wanted, game) else episodes.usable
     warehouse = warehouse_for(episodes, sources, wanted, expanders)
-    metrics = load_metrics(game, warehouse, wanted, covering=episodes.usable if from_events else (), cautions=cautions)
+    metrics = load_metrics(game, warehouse, wanted, covering=covering, cautions=cautions)
     return metrics, metrics[definition(wanted[0], game).name], cautions

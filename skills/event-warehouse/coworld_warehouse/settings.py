@@ -1,8 +1,9 @@
 """What decides an episode's rows, and so whether it has to be built again."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from coworld_shared.blobs import Blob
 from coworld_shared.episodes.model import Episode
@@ -23,6 +24,11 @@ class Settings:
     memory_mb: int = 4096
     top_up: bool = False
     """Expand only what has no snapshots yet. For a command that builds in passing, and should not redo hours."""
+
+    @classmethod
+    def finding(cls, expanders: Iterable[str], **others: Any) -> Self:
+        """With the expanders as a user named them."""
+        return cls(tuple(map(Expander.find, expanders)), **others)
 
     def recipe(self, expander: Expander | None, *, failed: bool) -> str:
         """What an episode's rows depend on beside its files: the expander that worked, or all that did not."""

@@ -223,7 +223,6 @@ def _carry_out(design: "Design", flags: dict[str, Any]) -> "Outcome":
     from coworld_experiment.records import record_folder
     from coworld_requests.watch import Watch
     from coworld_shared.platform.client import Client
-    from coworld_warehouse.expander import Expander
     from coworld_warehouse.settings import Settings
 
     if design.kind == "query" and (evidence := Evidence.load(design, flags["expanders"])):
@@ -234,7 +233,7 @@ def _carry_out(design: "Design", flags: dict[str, Any]) -> "Outcome":
             question_of(design),
             record_folder(design.digest) / "run",
             limits=Limits(flags["budget"], also_measured=tuple(design.all_metrics)),
-            settings=Settings(tuple(map(Expander.find, flags["expanders"]))),
+            settings=Settings.finding(flags["expanders"]),
             watch=Watch(client, flags["interval"], flags["deadline"]),
             advance=advance,
         )

@@ -16,7 +16,7 @@ from coworld_shared.metric import Metric
 from coworld_shared.preferences import describe
 from coworld_shared.words import listing
 from coworld_survey.leads import goes_with_winning
-from coworld_warehouse.metrics import FIRED, described
+from coworld_warehouse.metrics import FIRED, described, sql_file
 
 _NEEDED = ("hypothesis", "mechanism", "where", "what_changes", "if_true", "if_false", "decision_rule")
 _SEVERAL = re.compile(r";|\+|\b(and|also|plus|as well as)\b", re.IGNORECASE)
@@ -182,7 +182,7 @@ def _power(design: Design, metric: Metric, evidence: Evidence | None) -> Iterato
 
 def _advice(design: Design, metric: Metric, evidence: Evidence | None) -> Iterator[Point]:
     traced = design.instrument.get("kind") == "trace"
-    if traced and not (metric.name.startswith(FIRED) or design.metric.lower().endswith(".sql")):
+    if traced and not (metric.name.startswith(FIRED) or sql_file(design.metric)):
         yield Point("cheaper", f"{metric.name} is already measured, so no tracing is needed.", fails=False)
     if design.kind == "run" and not traced:
         have = evidence and design.instrument.get("policy", "").lower() in map(str.lower, evidence.episodes.policies)

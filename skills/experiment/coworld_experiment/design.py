@@ -11,6 +11,7 @@ from coworld_shared.files import digest, portable
 from coworld_shared.metric import Metric
 from coworld_shared.platform.schema import document_problems
 from coworld_shared.text import read_text, typed_json
+from coworld_warehouse.metrics import sql_file
 
 HALF_WIDTHS_FOR_POWER = 2.8 / 1.96
 """An effect this many 95% half-widths wide is found four times in five."""
@@ -95,7 +96,7 @@ class Design:
         return [self.path.parent / typed.replace("\\", "/") for typed in self.instrument.get("episodes", [])]
 
     def resolve_metric(self, typed: str) -> str:
-        return str(self.path.parent / typed.strip()) if typed.strip().lower().endswith(".sql") else typed.strip()
+        return str(self.path.parent / typed.strip()) if sql_file(typed) else typed.strip()
 
     @property
     def all_metrics(self) -> list[str]:
@@ -136,6 +137,6 @@ class Design:
     @property
     def digest(self) -> str:
         """Of all that the design says, any SQL that it names and where its paths start; not of its layout."""
-        files = [Path(name) for name in self.all_metrics if name.lower().endswith(".sql")]
+        files = filter(None, map(sql_file, self.all_metrics))
         said = {key: value for key, value in self.fields.items() if key != "verdict"}
         return digest([said, self.sources and portable(self.path.parent), [read_text(file) for file in files]])

@@ -14,7 +14,6 @@ from coworld_shared.files import Format, slug
 from coworld_shared.platform.client import Client
 from coworld_shared.progress import Advance, silent
 from coworld_warehouse.build import Built, build
-from coworld_warehouse.expander import Expander
 from coworld_warehouse.settings import Settings
 from coworld_warehouse.workers import Workers
 
@@ -77,5 +76,5 @@ def warehouse_of(config: Config) -> Path:
 
 
 def expand(episodes: EpisodeSet, config: Config, workers: int | None, advance: Advance = silent) -> Built:
-    settings = Settings(tuple(map(Expander.find, config.expander)), config.sample_unit_ticks)
+    settings = Settings.finding(config.expander, cadence=config.sample_unit_ticks)
     return build(episodes, warehouse_of(config), settings, workers=Workers(workers), advance=advance)

@@ -142,7 +142,6 @@ def view(
     """
     from coworld_survey.viewer import already_drawn, viewer_page
     from coworld_warehouse.build import build
-    from coworld_warehouse.expander import Expander
     from coworld_warehouse.query import Warehouse
     from coworld_warehouse.recipes import only_episode
     from coworld_warehouse.settings import Settings
@@ -153,7 +152,7 @@ def view(
         found, folder = only_episode(episode), Path(episode).resolve().parent
         episode = found.episodes[0].id
         if (warehouse := warehouse or already_drawn(episode, folder)) is None:
-            settings = Settings(tuple(map(Expander.find, expanders)))
+            settings = Settings.finding(expanders)
             warehouse = build(found, data_dir("warehouses", "viewed"), settings).folder
     page = page_path(out, "view", slug(episode))
     with Warehouse(warehouse) as opened:

@@ -79,10 +79,9 @@ def run(
     from coworld_ab.waves import Limits
     from coworld_requests.watch import Watch
     from coworld_shared.platform.client import Client
-    from coworld_warehouse.expander import Expander
     from coworld_warehouse.settings import Settings
 
-    terms, settings = take_terms(flags), Settings(tuple(map(Expander.find, flags.pop("expanders"))))
+    terms, settings = take_terms(flags), Settings.finding(flags.pop("expanders"))
     limits = Limits(flags.pop("budget"), flags.pop("wave"), flags.pop("futility"))
     question = Question(terms=terms, **flags)
     with Client.connect(server) as client:

@@ -71,17 +71,14 @@ _build_options = options(
 
 
 def _how(flags: dict[str, Any]) -> tuple["Settings", "Workers"]:
-    from coworld_warehouse.expander import Expander
     from coworld_warehouse.settings import Settings
     from coworld_warehouse.workers import Workers
 
-    expanders, cadence = (
-        tuple(map(Expander.find, flags["expanders"])),
-        0 if flags["events_only"] else flags["snapshot_every"],
+    cadence = 0 if flags["events_only"] else flags["snapshot_every"]
+    settings = Settings.finding(
+        flags["expanders"], cadence=cadence, timeout=flags["timeout"], memory_mb=flags["memory"]
     )
-    return Settings(expanders, cadence, flags["timeout"], flags["memory"]), Workers(
-        flags["workers"], flags["scheduler"]
-    )
+    return settings, Workers(flags["workers"], flags["scheduler"])
 
 
 @click.command(cls=Command, preferences=("expander",))
