@@ -1,4 +1,7 @@
-"""`surface.txt` declares what programs may call. Words are added to it, and never taken out."""
+"""`surface.txt` declares what programs may call. Words are added to it, and never taken out.
+
+A positional argument is known by its place: `ARG` is required, `[ARG]` is not, and `...` takes several.
+"""
 
 import inspect
 from pathlib import Path
@@ -12,8 +15,13 @@ LINES = Path(__file__).with_name("surface.txt").read_text().splitlines()
 DECLARED = {name: words.split() for name, _, words in (line.partition(" =") for line in LINES)}
 
 
+def place_of(argument):
+    word = "ARG..." if argument.nargs == -1 else ",".join(["ARG"] * argument.nargs)
+    return word if argument.required else f"[{word}]"
+
+
 def words_of(command):
-    arguments = [f"<{param.name}>" for param in command.params if isinstance(param, click.Argument)]
+    arguments = [place_of(param) for param in command.params if isinstance(param, click.Argument)]
     spellings = (word for param in command.params for word in param.opts + param.secondary_opts)
     return arguments + sorted(word for word in spellings if word.startswith("-"))
 
