@@ -1,6 +1,7 @@
 """Freeze what this release stores, for every later one to open. An archive is never made again.
 
 ./run python tests/released/freeze.py tests/released/stored-N.zip
+./run python tests/released/freeze.py tests/released/paused-N.zip
 """
 
 import contextlib
@@ -11,6 +12,7 @@ import sys
 import tempfile
 import zipfile
 from pathlib import Path
+from urllib.parse import urlsplit
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
@@ -51,19 +53,35 @@ def store(scratch):
     return running.url
 
 
+def pause(scratch):
+    """Run out of credits between the two arms of a second wave, and return the sandbox's address."""
+    write_duels(Path("recorded/v1"), "p:v1", [1, 0, 0, 0, 0, 0, 0, 0, 0, 1])
+    write_duels(Path("recorded/v2"), "p:v2", [0, 1, 1, 1, 1, 1, 1, 1, 1, 1])
+    run = ("ab", "run", "--baseline=p:v1", "--candidate=p:v2", "--league=Duel", "-n10", "--wave=4")
+    with sandbox(read_episodes(Path("recorded")).episodes, Switches(pace=0, credits=13)) as running:
+        cli(*run, "--interval=0.1", "--server", running.url, code=3)
+    (warehouse,) = Path(".coworld-skills").glob("ab/*/warehouse")
+    shutil.rmtree(warehouse)  # large, and built again from the games
+    return running.url
+
+
 def main(archive):
+    use = pause if archive.name.startswith("paused") else store
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch, "player").resolve()
         (root / ".git").mkdir(parents=True)
         os.environ.update(HOME=scratch, SOFTMAX_CONFIG_DIR=scratch)
         with contextlib.chdir(root):
-            server = store(Path(scratch))
+            server = use(Path(scratch))
+        host = "@" + urlsplit(server).netloc.replace(":", "-")  # in the name of a run's folder
         with zipfile.ZipFile(archive, "x", zipfile.ZIP_DEFLATED) as frozen:
             for file in sorted(f for f in root.rglob("*") if f.is_file() and f.suffix != ".html"):
                 content = file.read_bytes()
                 if file.suffix == ".json":
                     content = content.replace(server.encode(), b"<server>").replace(bytes(root), b"<root>")
-                frozen.writestr(file.relative_to(root).as_posix(), content)
+                    content = content.replace(host.encode(), b"@<host>")
+                name = file.relative_to(root).as_posix()
+                frozen.writestr(name.replace(host, "@<host>"), content)
 
 
 if __name__ == "__main__":

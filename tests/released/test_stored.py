@@ -1,6 +1,5 @@
 """What a released version stored still opens, whole. `freeze.py` made each archive."""
 
-import zipfile
 from pathlib import Path
 
 import duckdb
@@ -9,15 +8,7 @@ import pytest
 from coworld_artifacts.episode_folder import differs_from_receipt
 from support import CAND, asker, cli, cli_json, load
 
-pytestmark = pytest.mark.usefixtures("_stored")
-
-
-@pytest.fixture(params=sorted(Path(__file__).parent.glob("stored-*.zip")), ids=lambda path: path.stem)
-def _stored(request, dead_server):
-    with zipfile.ZipFile(request.param) as archive:
-        archive.extractall()
-    for file in Path().rglob("*.json"):
-        file.write_text(file.read_text().replace("<server>", dead_server).replace("<root>", Path.cwd().as_posix()))
+pytestmark = pytest.mark.usefixtures("stored")
 
 
 def kills(*folders):

@@ -1,0 +1,24 @@
+"""A run that a released version left half-paid carries on. `freeze.pause` made each archive."""
+
+from pathlib import Path
+
+import pytest
+
+from support import cli_json, load
+
+RUN = ("ab", "run", "--baseline=p:v1", "--candidate=p:v2", "--league=Duel", "-n10", "--wave=4")
+
+
+def test_it_buys_only_what_is_missing_and_counts_every_game(paused):
+    (ledger,) = Path(".coworld-skills").rglob("ledger.json")
+    saved = [part["body"] for part in load(ledger)["parts"]]
+    assert (len(saved), len(paused.state.batches)) == (4, 3)
+    result = cli_json(*RUN, "--interval=0.1")
+    bodies = [batch.body for batch in paused.state.batches.values()]
+    assert bodies[:4] == saved
+    assert [body["num_episodes"] for body in bodies] == [4, 4, 4, 4, 2, 2]
+    assert (result["requests"], result["quote"]) == (list(paused.state.batches), 20)
+    assert (result["verdict"], result["complete"]) == ("improved", True)
+    main = result["deltas"][0]
+    assert (main["n_base"], main["n_cand"]) == (10, 10)
+    assert (main["base"], main["cand"]) == pytest.approx((0.2, 0.9))
