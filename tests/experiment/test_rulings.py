@@ -1,0 +1,58 @@
+"""What an experiment may not call confirmed, and what its approval covers."""
+
+import json
+from pathlib import Path
+
+from support import cli, cli_json, error_of, write_duels
+
+QUERY = {"kind": "query", "episodes": ["games"], "policy": "p:v2", "against": "p:v1"}
+RUN = {"kind": "run", "baseline": "p:v1", "policy": "p:v2", "league": "Duel", "num": 24}
+
+
+def approve(instrument, **measure):
+    """The claim is that p:v2 wins at least 50 points more often."""
+    words = ("hypothesis", "mechanism", "where", "what_changes", "if_true", "decision_rule")
+    design = dict.fromkeys(words, "v2 wins.") | {
+        "format": "coworld-skills/experiment",
+        "version": 1,
+        "if_false": "It does not.",
+        "confounds": [{"confound": "Opponents", "answer": "The same."}],
+        "instrument": instrument,
+        "measure": {"metric": "win_rate"} | measure,
+        "predictions": {"if_true": [0.5, None], "if_false": [None, 0]},
+    }
+    Path("design.json").write_text(json.dumps(design))
+    cli("experiment", "approve", "design.json", "--by", "Robin", "--words", "Yes.")
+
+
+def record(base, cand):
+    write_duels(Path("games/v1"), "p:v1", base)
+    write_duels(Path("games/v2"), "p:v2", cand)
+    return Path("games")
+
+
+def test_an_interval_that_allows_both_predictions_is_inconclusive():
+    """16 wins in 24 against 10 is a gain of 0.25, give or take 0.29."""
+    record([1] * 10 + [0] * 14, [1] * 16 + [0] * 8)
+    approve(QUERY)
+    outcome = cli_json("experiment", "run", "design.json")
+    assert outcome["low"] < 0 < 0.5 < outcome["high"]
+    assert outcome["result"] == "inconclusive"
+
+
+def test_a_gain_that_crashes_could_explain_is_not_confirmed(serve):
+    serve(record([1, 0, 0, 0] * 6, [1, None] * 24))
+    approve(RUN)
+    outcome = cli_json("experiment", "run", "design.json", "--interval", 0.1)
+    assert outcome["low"] > 0
+    assert outcome["result"] == "inconclusive"
+    assert "crashed or disconnected" in outcome["evidence"]
+
+
+def test_an_edit_to_the_metrics_sql_needs_a_new_approval():
+    sql = "SELECT episode_id, slot, score AS numerator, 1 AS denominator FROM episode_players"
+    Path("points.sql").write_text(sql)
+    approve(RUN | {"num": 50}, metric="points.sql", sd=0.1, why_it_matters="Points win games.")
+    cli("experiment", "run", "design.json", "--dry-run")
+    Path("points.sql").write_text(sql.replace("score", "-score"))
+    assert "has changed" in error_of("experiment", "run", "design.json", "--dry-run", code=1)
