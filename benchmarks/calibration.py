@@ -18,15 +18,15 @@ import numpy as np
 from numpy.random import Generator
 
 from coworld_ab.judge import Judgement, Measured, judge
-from coworld_ab.rule import Design
+from coworld_ab.rule import Schedule
 from coworld_shared.estimator import ALL, Floats, Tally
 from coworld_shared.games.game import OWN_FAILURES, SCORE, WIN_RATE
 from coworld_shared.metric import Metric
 
 ROLES = ["crew", "imposter"]
-COLUMNS = {"win": WIN_RATE, "score": SCORE} | {name: Metric(name, "", lambda e, s: None) for name in ("tasks", "kills")}
+COLUMNS = {"win": WIN_RATE, "score": SCORE} | {name: Metric(name, "") for name in ("tasks", "kills")}
 PLANNED, WAVE = 200, 14
-Outcome = dict[str, float]
+Figures = dict[str, float]
 
 
 def league(path: Path, seats: int) -> Floats:
@@ -46,10 +46,10 @@ def _judged(base: Floats, cand: Floats, settled: tuple[int, int] | None = None) 
     for n, metric in enumerate(COLUMNS.values()):
         a, b = (Tally(arm[..., n], arm[..., -1], arm[..., -1], metric.kind == "rate") for arm in (base, cand))
         measured.append(Measured(metric, ROLES, a, b, settled))
-    return judge(measured, Design(PLANNED))
+    return judge(measured, Schedule(PLANNED))
 
 
-def _errors(*looks: Judgement) -> Outcome:
+def _errors(*looks: Judgement) -> Figures:
     scan = (d for look in looks for d in look.deltas if (d.metric, d.group) != (WIN_RATE.name, ALL))
     return {
         "false verdict": any(look.verdict != "inconclusive" for look in looks),
@@ -57,12 +57,12 @@ def _errors(*looks: Judgement) -> Outcome:
     }
 
 
-def identical(games: Floats, rng: Generator, *, played: int = PLANNED, dead: float = 0.0) -> Outcome:
+def identical(games: Floats, rng: Generator, *, played: int = PLANNED, dead: float = 0.0) -> Figures:
     base, cand = rng.choice(games, played), rng.choice(games, played)
     return _errors(_judged(base, cand[rng.random(played) >= dead]))
 
 
-def one_arm_sooner(games: Floats, rng: Generator) -> Outcome:
+def one_arm_sooner(games: Floats, rng: Generator) -> Figures:
     """The candidate's wins end 30% sooner. Each look sees only the games that have ended, as a run does."""
     arms = rng.choice(games, PLANNED), rng.choice(games, PLANNED)
     lengths = rng.uniform(20, 60, (2, PLANNED))
@@ -79,9 +79,9 @@ def _rate(happened: Floats) -> Tally:
     return Tally(happened[:, None] * ones, ones, ones, True)
 
 
-def gain(true: float, rng: Generator, planned: int = 210, lift: float = 0.15) -> Outcome:
+def gain(true: float, rng: Generator, planned: int = 210, lift: float = 0.15) -> Figures:
     base, cand = (_rate(rng.binomial(1, rate, planned).astype(float)) for rate in (0.4, 0.4 + true))
-    judged = judge([Measured(WIN_RATE, [ALL], base, cand)], Design(planned))
+    judged = judge([Measured(WIN_RATE, [ALL], base, cand)], Schedule(planned))
     assert judged.main
     reached, futile = judged.main.reached_at or math.inf, judged.main.futile_at(1, lift) or math.inf
     stop = min(reached, futile, planned)
@@ -92,17 +92,17 @@ def gain(true: float, rng: Generator, planned: int = 210, lift: float = 0.15) ->
     }
 
 
-def crashes_when_losing(chance: float, rng: Generator) -> Outcome:
+def crashes_when_losing(chance: float, rng: Generator) -> Figures:
     base, cand = rng.binomial(1, 0.4, (2, PLANNED)) * 1.0
     crashed = (cand == 0) & (rng.random(PLANNED) < chance)
     measured = [
         Measured(WIN_RATE, [ALL], _rate(base), _rate(cand[~crashed])),
         Measured(OWN_FAILURES, [ALL], _rate(np.zeros(PLANNED)), _rate(crashed * 1.0)),
     ]
-    return {"improved": judge(measured, Design(PLANNED)).verdict == "improved"}
+    return {"improved": judge(measured, Schedule(PLANNED)).verdict == "improved"}
 
 
-def cases(seats: Path) -> dict[str, Callable[[Generator], Outcome]]:
+def cases(seats: Path) -> dict[str, Callable[[Generator], Figures]]:
     one = league(seats, 1)
     return {
         "identical": partial(identical, one),
@@ -117,7 +117,7 @@ def cases(seats: Path) -> dict[str, Callable[[Generator], Outcome]]:
     }
 
 
-def simulate(case: Callable[[Generator], Outcome], runs: int) -> Outcome:
+def simulate(case: Callable[[Generator], Figures], runs: int) -> Figures:
     rng = np.random.default_rng(0)
     outcomes = [case(rng) for _ in range(runs)]
     return {key: float(np.mean([outcome[key] for outcome in outcomes])) for key in outcomes[0]}

@@ -4,10 +4,10 @@ import shlex
 from dataclasses import dataclass
 
 from coworld_requests.lookup import find_arena
-from coworld_shared.command import one_line
 from coworld_shared.errors import PlatformError
 from coworld_shared.platform.auth import DEFAULT_SERVER, login_command
 from coworld_shared.platform.client import Client
+from coworld_shared.terminal import printable
 
 CONTAINER, FILE = "platform-hosted", "game-hosted"
 _SMOKE = ".coworld-skills/smoke"
@@ -54,11 +54,15 @@ def find_runtime(client: Client, typed: str) -> Runtime:
     )
     links = {"Rules": coworld.rules, "Wiki": league.wiki, "Forum": league.forum, "Starter": coworld.starter}
     return Runtime(
-        one_line(league.name),
-        one_line(f"{coworld.name} {coworld.version}"),
+        _one_line(league.name),
+        _one_line(f"{coworld.name} {coworld.version}"),
         coworld.player_runtime,
         artifact,
-        {label: one_line(address) for label, address in links.items() if address},
+        {label: _one_line(address) for label, address in links.items() if address},
         {"Sign in; add --no-browser if there is no screen": login_command(client.server)}
-        | {step: one_line(shlex.join(words)) for step, words in steps.items() if words},
+        | {step: _one_line(shlex.join(words)) for step, words in steps.items() if words},
     )
+
+
+def _one_line(text: str) -> str:
+    return printable(" ".join(text.split()))

@@ -4,60 +4,45 @@ Variances are the cluster-robust (linearised) variance of a ratio estimator. The
 independent and that the estimate is roughly normal, which long-tailed metrics reach slowly.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri, stdtrit
-
-from coworld_shared.episodes.model import Episode, Seat
-from coworld_shared.metric import Metric
+from scipy.special import ndtri, stdtr, stdtrit
 
 Floats = NDArray[np.float64]
 Counts = NDArray[np.int64]
+Indexes = NDArray[np.intp]
 Mask = NDArray[np.bool_]
-Appearance = tuple[Episode, Sequence[Seat]]
-"""An episode, and the seats that one policy held in it."""
 
 ALL = "all"
 """The group that spans every role."""
+_FEWEST_FOR_AN_INTERVAL = 5
 
 
 @dataclass(frozen=True)
 class Tally:
-    """One policy's metric, summed within each episode. Arrays are [episode, role], in the order played."""
+    """One policy's metric, summed within each episode. Arrays are [episode, role], in the order played.
+
+    `Seats.tally` makes one.
+    """
 
     numerator: Floats
     denominator: Floats
     seats: Floats
     is_rate: bool
-
-    @classmethod
-    def of(cls, metric: Metric, appearances: Sequence[Appearance], roles: Sequence[str | None]) -> Self:
-        """`roles` names the columns. A seat in any other role is left out; `ALL` as the only column takes them all."""
-        columns = {role: column for column, role in enumerate(roles)}
-        pooled = list(roles) == [ALL]
-        cells = []
-        for row, (episode, seats) in enumerate(appearances):
-            for seat in seats:
-                column = 0 if pooled else columns.get(seat.role)
-                if column is not None and metric.applies_to(seat.role):
-                    fraction = metric.measure(episode, seat)
-                    if fraction is not None and fraction[1] > 0:
-                        cells.append((row, column, *fraction, 1.0))
-        sums = np.zeros((len(appearances), len(roles), 3))
-        found = np.array(cells).reshape(-1, 5)
-        np.add.at(sums, (found[:, 0].astype(int), found[:, 1].astype(int)), found[:, 2:])
-        return cls(sums[..., 0], sums[..., 1], sums[..., 2], metric.kind == "rate")
+    never_negative: bool = False
+    """Then an interval stops at 0."""
 
     def __len__(self) -> int:
         return len(self.numerator)
 
     def role(self, column: int) -> "Tally":
         keep = slice(column, column + 1)
-        return Tally(self.numerator[:, keep], self.denominator[:, keep], self.seats[:, keep], self.is_rate)
+        return replace(
+            self, numerator=self.numerator[:, keep], denominator=self.denominator[:, keep], seats=self.seats[:, keep]
+        )
 
 
 @dataclass(frozen=True)
@@ -73,13 +58,16 @@ class Estimate:
 def estimate(tally: Tally) -> Estimate | None:
     """One policy's value over all the tally's roles; None if no seat was measured."""
     measured = tally.denominator.sum(axis=1) > 0
-    numerator, denominator = tally.numerator[measured].sum(axis=1), tally.denominator[measured].sum(axis=1)
-    return ratio(numerator, denominator, is_rate=tally.is_rate) if len(numerator) else None
+    if not measured.any():
+        return None
+    found = ratio(tally.numerator[measured].sum(axis=1), tally.denominator[measured].sum(axis=1), is_rate=tally.is_rate)
+    return replace(found, low=max(0.0, found.low)) if tally.never_negative and found.low else found
 
 
 def ratio(numerator: Floats, denominator: Floats, *, is_rate: bool = False) -> Estimate:
-    """The ratio of two sums, from one entry of each for every measured episode."""
-    episodes, total = len(numerator), float(denominator.sum())
+    """The ratio of two sums, from one entry of each for every episode. A mean of very few gets no interval."""
+    episodes = len(numerator)
+    total = float(denominator.sum())
     value = float(numerator.sum()) / total
     spread = float(((numerator - value * denominator) ** 2).sum()) / total**2
     varies = spread > (1e-12 * value) ** 2
@@ -87,17 +75,26 @@ def ratio(numerator: Floats, denominator: Floats, *, is_rate: bool = False) -> E
         # With no spread to show how seats move together, assume that they move as one.
         size = min(total, value * (1 - value) / spread) if varies else episodes
         return Estimate(value, *_wilson(value, size), episodes)
-    if episodes < 2 or not varies:
+    if episodes < _FEWEST_FOR_AN_INTERVAL or not varies:
         return Estimate(value, None, None, episodes)
-    half = float(stdtrit(episodes - 1, 0.975)) * (spread * episodes / (episodes - 1)) ** 0.5
+    se = (spread * episodes / (episodes - 1)) ** 0.5
+    half, _ = student(value, se, episodes - 1)
     return Estimate(value, value - half, value + half, episodes)
+
+
+def student(value: float, se: float, degrees_of_freedom: float) -> tuple[float, float]:
+    """Half the width of Student's 95% interval, and the two-sided p-value of `value` against 0."""
+    half = float(stdtrit(degrees_of_freedom, 0.975)) * se
+    p = 2 * float(stdtr(degrees_of_freedom, -abs(value) / se)) if se else 0.0
+    return half, p
 
 
 def _wilson(rate: float, size: float) -> tuple[float, float]:
     """Wilson's (1927) score interval, at the effective sample size."""
     z2 = float(ndtri(0.975)) ** 2 / size
-    middle, half = rate + z2 / 2, (z2 * rate * (1 - rate) + z2**2 / 4) ** 0.5
-    return max(0.0, min(rate, (middle - half) / (1 + z2))), min(1.0, max(rate, (middle + half) / (1 + z2)))
+    middle = (rate + z2 / 2) / (1 + z2)
+    half = (z2 * rate * (1 - rate) + z2**2 / 4) ** 0.5 / (1 + z2)
+    return max(0.0, min(rate, middle - half)), min(1.0, max(rate, middle + half))
 
 
 @dataclass(frozen=True)

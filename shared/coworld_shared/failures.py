@@ -3,16 +3,26 @@
 import contextlib
 import os
 import re
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from coworld_shared.errors import CoworldError
-from coworld_shared.files import Format, data_dir
+from coworld_shared.files import data_dir
 from coworld_shared.platform.auth import credentials_path
+from coworld_shared.records import Format
 from coworld_shared.text import read_text
 
-_FORMAT, _FILE = Format("failure", 1), "last-failure.json"
+
+@dataclass(frozen=True)
+class Failure:
+    at: str
+    command: str
+    error: str
+
+
+_FORMAT = Format("failure", Failure)
+_FILE = "last-failure.json"
 _HIDDEN = "<hidden>"
 _VALUE = r"""(?:"[^"\n]*"|'[^'\n]*'|\[[^\]\n]*\]|[^\s,;&}]+)"""
 _SECRET_NAME = (
@@ -36,11 +46,8 @@ def redact(text: str) -> str:
     known = [value for name, value in os.environ.items() if re.search(_SECRET_NAME, name, re.IGNORECASE)]
     with contextlib.suppress(CoworldError):
         # Read as lines, so that a damaged file, and every server's token, are covered too.
-        known += [
-            value
-            for value in re.findall(r": +[\"']?([^\s\"',}]+)", read_text(credentials_path()))
-            if "://" not in value
-        ]
+        saved = re.findall(r": +[\"']?([^\s\"',}]+)", read_text(credentials_path()))
+        known += [value for value in saved if "://" not in value]
     for secret in sorted((value for value in known if len(value) >= 8), key=len, reverse=True):
         text = text.replace(secret, _HIDDEN)
     for pattern in _SECRETS:
@@ -51,9 +58,8 @@ def redact(text: str) -> str:
 def remember_failure(command: str, error: str) -> None:
     with contextlib.suppress(OSError):
         at = datetime.now(UTC).isoformat(timespec="seconds")
-        _FORMAT.save(data_dir(_FILE), {"at": at, "command": redact(command), "error": redact(error)})
+        _FORMAT.save(data_dir(_FILE), Failure(at, redact(command), redact(error)))
 
 
-def last_failure() -> dict[str, Any] | None:
-    path = data_dir(_FILE, create=False)
-    return _FORMAT.load(path) if path.exists() else None
+def last_failure() -> Failure | None:
+    return _FORMAT.load(data_dir(_FILE, create=False))

@@ -7,17 +7,12 @@ import re
 import shutil
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from coworld_shared.blobs import MAX_DECOMPRESSED_BYTES
-from coworld_shared.errors import InputError
-from coworld_shared.text import parse_json, read_text
-
-PREFERENCES_FILE, _DATA = "user_preferences.md", ".coworld-skills"
+PREFERENCES_FILE = "user_preferences.md"
+_DATA = ".coworld-skills"
 
 
 @contextmanager
@@ -53,39 +48,6 @@ def write_json(path: Path, document: object, *, durable: bool = False, compact: 
     write_file(path, json.dumps(document, indent=None if compact else 1) + "\n", durable=durable)
 
 
-@dataclass(frozen=True)
-class Format:
-    """A JSON file of ours, stamped with its name and version."""
-
-    name: str
-    version: int
-    compact: bool = False
-    """For a file that grows large: indenting makes it five times slower to write."""
-
-    def stamp(self, content: Mapping[str, Any]) -> dict[str, Any]:
-        return {"format": f"coworld-skills/{self.name}", "version": self.version, **content}
-
-    def save(self, path: Path, content: Mapping[str, Any], *, durable: bool = False) -> None:
-        write_json(path, self.stamp(content), durable=durable, compact=self.compact)
-
-    def matches(self, document: object, source: Path) -> bool:
-        """Whether `document` is of this format. One from a newer release is an error, never a guess."""
-        if not isinstance(document, dict) or document.get("format") != f"coworld-skills/{self.name}":
-            return False
-        if document.get("version") != self.version:
-            raise InputError(
-                f"{source} has format version {document.get('version')}, and this release reads version "
-                f"{self.version}. Upgrade coworld-skills."
-            )
-        return True
-
-    def load(self, path: Path) -> dict[str, Any]:
-        document: dict[str, Any] = parse_json(read_text(path, MAX_DECOMPRESSED_BYTES), str(path))
-        if not self.matches(document, path):
-            raise InputError(f"{path} is not a coworld-skills {self.name} file. Choose another folder.")
-        return document
-
-
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Be the only writer in `folder`, waiting for any other. The lock dies with its process."""
@@ -110,33 +72,30 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def _checkouts(start: Path) -> list[Path]:
+def checkouts(start: Path) -> list[Path]:
+    """The roots of the git checkouts around `start`, the nearest first."""
     return [folder for folder in (start, *start.parents) if (folder / ".git").exists()]
-
-
-def repo_root(start: Path) -> Path:
-    """The root of the git checkout around `start`, else that folder."""
-    return [*_checkouts(start), start][0]
 
 
 def project_root() -> Path:
     """Where data and preferences are kept. It is the same from a submodule, and from a subfolder without git."""
     here = Path.cwd()
-    around = _checkouts(here) or [here, *here.parents]
+    around = checkouts(here) or [here, *here.parents]
     in_use = (folder for folder in around if (folder / _DATA).is_dir() or (folder / PREFERENCES_FILE).is_file())
     return next(in_use, around[0])
 
 
 def portable(path: Path) -> str:
     """One spelling of `path`, which stays the same when the project is moved."""
-    real, root = path.resolve(), project_root()
+    real = path.resolve()
+    root = project_root()
     return (real.relative_to(root) if real.is_relative_to(root) else real).as_posix()
 
 
 def in_its_checkout(path: Path) -> str:
     """Like `portable`, and the same from any working folder; but two checkouts can have the same."""
     real = path.resolve()
-    return next((real.relative_to(root) for root in _checkouts(real)), real).as_posix()
+    return next((real.relative_to(root) for root in checkouts(real)), real).as_posix()
 
 
 def typed_path(text: str) -> Path:
@@ -146,7 +105,8 @@ def typed_path(text: str) -> Path:
 
 def nearest(name: str) -> Path | None:
     """The nearest file of this name, from the working folder up to the root of the project."""
-    here, root = Path.cwd(), project_root()
+    here = Path.cwd()
+    root = project_root()
     folders = (folder for folder in (here, *here.parents) if folder.is_relative_to(root))
     return next((folder / name for folder in folders if (folder / name).is_file()), None)
 

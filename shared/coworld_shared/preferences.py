@@ -2,20 +2,21 @@
 
 import json
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from coworld_shared.errors import InputError
 from coworld_shared.files import PREFERENCES_FILE, nearest, typed_path
 from coworld_shared.text import parse_toml, place, read_text
 from coworld_shared.words import listing, suggestion
 
-FILE_NAME = PREFERENCES_FILE
+T = TypeVar("T")
 
 _BLOCK = re.compile(r"^[ \t]*(`{3,}|~{3,})[ \t]*toml\b[^\n]*\n(.*?)(^[ \t]*\1|\Z)", re.I | re.M | re.S)
-_POOL = re.compile(r"\s*top[\s_-]*(?:n\s*=?\s*)?([0-9]+)\s*", re.IGNORECASE)
+# An unclosed comment matches too. If it did not, each later opening would be searched to the end again.
+_COMMENT = re.compile(r"<!--.*?(-->|\Z)", re.DOTALL)
 
 
 def _text(value: Any) -> bool:
@@ -31,7 +32,7 @@ _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "league": (_text, '"Crewrift"'),
     "division": (_text, '"Competition"'),
     "opponents": (_texts, '"top 7", "random" or ["steady:v3", "lazy:v1"]'),
-    "episodes": (lambda value: type(value) is int and value > 0, "48"),
+    "episodes": (lambda value: type(value) is int and 0 < value <= 10_000, "48"),
     "overrides": (lambda value: isinstance(value, dict), "{ imposterCount = 2 }"),
     "budget": (lambda value: type(value) in (int, float) and value > 0, "150"),
     "private": (lambda value: type(value) is bool, "true"),
@@ -39,53 +40,72 @@ _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
 }
 
 
-@dataclass(frozen=True)
 class Preferences:
-    path: Path | None
-    values: dict[str, Any]
+    """A command asks for the ones that it has a use for. Its answer then names those that were `used`."""
 
-    def flags(self, key: str) -> dict[str, Any]:
-        """One preference as the values of the flags that it stands for."""
-        value = self.values[key]
-        if key == "opponents" and isinstance(value, str):
-            if pool := _POOL.fullmatch(value):
-                return {"top": int(pool[1])}
-            return {"random": True} if value.strip().lower() == "random" else {"opponents": (value,)}
-        if key == "expander" and self.path:
-            typed = [typed_path(item) for item in ([value] if isinstance(value, str) else value)]
-            beside = [self.path.parent / item for item in typed]
-            return {"expanders": tuple(str(b if b.exists() else t) for b, t in zip(beside, typed, strict=True))}
-        return {"num" if key == "episodes" else key: tuple(value) if isinstance(value, list) else value}
+    def __init__(self, ignored: bool = False) -> None:
+        self.ignored = ignored
+        self.used: dict[str, Any] = {}
+
+    @cached_property
+    def path(self) -> Path | None:
+        return None if self.ignored else nearest(PREFERENCES_FILE)
+
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        return _read(self.path) if self.path else {}
+
+    def fill(self, key: str, typed: T | None = None) -> T | None:
+        """The flag, if one was `typed`, else the preference."""
+        if typed is not None or key not in self.values:
+            return typed
+        preferred: T = self.values[key]
+        self.used[key] = preferred
+        return preferred
+
+    def overrides(self, typed: Mapping[str, Any]) -> dict[str, Any]:
+        preferred = {key: value for key, value in self.values.get("overrides", {}).items() if key not in typed}
+        if preferred:
+            self.used["overrides"] = preferred
+        return {**preferred, **typed}
+
+    def expanders(self, typed: tuple[str, ...]) -> tuple[str, ...]:
+        """A preferred one is looked for beside the preferences first."""
+        if typed or self.path is None:
+            return typed
+        preferred: str | list[str] = self.fill("expander") or []
+        found = []
+        for name in [preferred] if isinstance(preferred, str) else preferred:
+            beside = self.path.parent / typed_path(name)
+            found.append(str(beside if beside.exists() else typed_path(name)))
+        return tuple(found)
 
 
-def describe(applied: dict[str, Any]) -> str:
-    values = ", ".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in applied.items())
-    return f"From {FILE_NAME}: {values}"
+def describe(values: Mapping[str, Any]) -> str:
+    settings = ", ".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in values.items())
+    return f"From {PREFERENCES_FILE}: {settings}"
 
 
-def _without_comment(comment: re.Match[str]) -> str:
-    return "\n" * comment[0].count("\n") if comment[1] else comment[0]
-
-
-def load_preferences() -> Preferences:
-    if (path := nearest(FILE_NAME)) is None:
-        return Preferences(None, {})
-    text = re.sub(r"<!--.*?(-->|\Z)", _without_comment, read_text(path), flags=re.DOTALL)
+def _read(path: Path) -> dict[str, Any]:
+    # Blank lines stand in for all that is left out, so that the parser's line numbers are those of the file.
+    text = _COMMENT.sub(lambda found: "\n" * found[0].count("\n") if found[1] else found[0], read_text(path))
     values: dict[str, Any] = {}
     for block in _BLOCK.finditer(text):
-        # Leading blank lines make the parser's line numbers those of the file.
-        found = parse_toml("\n" * text.count("\n", 0, block.start(2)) + block[2], f"The block in {path}")
-        for typed, value in found.items():
-            key, where = typed.lower(), place(path, typed, text)
+        lines_above = "\n" * text.count("\n", 0, block.start(2))
+        for typed, value in parse_toml(lines_above + block[2], f"The block in {path}").items():
+            key = typed.lower()
+            where = place(path, typed, text)
             if key not in _KEYS:
                 hint = suggestion(key, _KEYS) or f" The keys are {listing(_KEYS)}."
                 raise InputError(f"{where}: `{typed}` is not a preference.{hint}")
             if key in values:
                 raise InputError(f"{where}: it sets `{key}` twice. Keep the one you mean.")
-            if not _KEYS[key][0](value):
-                raise InputError(f"{where}: `{key}` cannot be {value!r}. Write it like {key} = {_KEYS[key][1]}.")
+            is_valid, example = _KEYS[key]
+            if not is_valid(value):
+                raise InputError(f"{where}: `{key}` cannot be {value!r}. Write it like {key} = {example}.")
             values[key] = value
     # TOML puts every key below `[overrides]` inside it, where a preference would be sent to the game.
-    if strays := [key for key in values.get("overrides", {}) if key in _KEYS]:
+    strays = [key for key in values.get("overrides", {}) if key in _KEYS]
+    if strays:
         raise InputError(f"{path}: {listing(strays)} came after [overrides]. Move that table to the end of the block.")
-    return Preferences(path, values)
+    return values

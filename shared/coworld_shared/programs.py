@@ -5,8 +5,7 @@ import math
 import os
 import signal
 import subprocess
-import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from coworld_shared.blobs import MAX_DECOMPRESSED_BYTES
@@ -62,20 +61,3 @@ def last_words(log: Path, most: int = 300) -> str:
     with log.open("rb") as stream:
         stream.seek(max(0, log.stat().st_size - 16 * most))
         return " ".join(stream.read().decode(errors="replace").split())[-most:] or "it said nothing"
-
-
-@contextlib.contextmanager
-def tidy_on_terminate() -> Iterator[None]:
-    """Let `kill` and a closed terminal unwind like Ctrl-C, so that programs are stopped and scratch files removed."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    endings = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    taken = [ending for ending in endings if signal.getsignal(ending) == signal.SIG_DFL]  # `nohup` still holds
-    for ending in taken:
-        signal.signal(ending, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        for ending in taken:
-            signal.signal(ending, signal.SIG_DFL)

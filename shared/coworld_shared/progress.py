@@ -1,16 +1,18 @@
 """Progress on standard error: a bar on a terminal, an occasional plain line anywhere else."""
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
-from coworld_shared.command import printable
+from coworld_shared.terminal import printable
 
 Advance = Callable[[int, int], None]
 """Called with how many are done and how many there are."""
 
 _SECONDS_BETWEEN_LINES = 10
+_SHOWING = threading.Lock()
 
 
 def note(message: str) -> None:
@@ -23,9 +25,16 @@ def silent(done: int, total: int) -> None:
 
 @contextmanager
 def progress(label: str) -> Iterator[Advance]:
-    if not sys.stderr.isatty():
-        yield _plain_lines(label)
+    """Only the outermost is shown: a run builds its warehouse again and again."""
+    if _SHOWING.locked():
+        yield silent
         return
+    with _SHOWING, _bar(label) if sys.stderr.isatty() else nullcontext(_plain_lines(label)) as advance:
+        yield advance
+
+
+@contextmanager
+def _bar(label: str) -> Iterator[Advance]:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
@@ -36,12 +45,14 @@ def progress(label: str) -> Iterator[Advance]:
 
 
 def _plain_lines(label: str) -> Advance:
-    last_time, last_done = time.monotonic(), -1
+    last_time = time.monotonic()
+    last_done = -1
 
     def advance(done: int, total: int) -> None:
         nonlocal last_time, last_done
         if done != last_done and time.monotonic() - last_time >= _SECONDS_BETWEEN_LINES:
-            last_time, last_done = time.monotonic(), done
+            last_time = time.monotonic()
+            last_done = done
             note(f"{label}: {done:,} of {total:,}")
 
     return advance

@@ -1,14 +1,13 @@
 """The one reader for text as people save it: any common encoding; JSON or TOML, with stray commas or a fence."""
 
 import ast
-import codecs
 import json
 import re
 import sys
 import tomllib
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from coworld_shared.errors import InputError
 from coworld_shared.words import listing
@@ -16,6 +15,7 @@ from coworld_shared.words import listing
 MAX_TYPED_BYTES = 8 << 20
 """For a file that a person writes or names. What we store ourselves can be far larger."""
 MAX_DEPTH = 64
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 # An unclosed string or comment matches too. If it did not, each later opening would be searched to the end again.
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
@@ -24,21 +24,20 @@ _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[}}\]])")
 _TOML_LEFTOVERS = re.compile(rf"({_STRING}|'[^'\n]*'?|#[^\n]*)|//[^\n]*|,(?=[ \t]*}})")
 
 
-def utf_16_kind(data: bytes) -> str | None:
-    if len(data) > 1 and 0 in data[:2]:
-        return "utf-16-le" if data[0] else "utf-16-be"
-    return {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(data[:2])
-
-
 def decode(data: bytes) -> str:
-    """Text with `\\n` line ends from UTF-8, UTF-16 (PowerShell's `>`) or Windows-1252, with or without a BOM."""
-    if kind := utf_16_kind(data):
-        text = data.decode(kind, errors="replace").removeprefix("\ufeff")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252", errors="replace")
+    """A file that a person typed, with `\\n` line ends."""
+    import chardet
+
+    encoding = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+    return _plain_line_ends(data.decode(encoding or "utf-8", errors="replace"))
+
+
+def decode_output(data: bytes) -> str:
+    """What a program printed, with `\\n` line ends. PowerShell's `>` saves it as UTF-16."""
+    return _plain_line_ends(data.decode(json.detect_encoding(data), errors="replace"))
+
+
+def _plain_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
 
 
@@ -51,22 +50,24 @@ def unwrap_bytes_literal(log: bytes) -> bytes:
     return content if isinstance(content, bytes) else log
 
 
-def read_text(path: Path, limit: int = MAX_TYPED_BYTES) -> str:
+def read_text(path: Path) -> str:
     try:
         with path.open("rb") as stream:
-            data = stream.read(min(limit, max(path.stat().st_size, MAX_TYPED_BYTES)) + 1)
+            return _read_typed(stream, str(path))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    return _within(limit, data, str(path))
 
 
 def read_standard_input() -> str:
-    return _within(MAX_TYPED_BYTES, sys.stdin.buffer.read(MAX_TYPED_BYTES + 1), "Standard input")
+    return _read_typed(sys.stdin.buffer, "Standard input")
 
 
-def _within(limit: int, data: bytes, source: str) -> str:
-    if len(data) > limit:
-        raise InputError(f"{source} is over {limit >> 20} MB, too large to be the right file. Check the path.")
+def _read_typed(stream: BinaryIO, source: str) -> str:
+    data = stream.read(MAX_TYPED_BYTES + 1)
+    if len(data) > MAX_TYPED_BYTES:
+        raise InputError(
+            f"{source} is over {MAX_TYPED_BYTES >> 20} MB, too large to be the right file. Check the path."
+        )
     return decode(data)
 
 
@@ -83,8 +84,10 @@ def _shallow(document: Any, source: str) -> Any:
     """`document`, unless it is nested so deeply that the code which walks it could overflow its stack."""
     level = [document]
     for _ in range(MAX_DEPTH + 1):
-        holders = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
-        if not (level := [inner for holder in holders for inner in holder]):
+        in_objects = [inner for item in level if isinstance(item, dict) for inner in item.values()]
+        in_lists = [inner for item in level if isinstance(item, list) for inner in item]
+        level = in_objects + in_lists
+        if not level:
             return document
     raise InputError(f"{source} is nested too deeply: over {MAX_DEPTH} levels. Check that it is the right file.")
 
@@ -112,6 +115,14 @@ def parse_json(text: str, source: str) -> Any:
         ) from error
     except (RecursionError, ValueError) as error:
         raise InputError(f"{source} is nested too deeply or holds an absurdly long number. Check the file.") from error
+
+
+def parse_saved_json(data: bytes, source: str) -> Any:
+    """JSON that a program wrote, and that a person may since have edited."""
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError):
+        return parse_json(decode(data), source)
 
 
 def parse_toml(text: str, source: str) -> dict[str, Any]:

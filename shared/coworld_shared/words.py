@@ -26,9 +26,3 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
 def size(number: float) -> str:
     unit, scale = next((u, s) for u, s in (("GB", 1e9), ("MB", 1e6), ("KB", 1e3)) if number >= s or u == "KB")
     return f"{number / scale:.1f} {unit}"
-
-
-def duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

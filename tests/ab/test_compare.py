@@ -1,8 +1,8 @@
+import json
 import shutil
 
 import pytest
 
-from coworld_shared.episodes.records import INDEX
 from support import BASE, CAND, cli, cli_json, copy, error_of, load, outside_data, write_duels, write_episode
 
 ROOKIES = ("--baseline", "rookie:v1", "--candidate", "rookie:v2")
@@ -79,9 +79,9 @@ def test_games_that_finished_ahead_of_an_unfinished_one_cannot_decide(tmp_path):
     arms = [write_duels(tmp_path / v, f"p:{v}", [1, 0] * 50) for v in ("v1", "v2")]
     for arm in arms:
         rows = [load(file) for file in arm.glob("*/episode.json")]
-        INDEX.save(
-            arm / "downloads.json", {"requested": 100, "episodes": {r["id"]: [r["created_at"], 0] for r in rows}}
-        )
+        index = {"format": "coworld-skills/downloads", "version": 1, "requested": 100}
+        episodes = {row["id"]: [row["created_at"], 0] for row in rows}
+        (arm / "downloads.json").write_text(json.dumps(index | {"episodes": episodes}))
     for loss in sorted(arms[1].glob("game-*"))[1::2]:
         shutil.rmtree(loss)
     result = cli_json("ab", "compare", *arms)

@@ -1,7 +1,7 @@
 import pytest
 
 from coworld_ab import sizing
-from coworld_warehouse.metrics import described
+from coworld_warehouse.metrics import find_metric
 from support import BASE, cli, cli_json, error_of, outside_data
 
 
@@ -39,5 +39,5 @@ def test_a_cheaper_metric_is_offered():
 
 
 def test_the_smallest_run_allows_for_games_that_give_no_value():
-    noise, metric = sizing.Noise(0.5, 0.001, 100, measured=0.8), described("win_rate")
+    noise, metric = sizing.Noise(0.5, 0.001, 100, measured=0.8), find_metric("win_rate")
     assert sizing.size(metric, noise, 0.3).per_arm == 25  # the rule needs 20 that do

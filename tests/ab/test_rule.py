@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from coworld_ab.rule import Design, analyse, critical_value, episodes_needed, holm, p_value
+from coworld_ab.rule import Schedule, analyse, critical_value, episodes_needed, holm, p_value
 from coworld_shared.estimator import Tally
 
 
@@ -33,28 +33,28 @@ def test_fifteen_points_from_forty_percent_need_about_two_hundred_episodes():
 
 def test_no_verdict_falls_before_twenty_episodes_however_large_the_gap():
     losses, wins = tally([0] * 30), tally([1] * 30)
-    assert analyse(losses, wins, Design(50, settled=(19, 30))).direction == 0
-    assert analyse(losses, wins, Design(50, settled=(25, 30))).reached_at == 20
+    assert analyse(losses, wins, Schedule(50, settled=(19, 30))).direction == 0
+    assert analyse(losses, wins, Schedule(50, settled=(25, 30))).reached_at == 20
 
 
 def test_the_first_crossing_stands_while_the_estimate_uses_everything():
-    found = analyse(tally([0] * 20 + [1] * 20), tally([1] * 20 + [0] * 20), Design(40))
+    found = analyse(tally([0] * 20 + [1] * 20), tally([1] * 20 + [0] * 20), Schedule(40))
     assert (found.direction, found.reached_at, found.diff) == (1, 20, 0)
 
 
 def test_a_small_finished_comparison_is_students_t():
     a, b = [4.1, 5.2, 3.9, 6.0, 5.5], [7.7, 9.1, 6.2, 8.8]
-    found, expected = analyse(tally(a, False), tally(b, False), Design()), stats.ttest_ind(b, a, equal_var=False)
+    found, expected = analyse(tally(a, False), tally(b, False), Schedule()), stats.ttest_ind(b, a, equal_var=False)
     assert (found.method, found.direction) == ("t", 1)
     assert (found.p, found.low, found.high) == pytest.approx((expected.pvalue, *expected.confidence_interval()))
 
 
 def test_two_games_that_never_vary_prove_nothing():
-    assert analyse(tally([0, 0], False), tally([3, 3], False), Design()).direction == 0
+    assert analyse(tally([0, 0], False), tally([3, 3], False), Schedule()).direction == 0
 
 
 @pytest.mark.parametrize(("rate", "low", "high"), [(0.40, 0.01, 0.055), (0.55, 0.78, 0.88)], ids=["same", "better"])
 def test_looking_after_every_episode_keeps_its_error_rate_and_power(rate, low, high):
     rng = np.random.default_rng(0)
-    runs = [analyse(tally(rng.random(210) < 0.4), tally(rng.random(210) < rate), Design(210)) for _ in range(1000)]
+    runs = [analyse(tally(rng.random(210) < 0.4), tally(rng.random(210) < rate), Schedule(210)) for _ in range(1000)]
     assert low <= np.mean([found.direction != 0 for found in runs]) <= high

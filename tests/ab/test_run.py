@@ -3,9 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from coworld_ab.plan import Question
-from coworld_ab.run import run_ab
-from coworld_ab.waves import Limits
+from coworld_ab.question import Question
+from coworld_ab.run import Limits, run_ab
 from coworld_bundle.sample import SAMPLE_AB
 from coworld_requests.watch import Watch
 from coworld_shared.platform.client import Client
@@ -82,8 +81,8 @@ def test_a_verdict_in_the_first_wave_waits_for_the_other_metrics_to_be_measurabl
     Path("guard.sql").write_text("SELECT episode_id, slot, 1 AS numerator, 1 AS denominator FROM events")
     question, limits = Question("p:v1", "p:v2", num=24, league="Duel"), Limits(wave=24, also_measured=("guard.sql",))
     with Client.connect(serve(*duels([0, 0, 0, 1] * 6, [1] * 24)).url) as client:
-        run = run_ab(client, question, Path("run"), limits=limits, watch=Watch(client, 0.2))
-    assert (run.comparison.verdict, run.stopped) == ("improved", "no events")
+        run = run_ab(client, question, Path("run"), limits, Watch(client, 0.2))
+    assert (run.match.comparison.verdict, run.stopped) == ("improved", "no events")
 
 
 def test_a_verdict_cancels_what_has_not_started(serve, duels, monkeypatch):
@@ -128,6 +127,19 @@ def test_the_budget_stops_it_and_a_larger_one_carries_it_on(serve, duels):
     assert 1000 - sandbox.state.balance == 24
     assert cli_json(*DUEL, "-n", 20, "--budget", 50)["stopped"] == "size"
     assert bought(sandbox) == 40
+
+
+def test_a_saved_wave_is_not_sent_under_a_budget_that_cannot_pay_for_it(serve, duels):
+    sandbox = serve(*duels([1, 0] * 10, [1, 0] * 10), faults={"no-credits": 1})
+    cli(*DUEL, "-n", 20, code=3)
+    assert cli_json(*DUEL, "-n", 20, "--budget", 50)["stopped"] == "budget"  # 24 episodes could cost 79
+    assert bought(sandbox) == 0
+
+
+def test_a_full_queue_is_waited_out(serve, duels):
+    sandbox = serve(*duels([1, 0] * 2, [1, 0] * 2), faults={"queue-full": 2})
+    assert cli_json(*DUEL, "-n", 4)["stopped"] == "size"
+    assert bought(sandbox) == 8
 
 
 def test_a_paired_run_plays_each_seed_once_in_each_arm(serve, tmp_path):

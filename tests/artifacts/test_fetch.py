@@ -222,7 +222,7 @@ def test_watching_a_handle_picks_up_parts_that_are_sent_later(serve):
             time.sleep(0.01)
         cli("request", "create", "body.json")
         assert totals(json.loads(watcher.communicate(timeout=120)[0])) == (105, 105, 105, 0)
-    assert len(sandbox.state.batches) == 2
+    assert [len(batch.plays) for batch in sandbox.state.batches.values()] == [28, 70, 7]
 
 
 def test_a_failed_episode_keeps_its_row_and_error(serve, tmp_path):

@@ -44,3 +44,9 @@ def test_a_locale_that_cannot_spell_a_path_is_an_error_and_no_traceback(monkeypa
     process = spawn("refit", "run")
     assert process.communicate()[1].startswith("Error: ")
     assert process.returncode == 2
+
+
+def test_the_library_loads_no_click_and_leaves_the_environment_alone():
+    check = "import os, sys; before = dict(os.environ); import coworld_ab.compare, coworld_warehouse.build"
+    check += "; assert 'click' not in sys.modules and os.environ == before"
+    subprocess.run([sys.executable, "-c", check], check=True, env={})

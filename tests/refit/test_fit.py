@@ -1,6 +1,7 @@
 import math
 import random
 import re
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def as_the_player_scores(weights, row):
 
 
 def learner_of(*episodes):
-    config = Config.load(None, None, {"episodes": episodes})
+    config = replace(Config.load(None, None), episodes=episodes)
     data = Dataset.load(config)
     return data, Learner(data, config)
 

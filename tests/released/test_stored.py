@@ -6,6 +6,7 @@ import duckdb
 import pytest
 
 from coworld_artifacts.episode_folder import differs_from_receipt
+from coworld_warehouse.manifest import MANIFEST, BuiltWith
 from support import CAND, asker, cli, cli_json, load
 
 pytestmark = pytest.mark.usefixtures("stored")
@@ -55,3 +56,13 @@ def test_a_refit_is_evaluated_again_and_rolled_back():
     assert Path(".coworld-skills/refit/refit/report.html").exists()
     cli("refit", "vendor", "--rollback")
     assert load(Path("weights.json"))["coefficients"] == {"witnessed_kills": 1}
+
+
+@pytest.mark.parametrize(
+    ("recipe", "built_with"),
+    [("every-0", BuiltWith(0)), ("every-24 ab cd 0.5s 64MB", BuiltWith(24, ("ab", "cd"), (0.5, 64))), (None, None)],
+)
+def test_how_an_episode_was_built_is_read_from_version_1(recipe, built_with):
+    manifest = load(Path("warehouse/manifest.json"))
+    manifest["episodes"][0]["recipe"] = recipe
+    assert MANIFEST.decode(manifest, "manifest.json").episodes[0].built_with == built_with

@@ -3,11 +3,11 @@
 import httpx
 import pytest
 
+from coworld_requests.schemas import body_problems, config_problems
 from coworld_shared.episodes.reader import read_episodes
 from coworld_shared.errors import PlatformError
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.models import Coworld
-from coworld_shared.platform.schema import body_problems, config_problems
 from coworld_shared.platform.session import Session
 from support import load, outside_data
 

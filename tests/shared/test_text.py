@@ -5,7 +5,6 @@ import pytest
 
 from coworld_shared import blobs
 from coworld_shared.errors import InputError
-from coworld_shared.files import Format
 from coworld_shared.policy import PolicyRef, pick_policy
 from coworld_shared.text import decode, parse_json, parse_toml, read_json
 from support import cli
@@ -65,12 +64,6 @@ def test_compression_is_sniffed_and_a_cut_or_a_bomb_is_refused(pack, monkeypatch
         blobs.decompress(pack(data), "f")
 
 
-def test_a_file_from_a_newer_release_is_refused(tmp_path):
-    Format("ledger", 2).save(tmp_path / "f.json", {})
-    with pytest.raises(InputError, match="Upgrade"):
-        Format("ledger", 1).load(tmp_path / "f.json")
-
-
 @pytest.mark.parametrize(
     ("content", "words"),
     [
@@ -86,11 +79,6 @@ def test_a_typed_file_beyond_the_limits_is_refused(tmp_path, content, words):
     (tmp_path / "f.json").write_text(content)
     with pytest.raises(InputError, match=words):
         read_json(tmp_path / "f.json")
-
-
-def test_our_own_files_may_be_larger_than_typed_ones(tmp_path):
-    Format("ledger", 1).save(tmp_path / "f.json", {"big": "x" * (9 << 20)})
-    assert len(Format("ledger", 1).load(tmp_path / "f.json")["big"]) == 9 << 20
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])

@@ -8,11 +8,12 @@ import pytest
 from scipy import optimize, stats
 
 from coworld_shared.episodes.reader import read_episodes
+from coworld_shared.seats import Seats
 from coworld_survey.failures import whose_fault
 from coworld_survey.leads import Gap, discoveries, find_leads
 from coworld_survey.matchups import strengths
-from coworld_survey.seats import Seats
 from coworld_survey.survey import survey
+from coworld_warehouse.measurements import EventSource
 from support import SAMPLE, built, cli_json, outside_data, write_episode
 
 
@@ -20,7 +21,7 @@ from support import SAMPLE, built, cli_json, outside_data, write_episode
 def field(tmp_path_factory):
     games, warehouse = outside_data("recorded", "crewrift", "field"), tmp_path_factory.mktemp("field")
     built(warehouse, games)
-    return survey(read_episodes(games), warehouse=warehouse)
+    return survey(read_episodes(games), source=EventSource(warehouse, "never"))
 
 
 def between(seats, policy, metrics):
@@ -42,7 +43,7 @@ def test_the_leads_find_what_was_planted(field, policy, planted):
 
 
 def test_with_the_labels_shuffled_they_find_nothing_nine_times_in_ten(field):
-    rng, seats, quiet = np.random.default_rng(0), Seats(field.seats.episodes), []
+    rng, seats, quiet = np.random.default_rng(0), Seats(field.seats.episodes, field.seats.measures), []
     for _ in range(200):
         seats.policy = rng.permutation(seats.policy)
         quiet.append(not between(seats, rng.choice(seats.policies), field.metrics))
@@ -90,7 +91,7 @@ def test_strengths_and_matchups_of_a_round_robin(tmp_path):
         gaps = [(theta["abc".index(a)] - theta["abc".index(b)]) * (2 * won - 1) for (a, b), won in games]
         return np.logaddexp(0, -np.array(gaps)).sum() + theta @ theta / 2
 
-    found = strengths(Seats(read_episodes(tmp_path / "g").usable))
+    found = strengths(Seats(read_episodes(tmp_path / "g").usable, {}))
     assert [found[f"{name}:v1", "all"].value for name in "abc"] == pytest.approx(
         optimize.minimize(cost, np.zeros(3)).x, abs=1e-3
     )

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from coworld_shared.files import locked
 from support import BASE, CREWRIFT, GAMES, cli, cli_json, error_of, load, outside_data, write_episode
 
 
@@ -191,3 +192,12 @@ def test_the_headline_says_when_its_rate_is_of_seats_and_not_of_games(tmp_path):
 
 def test_forced_roles_are_said():
     assert "A role was forced in 24 of 24 games" in cli("survey", BASE).stdout
+
+
+def test_a_metric_of_events_builds_its_warehouse_which_then_serves_the_folders_below(games):
+    Path("ends.sql").write_text("SELECT episode_id, slot, 7 AS numerator, 1 AS denominator FROM seats")
+    assert cli_json("survey", games)["warehouse"] is None
+    surveyed = cli_json("survey", games, "--metric", "ends.sql")
+    assert surveyed["policies"][0]["metrics"]["ends"]["value"] == 7
+    with locked(Path(surveyed["warehouse"])):  # as a long build would hold it
+        assert cli_json("survey", games / "ab_base-001", "--metric", "ends.sql")["warehouse"] == surveyed["warehouse"]

@@ -133,7 +133,7 @@ def test_a_crash_inside_a_commit_leaves_the_old_warehouse_whole(games, monkeypat
     built("w", games / "ab_base-001")
     before = everything("w")
     with monkeypatch.context() as patch:
-        patch.setattr(f"coworld_warehouse.{step}", lambda _: sys.exit(9))
+        patch.setattr(f"coworld_warehouse.{step}", lambda *_: sys.exit(9))
         with pytest.raises(SystemExit):
             built("w", games / "ab_base-002")
     assert everything("w") == before

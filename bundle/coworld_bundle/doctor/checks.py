@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from coworld_requests.credits import CREDITS_PER_EPISODE
+from coworld_requests.budget import HIGHEST_PRICE, LOWEST_PRICE
 from coworld_shared.episodes.reader import scan
 from coworld_shared.errors import CoworldError, PlatformError
-from coworld_shared.files import data_dir, project_root
+from coworld_shared.files import PREFERENCES_FILE, data_dir, project_root
 from coworld_shared.platform.auth import is_loopback, load_token, login_command
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.session import Session
-from coworld_shared.preferences import FILE_NAME, load_preferences
+from coworld_shared.preferences import Preferences
 from coworld_shared.programs import last_words, run_program
 from coworld_shared.replays import find_replay
 from coworld_shared.words import size
@@ -110,7 +110,7 @@ def _credits(client: Client) -> Check:
         account = client.credits()
     except PlatformError as error:
         return Check("credits", WARN, str(error), "Requests may still work. The Observatory shows the balance.")
-    low, high = (int(max(0, account.balance) / price) for price in reversed(CREDITS_PER_EPISODE))
+    low, high = (int(max(0, account.balance) / price) for price in (HIGHEST_PRICE, LOWEST_PRICE))
     detail = (
         f"{account.balance:,.1f}, enough for {low:,} to {high:,} episodes; {account.refill:,.0f} more come each day."
     )
@@ -124,15 +124,17 @@ def _credits(client: Client) -> Check:
 def expanders(typed: Sequence[str]) -> Iterator[Check]:
     """Also the preferences, which is where an expander is usually named."""
     try:
-        preferences = load_preferences()
+        preferences = Preferences()
         if preferences.path:
-            yield Check("preferences", OK, f"{FILE_NAME} sets {len(preferences.values)} of the scripts' defaults.")
-        typed = typed or (preferences.flags("expander")["expanders"] if "expander" in preferences.values else ())
+            yield Check(
+                "preferences", OK, f"{PREFERENCES_FILE} sets {len(preferences.values)} of the scripts' defaults."
+            )
+        typed = preferences.expanders(tuple(typed))
     except CoworldError as error:
         yield Check("preferences", FAIL, str(error), "Mend that line.")
     fix = (
         "Build expand_replay from the game's repository, at the commit in its manifest's game.runnable.source_url, "
-        f"keep that checkout in place, and set `expander` in {FILE_NAME}."
+        f"keep that checkout in place, and set `expander` in {PREFERENCES_FILE}."
     )
     if not typed:
         yield Check(

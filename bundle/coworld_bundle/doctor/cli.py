@@ -3,13 +3,14 @@
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import click
 
-from coworld_shared.command import FILE, Command, answer, command_line, json_option, server_flag, server_option, shown
+from coworld_shared.cli.command import Command, answer
+from coworld_shared.cli.options import FILE, json_option, server_option
 from coworld_shared.errors import InputError, PlatformError
 from coworld_shared.files import write_file
+from coworld_shared.terminal import command_line, shown
 from coworld_shared.words import listing
 
 
@@ -35,7 +36,10 @@ def doctor(
     out: Path | None,
     server: str | None,
     as_json: bool,
-    **told: Any,
+    command: str | None,
+    expected: str | None,
+    observed: str | None,
+    ids: tuple[str, ...],
 ) -> None:
     """Check uv, Docker, the server, the login, credits, the expander and free disk, and say how to fix each.
 
@@ -52,7 +56,7 @@ def doctor(
     from coworld_shared.platform.client import Client
     from coworld_shared.platform.session import Session
 
-    if not report and (out or any(told.values())):
+    if not report and (out or command or expected or observed or ids):
         raise InputError("--command, --expected, --observed, --id and --out go with --report. Add it.")
     address, runtime = resolve_server(server), None
     found = [checks.uv(), checks.docker(), *checks.platform(address), *checks.expanders(expanders), checks.disk()]
@@ -64,7 +68,7 @@ def doctor(
         except PlatformError as error:
             found.append(checks.Check("league", checks.FAIL, str(error)))
     if report:
-        text = issue.draft(address, found, runtime, **told)
+        text = issue.draft(address, found, runtime, command=command, expected=expected, observed=observed, ids=ids)
         if out:
             write_file(out, text)
         then = f"Next: fill in any blanks{f' in {shown(out)}' if out else ''}, "
@@ -84,9 +88,7 @@ def doctor(
         lines += ["", f"{runtime.league} plays {runtime.coworld}, which is {runtime.kind}: {runtime.artifact}."]
         lines += [f"{label}: {link}" for label, link in runtime.links.items()]
         lines += [f"  # {step}\n  {command}" for step, command in runtime.steps.items()]
-    lines.append(
-        "Next: run this again." if failed else f"Next: {command_line('request', 'resolve', *server_flag(server))}"
-    )
+    lines.append("Next: run this again." if failed else f"Next: {command_line('request', 'resolve', server=server)}")
     answer(
         lines, {"ready": not failed, "checks": list(map(asdict, found)), "league": runtime and asdict(runtime)}, as_json
     )

@@ -26,12 +26,11 @@ def draft(
 ) -> str:
     """With no `command`, it is about the last one that the platform failed in this repository."""
     when = datetime.now(UTC).isoformat(timespec="seconds")
-    if command is None and (failure := last_failure()):
-        command, when, observed = (
-            failure["command"],
-            failure["at"],
-            "\n".join(filter(None, [observed, failure["error"]])),
-        )
+    failure = last_failure() if command is None else None
+    if failure:
+        command = failure.command
+        when = failure.at
+        observed = "\n".join(filter(None, [observed, failure.error]))
     said = " ".join(filter(None, [command, expected, observed, *ids]))
     named = dict.fromkeys(re.findall(rf"(?:xreq|ereq|cow|league|div|round)_{UUID}", said))
     pages = {"xreq": request_link, "ereq": episode_link}

@@ -9,8 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from coworld_shared.episodes.model import Episode, Seat
+from coworld_shared.episodes.model import Episode
 from coworld_shared.errors import InputError
+from coworld_shared.games.scoresheet import Seat
 from coworld_shared.policy import PolicyRef
 
 Document = dict[str, Any]

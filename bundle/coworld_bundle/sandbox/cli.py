@@ -9,8 +9,10 @@ import click
 
 from coworld_bundle.sample import SAMPLE, SAMPLE_AB, sample_episodes
 from coworld_bundle.sandbox.switches import FAULTS, Switches
-from coworld_shared.command import PATH, Command, answer, command_line, json_option
+from coworld_shared.cli.command import Command, answer
+from coworld_shared.cli.options import PATH, json_option
 from coworld_shared.errors import InputError
+from coworld_shared.terminal import command_line
 from coworld_shared.words import count, listing
 
 _FAULT_HELP = "\b\nFaults:\n" + "\n".join(f"  {name:18} {effect}" for name, effect in FAULTS.items())

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import click
 
-from coworld_shared.command import FOLDER, Command, answer, json_option, server_option, shown
+from coworld_shared.cli.command import Command, answer
+from coworld_shared.cli.options import FOLDER, json_option, server_option
+from coworld_shared.terminal import shown
 from coworld_shared.words import count, listing
 
 
@@ -28,14 +30,14 @@ def vendor(repo: Path, league: str | None, copy: bool, dry_run: bool, server: st
       coworld-skills vendor ../my-player
     """
     from coworld_bundle.runtime import find_runtime
-    from coworld_bundle.vendoring.install import AGENT_FOLDERS, HOME, carry_out, plan
+    from coworld_bundle.vendoring.install import AGENT_FOLDERS, HOME, carry_out, changes_for
     from coworld_shared.platform.client import Client
 
     runtime = None
     if league:
         with Client.connect(server) as client:
             runtime = find_runtime(client, league)
-    made = plan(repo, runtime, copy=copy)
+    made = changes_for(repo, runtime, copy=copy)
     if not dry_run:
         carry_out(made)
     inside = sum(name.startswith(HOME) for name in made.write)

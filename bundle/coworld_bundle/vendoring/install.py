@@ -12,25 +12,35 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import chardet
+
 from coworld_bundle.runtime import Runtime
 from coworld_bundle.vendoring.contents import ROOT, Files, bundle_files, copied_skill, relative, skill_names
-from coworld_shared.command import shown
 from coworld_shared.errors import InputError
-from coworld_shared.files import Format, replacing
+from coworld_shared.files import PREFERENCES_FILE, replacing
 from coworld_shared.pages import render
-from coworld_shared.preferences import FILE_NAME as PREFERENCES
-from coworld_shared.text import utf_16_kind
+from coworld_shared.records import Format
+from coworld_shared.terminal import shown
 
 HOME = "tools/coworld-skills"
 AGENT_FOLDERS = (".claude/skills", ".agents/skills")
 
-_RECEIPT, _RECEIPT_FILE = Format("vendor", 1), f"{HOME}/.vendored.json"
+_RECEIPT_FILE = f"{HOME}/.vendored.json"
 _BEGIN, _END, _BLOCK_KEY = "<!-- coworld-skills:begin -->", "<!-- coworld-skills:end -->", "AGENTS.md#coworld-skills"
 _TEMPLATES = Path(__file__).parent
 
 
+@dataclass(frozen=True)
+class Receipt:
+    files: dict[str, list[str]]
+    """For each file, the digests that are ours."""
+
+
+_RECEIPT = Format("vendor", Receipt)
+
+
 @dataclass
-class Plan:
+class Changes:
     """Paths are relative to the repository."""
 
     repo: Path
@@ -43,10 +53,10 @@ class Plan:
     """What was left alone, and why."""
     before: dict[str, list[str]] = field(default_factory=dict)
     after: dict[str, list[str]] = field(default_factory=dict)
-    """The receipt: for each file, the digests that are ours."""
+    """The receipt's `files`."""
 
 
-def plan(repo: Path, runtime: Runtime | None, *, copy: bool) -> Plan:
+def changes_for(repo: Path, runtime: Runtime | None, *, copy: bool) -> Changes:
     repo, files = repo.resolve(), bundle_files()
     home, receipt = repo / HOME, repo / _RECEIPT_FILE
     if repo == ROOT or any(repo.is_relative_to(ROOT / name.partition("/")[0]) for name in files):
@@ -58,7 +68,8 @@ def plan(repo: Path, runtime: Runtime | None, *, copy: bool) -> Plan:
         and any(not _is_scratch(entry) for entry in home.iterdir())
     ):
         raise InputError(f"{shown(home)} exists, and `vendor` did not make it. Move it away, or run its own `vendor`.")
-    made = Plan(repo, before=_RECEIPT.load(receipt).get("files", {}) if receipt.exists() else {})
+    earlier = _RECEIPT.load(receipt)
+    made = Changes(repo, before=earlier.files if earlier else {})
     if is_source:  # the copy cannot upgrade itself, and its edits must not be taken for ours
         made.after = {name: digests for name, digests in made.before.items() if name.startswith(f"{HOME}/")}
     wanted = {} if is_source else {f"{HOME}/{name}": content for name, content in files.items()}
@@ -74,21 +85,21 @@ def plan(repo: Path, runtime: Runtime | None, *, copy: bool) -> Plan:
                 made.remove.append(name)
             else:
                 made.kept[name] = "you edited it, and this version no longer has it"
-    if not os.path.lexists(repo / PREFERENCES):
-        made.write[PREFERENCES] = files[PREFERENCES]
+    if not os.path.lexists(repo / PREFERENCES_FILE):
+        made.write[PREFERENCES_FILE] = files[PREFERENCES_FILE]
     if not any(entry.name.lower().startswith("readme") for entry in (repo.iterdir() if repo.exists() else ())):
         made.write["README.md"] = _text("player_readme.md.j2", name=repo.name, runtime=runtime).encode()
     return made
 
 
-def carry_out(made: Plan) -> None:
+def carry_out(made: Changes) -> None:
     """The receipt first accepts both the old and the new, so that after a kill neither looks like an edit."""
     receipt = made.repo / _RECEIPT_FILE
     if made.write or made.remove:
         both = {
             name: sorted({*made.before.get(name, ()), *made.after.get(name, ())}) for name in made.before | made.after
         }
-        _RECEIPT.save(receipt, {"files": both})
+        _RECEIPT.save(receipt, Receipt(both))
     for name in made.unlink:
         (made.repo / name).unlink()
     for name, content in made.write.items():
@@ -107,10 +118,10 @@ def carry_out(made: Plan) -> None:
         (made.repo / name).parent.mkdir(parents=True, exist_ok=True)
         (made.repo / name).symlink_to(target, target_is_directory=True)
     if made.write or made.remove or made.before != made.after:
-        _RECEIPT.save(receipt, {"files": dict(sorted(made.after.items()))})
+        _RECEIPT.save(receipt, Receipt(dict(sorted(made.after.items()))))
 
 
-def _skills(made: Plan, files: Files, *, copy: bool) -> Files:
+def _skills(made: Changes, files: Files, *, copy: bool) -> Files:
     """Plan the links, and return the copies."""
     copies, home = Files(), made.repo / HOME
     # One of the two folders may be a link to the other.
@@ -134,7 +145,7 @@ def _skills(made: Plan, files: Files, *, copy: bool) -> Files:
     return copies
 
 
-def _plan_file(made: Plan, name: str, content: bytes) -> None:
+def _plan_file(made: Changes, name: str, content: bytes) -> None:
     path, ours, new = made.repo / name, made.before.get(name, []), _digest(content)
     is_there = path.exists() and not name.startswith(tuple(f"{link}/" for link in made.unlink))
     now = _digest(path.read_bytes()) if is_there else None
@@ -150,11 +161,18 @@ def _plan_file(made: Plan, name: str, content: bytes) -> None:
                 made.write[f"{name}.new"] = content
 
 
-def _plan_agents(made: Plan, files: Files) -> None:
+def _plan_agents(made: Changes, files: Files) -> None:
     """Only the marked block is ours. The rest keeps its bytes, whatever its encoding and line ends."""
     path = made.repo / "AGENTS.md"
     data = path.read_bytes() if path.exists() else b""
-    encoding = utf_16_kind(data) or "latin-1"  # which keeps every byte of any other encoding, and our block is ASCII
+    # Latin-1 keeps every byte of any encoding but UTF-16, and our block is ASCII.
+    detected = chardet.detect(
+        data,
+        include_encodings=["utf-16-le", "utf-16-be", "latin-1"],
+        empty_input_encoding="latin-1",
+        no_match_encoding="latin-1",
+    )
+    encoding = detected["encoding"] or "latin-1"
     text = data.decode(encoding, errors="surrogatepass")
     newline = "\r\n" if "\r\n" in text else "\n"
     block = f"{_BEGIN}\n{_text('agents_block.md.j2', home=HOME, skills=skill_names(files))}{_END}"

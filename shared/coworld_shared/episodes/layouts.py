@@ -1,10 +1,9 @@
-"""Finding the pieces of episodes in any folder.
+"""Finding the files of episodes in any folder.
 
 A file is a row, results or a replay because of what it holds. Names only tie together files that share a folder
 with other episodes' files, and say which damaged file was meant to be a row or results.
 """
 
-import contextlib
 import json
 import os
 import re
@@ -16,26 +15,32 @@ from pathlib import Path
 from typing import Any
 
 from coworld_shared.blobs import Blob, compression
-from coworld_shared.episodes.records import INDEX, INDEX_FILE, RECEIPT, RECEIPT_FILE
-from coworld_shared.errors import InputError
+from coworld_shared.episodes.records import INDEX, INDEX_FILE, RECEIPT, RECEIPT_FILE, Index
+from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.platform.models import Json
 from coworld_shared.policy import UUID
 from coworld_shared.replays import is_replay
-from coworld_shared.text import decode, parse_json
+from coworld_shared.text import decode_output, parse_saved_json
 
-_USUAL = {"episode.json": "unreadable_row", "results.json": "unreadable_results"}
+_ROW_FILE = "episode.json"
+_RESULTS_FILE = "results.json"
+_USUAL = {_ROW_FILE: "unreadable_row", _RESULTS_FILE: "unreadable_results"}
 _LARGEST_DOCUMENT = 16 << 20
 _NOT_EPISODES = {"__MACOSX", "__pycache__", "node_modules"}
 _PARTS_OF_AN_EPISODE = {"logs", "artifacts"}
+_SORTED_BY_KIND = ("replays", "metadata")
 _EPISODE_ID = re.compile(f"ereq_{UUID}")
 _SEAT_FILE = re.compile(r"policy_(?:agent|artifact)_([0-9]{1,4})\b")
 _FILLER_WORDS = re.compile(
     r"episode|results?|replay|metadata|trace(-\d+)?|events|\.(jsonl?|z|gz|zst|bit|parquet)|[._-]"
 )
 
+Documents = dict[Blob, Any]
+"""Files, each with its JSON, or None if it holds anything else."""
+
 
 @dataclass
-class Pieces:
+class EpisodeFiles:
     """What one place on disk holds of one episode."""
 
     path: Path
@@ -43,50 +48,29 @@ class Pieces:
     row: Json | None = None
     results: Json | None = None
     results_file: Blob | None = None
-    files: list[Blob] = field(default_factory=list)
+    others: list[Blob] = field(default_factory=list)
     ours: list[int] = field(default_factory=list)
     """The seats that its metadata calls ours."""
     problem: tuple[str, str] | None = None
     """A reason to exclude the episode, and its detail."""
 
 
-@dataclass(frozen=True)
-class Index:
-    """The record of what a download folder was asked to hold."""
-
-    document: Json
-
-
-def find(path: Path, seen: set[Path] | None = None) -> Iterator[Pieces | Index]:
-    """Everything under `path`, at any depth. Links are followed, once."""
-    seen = set() if seen is None else seen
-    if path.is_file():
-        if zipped := list(_from_zip(path)):
-            yield from zipped
-        else:  # one file of an episode stands for the episode, so its neighbours come too
-            nearby = (p for p in _from_files(path.parent, _listing(path.parent)[0]) if isinstance(p, Pieces))
-            yield from (
-                p for p in nearby if path.name in _USUAL or Blob(path) in (Blob(p.path), p.results_file, *p.files)
-            )
+def find(path: Path) -> Iterator[EpisodeFiles | Index]:
+    """Everything in a file, or under a folder at any depth."""
+    if not path.is_file():
+        yield from _from_folder(path, followed=set())
         return
-    files, folders = _listing(path)
-    if official := list(_official_download(path)) if any(blob.name == "manifest.jsonl" for blob in files) else []:
-        folders = [folder for folder in folders if not re.fullmatch("[0-9a-f]{64}", folder.name)]
-    elif {"replays", "metadata"} <= {folder.name for folder in folders}:
-        files += [blob for name in ("replays", "metadata") for blob in _listing(path / name)[0]]
-        folders = [folder for folder in folders if folder.name not in ("replays", "metadata")]
-    here = list(_from_files(path, files))
-    if owner := next((p for p in here if isinstance(p, Pieces) and p.path == path), None):
-        owner.files += [blob for f in folders if f.name in _PARTS_OF_AN_EPISODE for blob in _listing(f)[0]]
-        folders = [folder for folder in folders if folder.name not in _PARTS_OF_AN_EPISODE]
-    yield from official
-    yield from here
-    for folder in folders:
-        if folder.is_symlink():
-            if folder.resolve() in seen or path.resolve().is_relative_to(folder.resolve()):
-                continue
-            seen.add(folder.resolve())
-        yield from find(folder, seen)
+    zipped = list(_from_zip(path))
+    yield from zipped
+    if zipped:
+        return
+    # One file of an episode stands for the episode, so its neighbours come too.
+    neighbours, _ = _listing(path.parent)
+    for found in _from_files(path.parent, neighbours):
+        if isinstance(found, Index):
+            continue
+        if path.name in _USUAL or Blob(path) in (Blob(found.path), found.results_file, *found.others):
+            yield found
 
 
 def seat_of(blob: Blob) -> int | None:
@@ -95,92 +79,132 @@ def seat_of(blob: Blob) -> int | None:
     return int(match[1]) if match else None
 
 
+def _from_folder(path: Path, followed: set[Path]) -> Iterator[EpisodeFiles | Index]:
+    """A link is `followed` once, and never to a folder above."""
+    files, folders = _listing(path)
+    official = _official_download(path) if any(blob.name == "manifest.jsonl" for blob in files) else []
+    yield from official
+    if official:
+        folders = [folder for folder in folders if not re.fullmatch("[0-9a-f]{64}", folder.name)]
+    elif all(path / name in folders for name in _SORTED_BY_KIND):
+        for name in _SORTED_BY_KIND:
+            files += _listing(path / name)[0]
+            folders.remove(path / name)
+    for found in _from_files(path, files):
+        if isinstance(found, EpisodeFiles) and found.path == path:
+            for part in [folder for folder in folders if folder.name in _PARTS_OF_AN_EPISODE]:
+                found.others += _listing(part)[0]
+                folders.remove(part)
+        yield found
+    for folder in folders:
+        if folder.is_symlink():
+            target = folder.resolve()
+            if target in followed or path.resolve().is_relative_to(target):
+                continue
+            followed.add(target)
+        yield from _from_folder(folder, followed)
+
+
 def _listing(folder: Path) -> tuple[list[Blob], list[Path]]:
     with os.scandir(folder) as scan:
-        entries = sorted((e for e in scan if e.name[0] != "." and e.name not in _NOT_EPISODES), key=lambda e: e.name)
-    return [Blob(folder / e.name) for e in entries if e.is_file()], [folder / e.name for e in entries if e.is_dir()]
+        entries = [entry for entry in scan if entry.name[0] != "." and entry.name not in _NOT_EPISODES]
+    entries.sort(key=lambda entry: entry.name)
+    files = [Blob(folder / entry.name) for entry in entries if entry.is_file()]
+    folders = [folder / entry.name for entry in entries if entry.is_dir()]
+    return files, folders
 
 
-def _from_files(folder: Path, files: list[Blob], episode_id: str | None = None) -> Iterator[Pieces | Index]:
-    documents = {blob: _document(blob) for blob in files if blob.name in _USUAL}
-    usual: dict[str, tuple[Blob | None, Any]] = {blob.name: (blob, document) for blob, document in documents.items()}
-    (_, row), (results_file, scored) = (usual.get(name, (None, None)) for name in _USUAL)
-    if _is_row(row) and _is_results(scored):  # the common case, which needs no other file opened
+def _from_files(folder: Path, files: list[Blob]) -> Iterator[EpisodeFiles | Index]:
+    usual = {blob.name: _document(blob) for blob in files if blob.name in _USUAL}
+    row = usual.get(_ROW_FILE)
+    results = usual.get(_RESULTS_FILE)
+    if row and _is_row(row) and _is_results(results):  # the common case, which needs no other file opened
+        results_file = next(blob for blob in files if blob.name == _RESULTS_FILE)
         others = [blob for blob in files if blob.name not in (*_USUAL, RECEIPT_FILE)]
-        yield Pieces(folder, str(row["id"]), row, scored, results_file, others)
+        yield EpisodeFiles(folder, str(row["id"]), row, results, results_file, others)
         return
-    documents |= {blob: _document(blob) for blob in files if blob.name not in _USUAL}
-    rest = []
+    loose: Documents = {}
     for blob in files:
-        document = documents.get(blob)
-        if blob.name == INDEX_FILE and isinstance(document, dict) and INDEX.matches(document, blob.path):
-            yield Index(document)
-        elif listed := _listed_rows(document):
-            yield from (Pieces(blob.path, row["id"], row) for row in listed)
-        elif documents.get(blob, False) is None and blob.member is None and (bundled := list(_from_zip(blob.path))):
-            yield from bundled
-        else:
-            rest.append(blob)
-    rows = sum(_is_row(documents.get(blob)) for blob in rest)
-    results = sum(_is_results(documents.get(blob)) for blob in rest)
-    named = {match[0] for blob in rest if (match := _EPISODE_ID.search(blob.name))}
-    if max(rows, results, len(named)) <= 1 and (rows or results or any(blob.name in _USUAL for blob in rest)):
-        yield from _episode(folder, episode_id or next(iter(named), None), rest, documents)
+        document = _document(blob)
+        whole = list(_whole_in(blob, document))
+        yield from whole
+        if not whole:
+            loose[blob] = document
+    yield from _grouped(folder, loose)
+
+
+def _whole_in(blob: Blob, document: Any) -> Iterator[EpisodeFiles | Index]:
+    """What a file holds that needs none of its neighbours: an index, a list of rows, or a zip's episodes."""
+    if blob.name == INDEX_FILE and INDEX.matches(document):
+        yield INDEX.decode(document, blob)
+    elif document is not None:
+        yield from (EpisodeFiles(blob.path, row["id"], row) for row in _listed_rows(document))
+    elif blob.member is None:
+        yield from _from_zip(blob.path)
+
+
+def _grouped(folder: Path, documents: Documents) -> Iterator[EpisodeFiles]:
+    """The files of one folder are one episode, or else several that their names tell apart."""
+    rows = sum(map(_is_row, documents.values()))
+    results = sum(map(_is_results, documents.values()))
+    ids = {blob: _EPISODE_ID.search(blob.name) for blob in documents}
+    named = {match[0] for match in ids.values() if match}
+    is_an_episode = rows or results or any(blob.name in _USUAL for blob in documents)
+    if is_an_episode and max(rows, results, len(named)) <= 1:
+        yield from _episode(folder, next(iter(named), None), documents)
         return
-    groups = defaultdict(list)
-    for blob in rest:
-        match = _EPISODE_ID.search(blob.name)
-        groups[match[0] if match else _FILLER_WORDS.sub("", blob.name.lower())].append(blob)
+    groups: dict[str, Documents] = defaultdict(dict)
+    for blob, match in ids.items():
+        key = match[0] if match else _FILLER_WORDS.sub("", blob.name.lower())
+        groups[key][blob] = documents[blob]
     for key, group in groups.items():
-        yield from _episode(group[0].path, key if key in named else episode_id, group, documents)
+        yield from _episode(next(iter(group)).path, key if key in named else None, group)
 
 
-def _episode(path: Path, episode_id: str | None, files: list[Blob], documents: dict[Blob, Any]) -> Iterator[Pieces]:
-    pieces = Pieces(path, episode_id)
-    for blob in files:
-        document = documents.get(blob)
-        if _is_row(document) and pieces.row is None:
-            pieces.row, pieces.id = document, str(documents[blob]["id"])
-        elif _is_results(document) and pieces.results is None:
-            pieces.results, pieces.results_file = document, blob
+def _episode(path: Path, episode_id: str | None, documents: Documents) -> Iterator[EpisodeFiles]:
+    """These files as one episode, unless nothing shows that they are one."""
+    found = EpisodeFiles(path, episode_id)
+    results_awaited = False
+    for blob, document in documents.items():
+        if _is_row(document) and found.row is None:
+            found.row = document
+            found.id = str(document["id"])
+        elif _is_results(document) and found.results is None:
+            found.results = document
+            found.results_file = blob
         elif isinstance(document, dict) and isinstance(document.get("our_agent_ids"), list):
-            pieces.ours, pieces.id = document["our_agent_ids"], pieces.id or blob.name.partition(".")[0]
-        elif blob.name in _USUAL and (document is None or pieces.row is not None):
+            found.ours = document["our_agent_ids"]
+            found.id = found.id or blob.name.partition(".")[0]
+        elif blob.name in _USUAL and (document is None or found.row is not None):
             why = "is not valid JSON" if document is None else "has no per-seat `scores`"
-            pieces.problem = (_USUAL[blob.name], f"{blob} {why}")
+            found.problem = (_USUAL[blob.name], f"{blob} {why}")
         elif blob.name != RECEIPT_FILE:
-            pieces.files.append(blob)
-    if pieces.results is None and pieces.row is not None and _results_awaited(documents):
-        pieces.problem = ("still_downloading", "Run the same fetch again.")
-    known = pieces.id or pieces.results is not None or pieces.problem
-    if known or any(is_replay(blob.head()) for blob in pieces.files):
-        yield pieces
-
-
-def _results_awaited(documents: dict[Blob, Any]) -> bool:
-    return any(
-        artifact["category"] == "results" and artifact["state"] in ("pending", "failed", "saved")
-        for blob, document in documents.items()
-        if RECEIPT.matches(document, blob.path)
-        for artifact in document["artifacts"]
-    )
+            found.others.append(blob)
+        elif RECEIPT.matches(document):
+            states = {line.state for line in RECEIPT.decode(document, blob).artifacts if line.category == "results"}
+            results_awaited = bool(states & {"pending", "failed", "saved"})
+    if results_awaited and found.results is None and found.row is not None:
+        found.problem = ("still_downloading", "Run the same fetch again.")
+    is_known = found.id or found.results is not None or found.problem
+    if is_known or any(is_replay(blob.head()) for blob in found.others):
+        yield found
 
 
 def _document(blob: Blob) -> Any:
     """The file as JSON, or None if it is anything else."""
     try:
-        if blob.name not in _USUAL:
-            if seat_of(blob) is not None:
-                return None
-            head = blob.stored(64)
-            if compression(head) or decode(head).lstrip()[:1] not in ("{", "[") or is_replay(blob.head()):
-                return None
-        data = blob.stored(_LARGEST_DOCUMENT)
-        with contextlib.suppress(ValueError, RecursionError):  # nearly all are exactly as a program wrote them
-            return json.loads(data)
-        return parse_json(decode(data), blob.name)
+        if blob.name in _USUAL or _may_be_a_document(blob):
+            return parse_saved_json(blob.stored(_LARGEST_DOCUMENT), blob.name)
     except InputError:
-        return None
+        pass
+    return None
+
+
+def _may_be_a_document(blob: Blob) -> bool:
+    if seat_of(blob) is not None:
+        return False
+    head = blob.stored(64)
+    return not compression(head) and decode_output(head).lstrip().startswith(("{", "[")) and not is_replay(blob.head())
 
 
 def _is_row(document: Any) -> bool:
@@ -189,67 +213,70 @@ def _is_row(document: Any) -> bool:
 
 
 def _is_results(document: Any) -> bool:
-    scores = document.get("scores") if isinstance(document, dict) and not _is_row(document) else None
+    if not isinstance(document, dict) or _is_row(document):
+        return False
+    scores = document.get("scores")
     return isinstance(scores, list) and not any(isinstance(score, dict) for score in scores)
 
 
-def _listed_rows(document: Any) -> list[Json]:
+def _listed_rows(document: Any) -> Iterator[Json]:
     """The rows in a saved request, a saved listing, or the index that `coworld replays` writes."""
     if isinstance(document, dict):
         document = document.get("episodes") or document.get("entries")
-    entries = [entry for entry in document if isinstance(entry, dict)] if isinstance(document, list) else []
-    rows = [
-        {"id": entry["episode_request_id"], **entry} if "episode_request_id" in entry else entry for entry in entries
-    ]
-    return [row for row in rows if _is_row(row)]
+    for entry in document if isinstance(document, list) else []:
+        if isinstance(entry, dict) and "episode_request_id" in entry:
+            entry = {"id": entry["episode_request_id"], **entry}
+        if _is_row(entry):
+            yield entry
 
 
-def _from_zip(path: Path) -> Iterator[Pieces | Index]:
+def _from_zip(path: Path) -> Iterator[EpisodeFiles | Index]:
     """The platform's bundle of one episode, or a zipped folder of episodes."""
     if Blob(path).head(4) != b"PK\x03\x04" or seat_of(Blob(path)) is not None:
         return
     try:
         with zipfile.ZipFile(path) as archive:
-            names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+            names = sorted(name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name)
     except (zipfile.BadZipFile, OSError):
-        yield Pieces(path, problem=("unreadable_zip", f"{path} is cut short or damaged"))
+        yield EpisodeFiles(path, problem=("unreadable_zip", f"{path} is cut short or damaged"))
+        return
+    manifest = _document(Blob(path, "manifest.json"))
+    if isinstance(manifest, dict) and "ereq_id" in manifest:
+        documents = {Blob(path, name): _document(Blob(path, name)) for name in names}
+        for found in _episode(path, str(manifest["ereq_id"]), documents):
+            if manifest.get("status") == "failed":
+                found.row = {"id": found.id, "status": "failed"}
+            yield found
         return
     folders = defaultdict(list)
-    for name in sorted(names):
+    for name in names:
         folders[name.rpartition("/")[0]].append(Blob(path, name))
-    manifest = _document(Blob(path, "manifest.json")) if "manifest.json" in names else None
-    if isinstance(manifest, dict) and "ereq_id" in manifest:
-        files = [blob for blobs in folders.values() for blob in blobs]
-        for pieces in _episode(path, str(manifest["ereq_id"]), files, {blob: _document(blob) for blob in files}):
-            if manifest.get("status") == "failed":
-                pieces.row = {"id": pieces.id, "status": "failed"}
-            yield pieces
-        return
     for folder, files in folders.items():
         if folder.rpartition("/")[2] not in _PARTS_OF_AN_EPISODE:
             yield from _from_files(path / folder, files)
 
 
-def _official_download(folder: Path) -> Iterator[Pieces]:
+def _official_download(folder: Path) -> list[EpisodeFiles]:
     """`coworld xp-request download`: its manifest.jsonl only grows, so the last line per artifact wins."""
     latest = {}
-    for line in decode(Blob(folder / "manifest.jsonl").stored()).splitlines():
+    for line in decode_output(Blob(folder / "manifest.jsonl").stored()).splitlines():
         try:
-            entry = parse_json(line, "manifest.jsonl")
+            entry = json.loads(line)
             latest[entry["episode_request_id"], entry["artifact_id"]] = entry
-        except (InputError, KeyError, TypeError):
+        except MALFORMED:
             continue  # a line torn by a kill, or an id that could not be read
-    episodes: dict[str, Pieces] = {}
+    episodes: dict[str, EpisodeFiles] = {}
     for (episode_id, artifact_id), entry in latest.items():
-        pieces = episodes.setdefault(episode_id, Pieces(folder, episode_id))
+        found = episodes.setdefault(episode_id, EpisodeFiles(folder, episode_id))
         blob = Blob(folder / str(entry.get("path")).replace("\\", "/"))
         if entry.get("state") != "completed" or not blob.path.resolve().is_relative_to(folder.resolve()):
             continue
         if ":results:" not in artifact_id:
-            pieces.files.append(blob)
+            found.others.append(blob)
             continue
         try:
-            pieces.results, pieces.results_file = dict(parse_json(decode(blob.read()), str(blob))), blob
+            found.results = dict(parse_saved_json(blob.read(), str(blob)))
+            found.results_file = blob
         except (InputError, TypeError, ValueError) as error:
-            pieces.problem = ("unreadable_results", str(error))
-    yield from episodes.values()
+            found.problem = ("unreadable_results", str(error))
+    return list(episodes.values())

@@ -1,8 +1,7 @@
-"""An episode, its seats, and a set of them with its accounting."""
+"""An episode, and a set of them with its accounting."""
 
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from coworld_shared.blobs import Blob
 from coworld_shared.errors import InputError
 from coworld_shared.games import GENERIC
 from coworld_shared.games.game import Game
-from coworld_shared.platform.models import Json, Participant
+from coworld_shared.games.scoresheet import Scoresheet, Seat
 from coworld_shared.words import count, listing
 
 Order = tuple[datetime, int]
@@ -22,25 +21,10 @@ AWAITED = frozenset({"unfinished", "still_downloading"})
 """Exclusions that time will lift."""
 
 
-@dataclass(frozen=True, slots=True)
-class Seat:
-    slot: int
-    policy: str
-    """`name:vN`, or `slot N` when nothing says who played."""
-    who: Participant
-    role: str | None = None
-    score: float | None = None
-    win: bool | None = None
-    at_fault: bool = False
-    stats: Mapping[str, float] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, slots=True)
-class Episode:
-    id: str
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Episode(Scoresheet):
     path: Path
     game: Game = GENERIC
-    seats: tuple[Seat, ...] = ()
     excluded: str | None = None
     """Why no estimate may use this episode; None when it is usable."""
     detail: str | None = None
@@ -53,13 +37,9 @@ class Episode:
     coworld_name: str | None = None
     game_version: str | None = None
     variant: str | None = None
-    scoring: str | None = None
-    config: Json | None = None
     created_at: datetime | None = None
     job_index: int = 0
     results: Blob | None = None
-    files: tuple[Blob, ...] = ()
-    """Everything else that came with it: replay, traces, events."""
     seat_files: tuple[tuple[int, Blob], ...] = ()
     """The logs and artifact zips of the seats that we may read, each with its slot."""
     cautions: tuple[str, ...] = ()
@@ -89,7 +69,8 @@ class EpisodeSet:
     """Episodes in creation order, usable or not, and what is known of those that were requested but are not here."""
 
     episodes: tuple[Episode, ...]
-    source: str
+    paths: tuple[Path, ...]
+    """Where they were read from."""
     requested: int | None = None
     absent: tuple[Order, ...] = ()
     planned: int | None = None
@@ -100,9 +81,15 @@ class EpisodeSet:
     def __add__(self, other: "EpisodeSet") -> "EpisodeSet":
         merged = {episode.id: episode for episode in (*self.episodes, *other.episodes)}
         disjoint = len(merged) == len(self.episodes) + len(other.episodes)
-        requested = self.requested + other.requested if self.requested and other.requested and disjoint else None
+        requested = None
+        if disjoint and self.requested and other.requested:
+            requested = self.requested + other.requested
         episodes = tuple(sorted(merged.values(), key=lambda episode: episode.order))
-        return EpisodeSet(episodes, f"{self.source} and {other.source}", requested, (*self.absent, *other.absent))
+        return EpisodeSet(episodes, self.paths + other.paths, requested, self.absent + other.absent)
+
+    @property
+    def source(self) -> str:
+        return listing(self.paths, 4)
 
     @property
     def usable(self) -> list[Episode]:
@@ -134,10 +121,11 @@ class EpisodeSet:
         return lines
 
 
-def one_game(*sets: EpisodeSet) -> Game:
+def one_game(episodes: EpisodeSet) -> Game:
     """The game that all the usable episodes are of. Different games have nothing to compare."""
-    games = {episode.game_name: episode.game for episodes in sets for episode in episodes.usable}
+    games = {episode.game_name: episode.game for episode in episodes.usable}
     if len(games) > 1:
-        where = listing(episodes.source for episodes in sets)
-        raise InputError(f"{where} mix different games ({listing(sorted(games))}). Pass the folders of one game.")
+        raise InputError(
+            f"{episodes.source} mix different games ({listing(sorted(games))}). Pass the folders of one game."
+        )
     return next(iter(games.values()), GENERIC)

@@ -7,14 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from coworld_shared.blobs import Blob
-from coworld_shared.episodes.layouts import Index, Pieces, find, seat_of
-from coworld_shared.episodes.model import NEVER, Episode, EpisodeSet, Order, Seat
+from coworld_shared.episodes.layouts import EpisodeFiles, find, seat_of
+from coworld_shared.episodes.model import NEVER, Episode, EpisodeSet
+from coworld_shared.episodes.records import Index
 from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.files import in_its_checkout
 from coworld_shared.games import game_for
-from coworld_shared.platform.models import EpisodeRow, Json, Participant, moment
-from coworld_shared.replays import find_replay, look_inside
-from coworld_shared.words import listing
+from coworld_shared.games.scoresheet import Seat
+from coworld_shared.platform.models import EpisodeRow, Json, Participant
+from coworld_shared.replays import find_replay, summarise_replay
 
 
 def read_episodes(*paths: Path | str) -> EpisodeSet:
@@ -30,82 +31,86 @@ def read_episodes(*paths: Path | str) -> EpisodeSet:
 
 def scan(paths: Iterable[Path]) -> EpisodeSet:
     """As `read_episodes`, for a folder that may not have filled yet."""
-    paths = list(dict.fromkeys(paths))
-    by_id: dict[str, Pieces] = {}
+    paths = tuple(dict.fromkeys(paths))
+    by_id: dict[str, EpisodeFiles] = {}
     rows: dict[str, EpisodeRow] = {}
-    asked: dict[str, Order] = {}
-    plans: list[Json] = []
+    indexes: list[Index] = []
     for path in paths:
         if not path.exists():
             raise InputError(f"{path} does not exist. Pass a folder of episodes.")
         for found in find(path):
             if isinstance(found, Index):
-                plans.append(found.document)
-                listed = found.document["episodes"]
-                asked |= {id_: (moment(created) or NEVER, job) for id_, (created, job) in listed.items()}
-            else:
-                found.id = found.id or _local_id(found)
-                _keep_row(found, found.id, rows)
-                by_id[found.id] = _merged(by_id[found.id], found) if found.id in by_id else found
-    # A count of requests means something only if it covers every episode found.
-    unsent = sum(max(0, plan["requested"] - len(plan["episodes"])) for plan in plans)
-    requested = len(asked) + unsent if plans and by_id.keys() <= asked.keys() else None
-    planned = (plans[0].get("planned") if len(plans) == 1 and requested is not None else None) or requested
+                indexes.append(found)
+                continue
+            found.id = found.id or _local_id(found)
+            _keep_row(found, found.id, rows)
+            by_id[found.id] = _merged(by_id[found.id], found) if found.id in by_id else found
+    asked = {id_: (created or NEVER, job) for index in indexes for id_, (created, job) in index.episodes.items()}
     absent = tuple(sorted(order for id_, order in asked.items() if id_ not in by_id))
-    episodes = sorted(
-        (_assemble(id_, by_id.pop(id_), rows.pop(id_, None)) for id_ in list(by_id)), key=lambda episode: episode.order
-    )
-    return EpisodeSet(
-        tuple(episodes), listing(paths, 4), requested, absent, planned, any(plan.get("growing") for plan in plans)
-    )
+    requested = planned = None
+    if indexes and by_id.keys() <= asked.keys():  # a count of requests means something only if it covers all
+        unsent = sum(max(0, index.requested - len(index.episodes)) for index in indexes)
+        requested = planned = len(asked) + unsent
+        if len(indexes) == 1:
+            planned = indexes[0].planned or requested
+    episodes = [_assemble(id_, by_id.pop(id_), rows.pop(id_, None)) for id_ in list(by_id)]
+    episodes.sort(key=lambda episode: episode.order)
+    growing = any(index.growing for index in indexes)
+    return EpisodeSet(tuple(episodes), paths, requested, absent, planned, growing)
 
 
-def _local_id(pieces: Pieces) -> str:
+def _local_id(found: EpisodeFiles) -> str:
     """An id for an episode that the platform never named. Equal results alone do not make two games one."""
-    if replay := find_replay(pieces.files):
+    if replay := find_replay(found.others):
         identity = replay.stored()
     else:
-        file = pieces.results_file or Blob(pieces.path)
-        identity = ascii((in_its_checkout(file.path), file.member, pieces.results)).encode()
+        file = found.results_file or Blob(found.path)
+        identity = ascii((in_its_checkout(file.path), file.member, found.results)).encode()
     return f"local_{hashlib.sha256(identity).hexdigest()[:24]}"
 
 
-def _keep_row(pieces: Pieces, episode_id: str, rows: dict[str, EpisodeRow]) -> None:
+def _keep_row(found: EpisodeFiles, episode_id: str, rows: dict[str, EpisodeRow]) -> None:
     """Keep the best row seen for each episode, parsed: its JSON is many times larger, and there can be thousands."""
-    document, pieces.row = pieces.row, None
+    document = found.row
+    found.row = None
     if document is None:
         return
     try:
         row = replace(EpisodeRow.parse(document), raw={"rehearsal": document.get("rehearsal"), "fields": len(document)})
     except MALFORMED as error:
-        pieces.problem = ("unreadable_row", f"{pieces.path}: {error!r}")
+        found.problem = ("unreadable_row", f"{found.path}: {error!r}")
         return
     rows[episode_id] = max(rows.get(episode_id, row), row, key=lambda seen: (seen.finished, seen.raw["fields"]))
 
 
-def _merged(first: Pieces, second: Pieces) -> Pieces:
-    """One episode from two sightings of it, keeping the better of each piece."""
-    best, other = (first, second) if first.results is not None or second.results is None else (second, first)
+def _merged(first: EpisodeFiles, second: EpisodeFiles) -> EpisodeFiles:
+    """One episode from two sightings of it, keeping the better of each part."""
+    best, other = sorted((first, second), key=lambda found: found.results is None)
     problem = best.problem or (other.problem if best.results is None else None)
-    return replace(best, files=list(dict.fromkeys(best.files + other.files)), problem=problem)
+    return replace(best, others=list(dict.fromkeys(best.others + other.others)), problem=problem)
 
 
-def _assemble(episode_id: str, pieces: Pieces, row: EpisodeRow | None) -> Episode:
-    slots = {blob: seat_of(blob) for blob in pieces.files}
+def _assemble(episode_id: str, found: EpisodeFiles, row: EpisodeRow | None) -> Episode:
+    slots = {blob: seat_of(blob) for blob in found.others}
     files = tuple(blob for blob, slot in slots.items() if slot is None and not blob.name.endswith(".log"))
     seat_files = tuple((slot, blob) for blob, slot in slots.items() if slot is not None)
-    episode = Episode(episode_id, pieces.path, results=pieces.results_file, files=files, seat_files=seat_files)
-    if row and pieces.problem and pieces.problem[0] == "unreadable_row":  # another copy had a good one
-        pieces.problem = None
+    if row and found.problem and found.problem[0] == "unreadable_row":  # another copy had a good one
+        found.problem = None
     row = row or EpisodeRow.parse({"id": episode_id})
-    results, name = pieces.results, row.coworld_name
-    if results is None and not row.scores and row.status == "completed" and not pieces.problem:
-        inside = look_inside(files)
-        name, results = name or inside.game, {"scores": inside.scores} if inside.scores else None
-        if inside.scores and not row.participants:
-            row = replace(row, participants=_named_seats(len(inside.scores), inside.policies, pieces.ours))
-    episode = replace(
-        episode,
+    results = found.results
+    name = row.coworld_name
+    if results is None and not row.scores and row.status == "completed" and not found.problem:
+        summary = summarise_replay(files)
+        name = name or summary.game
+        results = {"scores": summary.scores} if summary.scores else None
+        if summary.scores and not row.participants:
+            row = replace(row, participants=_named_seats(len(summary.scores), summary.policies, found.ours))
+    episode = Episode(
+        id=episode_id,
+        path=found.path,
+        results=found.results_file,
+        files=files,
+        seat_files=seat_files,
         game=game_for(name, results),
         started=row.started_at is not None or row.status != "cancelled",
         rehearsal=bool(row.raw.get("rehearsal")),
@@ -121,14 +126,14 @@ def _assemble(episode_id: str, pieces: Pieces, row: EpisodeRow | None) -> Episod
         return _unjudged(episode, row, "cancelled")
     if row.status == "failed" or row.error_type:
         return replace(_unjudged(episode, row, row.error_type or "failed", row.error), dead=True)
-    if pieces.problem:
-        return _unjudged(episode, row, *pieces.problem)
+    if found.problem:
+        return _unjudged(episode, row, *found.problem)
     if results is None and not (row.finished and row.scores):
         return _unjudged(episode, row, "no_results" if row.finished else "unfinished")
     try:
         return _judged(episode, row, results)
     except MALFORMED as error:
-        return _unjudged(episode, row, "unreadable_results", f"{pieces.results_file or pieces.path}: {error}")
+        return _unjudged(episode, row, "unreadable_results", f"{found.results_file or found.path}: {error}")
 
 
 def _unjudged(episode: Episode, row: EpisodeRow, reason: str, detail: str | None = None) -> Episode:

@@ -1,12 +1,47 @@
 """The two records that `fetch` keeps with its downloads, and that the reader consults."""
 
-from coworld_shared.files import Format
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
 
-INDEX_FILE, INDEX = "downloads.json", Format("downloads", 1)
-"""One per download folder: what was asked for, so that what is absent can be counted."""
+import msgspec
 
-RECEIPT_FILE, RECEIPT = "fetch.json", Format("receipt", 1)
-"""One per episode: the state of every artifact."""
+from coworld_shared.records import Format
 
-LEDGER_FILE = "ledger.json"
-"""The requests of one job. It also marks the folder of an A/B run."""
+
+@dataclass(frozen=True)
+class Index:
+    """What a download folder was asked to hold, so that what is absent can be counted."""
+
+    requested: int
+    episodes: dict[str, tuple[datetime | None, int]]
+    """For each id, when it was created and its place in its request."""
+    planned: int | None = None
+    """For an arm of a run: the usable episodes that it set out to get."""
+    growing: bool = False
+    """That run may request more."""
+
+
+class ReceiptLine(msgspec.Struct, frozen=True, omit_defaults=True):
+    category: str
+    state: Literal["pending", "saved", "not_produced", "not_ours", "unavailable", "failed"]
+    slot: int | None = None
+    id: str | None = None
+    version: str | None = None
+    path: str | None = None
+    size: int | None = None
+    sha256: str | None = None
+    why: str | None = None
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """The state of every artifact of one episode."""
+
+    artifacts: list[ReceiptLine]
+
+
+INDEX_FILE = "downloads.json"
+INDEX = Format("downloads", Index)
+RECEIPT_FILE = "fetch.json"
+RECEIPT = Format("receipt", Receipt)

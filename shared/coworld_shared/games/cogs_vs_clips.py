@@ -2,13 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from coworld_shared.games.game import Game, Moment
+from coworld_shared.games.scoresheet import Scoresheet, Seat
 from coworld_shared.platform.models import Json
-
-if TYPE_CHECKING:
-    from coworld_shared.episodes.model import Episode, Seat
 
 
 class CogsVsClips(Game):
@@ -18,11 +15,11 @@ class CogsVsClips(Game):
         named = re.match(r"cogs.?vs.?clips|cogsguard|four.?score|mettagrid", coworld_name, re.IGNORECASE)
         return bool(named) or {"mission", "steps"} <= results.keys()
 
-    def sides(self, seats: Sequence["Seat"]) -> list[int]:
+    def sides(self, seats: Sequence[Seat]) -> list[int]:
         first: dict[float | None, int] = {}
         return [first.setdefault(seat.score, seat.slot) for seat in seats]
 
-    def moments_of_play(self, episode: "Episode", ours: Sequence["Seat"]) -> Iterator[Moment]:
+    def moments(self, sheet: Scoresheet, ours: Sequence[Seat]) -> Iterator[Moment]:
         """Teammates tie, so results alone say only which games went worst. A warehouse adds what happened in them."""
         score = ours[0].score or 0.0
         yield Moment("low_score", 0.6 / (1 + max(0.0, score)), f"One of its lowest scores: {score:.2f} junctions held.")

@@ -8,16 +8,25 @@ connection included). So a score cannot tell a dead game from a lost one; the ti
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar
 
 from coworld_shared.errors import InputError
-from coworld_shared.games.game import OWN_FAILURES, SCORE, WIN_RATE, Game, Moment, Outcome, column
-from coworld_shared.metric import Fraction, Measure, Metric, per_seat
+from coworld_shared.games.game import (
+    AT_FAULT,
+    BOUNDED_SCORE,
+    OWN_FAILURES,
+    SCORED,
+    WIN_RATE,
+    WON,
+    Game,
+    Moment,
+    Outcome,
+    column,
+)
+from coworld_shared.games.scoresheet import Fraction, Measure, Scoresheet, Seat, per_seat
+from coworld_shared.metric import Metric
 from coworld_shared.platform.models import Json
 from coworld_shared.words import count, listing
-
-if TYPE_CHECKING:
-    from coworld_shared.episodes.model import Episode, Seat
 
 CREW, IMPOSTER = "crew", "imposter"
 WIN_POINTS, SUMMED_REWARDS = "win points", "summed rewards"
@@ -29,51 +38,48 @@ def _stat(name: str, value: Callable[[float], float] = float) -> Measure:
     return per_seat(lambda seat: value(seat.stats[name]) if name in seat.stats else None)
 
 
-def _lost_nearly_won(episode: "Episode", seat: "Seat") -> Fraction | None:
+def _lost_nearly_won(sheet: Scoresheet, seat: Seat) -> Fraction | None:
     if "tasks" not in seat.stats or seat.win is None:
         return None
-    done, assigned = (0, 1) if seat.win else _crew_tasks(episode)
+    done, assigned = (0, 1) if seat.win else _crew_tasks(sheet)
     return float(done >= 0.85 * assigned), 1.0
 
 
-def _crew_tasks(episode: "Episode") -> tuple[float, float]:
+def _crew_tasks(sheet: Scoresheet) -> tuple[float, float]:
     """Done, and assigned."""
-    done = [seat.stats.get("tasks", 0) for seat in episode.seats if seat.role == CREW]
-    return sum(done), len(done) * (episode.config or {}).get("tasksPerPlayer", 8)
+    done = [seat.stats.get("tasks", 0) for seat in sheet.seats if seat.role == CREW]
+    return sum(done), len(done) * (sheet.config or {}).get("tasksPerPlayer", 8)
 
 
-def _penalty(episode: "Episode", seat: "Seat") -> Fraction | None:
-    if episode.scoring != SUMMED_REWARDS or seat.score is None or not {"tasks", "kills"} <= seat.stats.keys():
+def _penalty(sheet: Scoresheet, seat: Seat) -> Fraction | None:
+    if sheet.scoring != SUMMED_REWARDS or seat.score is None or not {"tasks", "kills"} <= seat.stats.keys():
         return None
     return 100 * bool(seat.win) + seat.stats["tasks"] + 10 * seat.stats["kills"] - seat.score, 1.0
 
 
-def _flaw(name: str, meaning: str, measure: Measure, *roles: str) -> Metric:
-    return Metric(name, meaning, measure, "rate", "lower", roles)
+def _flaw(name: str, meaning: str, *roles: str, is_outcome: bool = False) -> Metric:
+    return Metric(name, meaning, "rate", "lower", roles, is_outcome=is_outcome)
 
 
 class Crewrift(Game):
     name = "crewrift"
     roles = (CREW, IMPOSTER)
-    metrics = (
-        WIN_RATE,
-        replace(SCORE, kind="bounded"),
-        Metric("kills", "Kills in a game as imposter.", _stat("kills"), "bounded", roles=(IMPOSTER,)),
-        Metric("tasks", "Tasks done in a game as crew, a ghost's included.", _stat("tasks"), "bounded", roles=(CREW,)),
-        _flaw("no_vote_rate", "Share of games with a missed vote.", _stat("vote_timeout", lambda n: n > 0)),
-        _flaw("imposter_no_kills_rate", "Share of games with no kill.", _stat("kills", lambda n: n == 0), IMPOSTER),
+    metrics: ClassVar = {
+        WIN_RATE: WON,
+        BOUNDED_SCORE: SCORED,
+        Metric("kills", "Kills in a game as imposter.", "bounded", roles=(IMPOSTER,)): _stat("kills"),
+        Metric("tasks", "Tasks done in a game as crew, a ghost's included.", "bounded", roles=(CREW,)): _stat("tasks"),
+        _flaw("no_vote_rate", "Share of games with a missed vote."): _stat("vote_timeout", lambda n: n > 0),
+        _flaw("imposter_no_kills_rate", "Share of games with no kill.", IMPOSTER): _stat("kills", lambda n: n == 0),
+        _flaw("crew_low_tasks_rate", "Share of games with four tasks or fewer.", CREW): _stat(
+            "tasks", lambda n: n <= 4
+        ),
         _flaw(
-            "crew_low_tasks_rate", "Share of games with four tasks or fewer.", _stat("tasks", lambda n: n <= 4), CREW
-        ),
-        replace(
-            _flaw(
-                "crew_lost_nearly_won_rate", "Share of games lost with 85% of all tasks done.", _lost_nearly_won, CREW
-            ),
-            is_outcome=True,
-        ),
-        Metric("penalty", "Points lost to penalties, where scores are summed rewards.", _penalty, "bounded", "lower"),
-        OWN_FAILURES,
-    )
+            "crew_lost_nearly_won_rate", "Share of games lost with 85% of all tasks done.", CREW, is_outcome=True
+        ): _lost_nearly_won,
+        Metric("penalty", "Points lost to penalties, where scores are summed rewards.", "bounded", "lower"): _penalty,
+        OWN_FAILURES: AT_FAULT,
+    }
 
     def recognises(self, coworld_name: str, results: Json) -> bool:
         return coworld_name.lower().startswith("crewrift") or {CREW, IMPOSTER, "kills"} <= results.keys()
@@ -121,14 +127,14 @@ class Crewrift(Game):
             return replace(unknown, wins=[score > 0 for score in scores], scoring=WIN_POINTS)
         return replace(unknown, scoring=SUMMED_REWARDS)
 
-    def moments_of_play(self, episode: "Episode", ours: Sequence["Seat"]) -> Iterator[Moment]:
+    def moments(self, sheet: Scoresheet, ours: Sequence[Seat]) -> Iterator[Moment]:
         for seat in ours:
             if seat.role == IMPOSTER and seat.stats.get("kills") == 0:
-                team = sum(other.stats["kills"] for other in episode.seats)
+                team = sum(other.stats["kills"] for other in sheet.seats)
                 reason = f"It {'won' if seat.win else 'lost'} as imposter with 0 kills; its side made {team:g}."
                 yield Moment("carried" if seat.win else "no_kills", 0.7 + min(team, 5) / 25, reason)
             if seat.role == CREW and not seat.win and "tasks" in seat.stats:
-                done, assigned = _crew_tasks(episode)
+                done, assigned = _crew_tasks(sheet)
                 if assigned > done >= 0.85 * assigned:
                     reason = f"The crew lost with {done:g} of {assigned:g} tasks done; it did {seat.stats['tasks']:g}."
                     yield Moment("nearly_won", 0.75 * done / assigned - seat.stats["tasks"] / 100, reason)

@@ -8,7 +8,6 @@ from urllib.parse import urlsplit
 
 from coworld_shared.errors import InputError, PlatformError
 from coworld_shared.files import typed_path
-from coworld_shared.text import read_text
 
 DEFAULT_SERVER = "https://softmax.com/api"
 
@@ -52,7 +51,7 @@ def load_token(server: str) -> str | None:
     import yaml
 
     try:
-        saved = yaml.safe_load(read_text(path)) or {}
+        saved = yaml.safe_load(path.read_bytes()) or {}
         sessions = (saved.get("player_sessions") or {}).get(server) or {}
         player = (sessions.get("cache") or {}).get(sessions.get("active")) or {}
         fresh = player and _expiry(player["expires_at"]) > datetime.now(UTC)

@@ -37,7 +37,7 @@ def find_replay(files: Iterable[Blob]) -> Blob | None:
 
 
 @dataclass(frozen=True)
-class Inside:
+class ReplaySummary:
     """What an episode's replay says of its own game, scores and players. Most replays hold inputs only."""
 
     game: str | None = None
@@ -45,20 +45,20 @@ class Inside:
     policies: Sequence[str | None] = ()
 
 
-def look_inside(files: Iterable[Blob]) -> Inside:
+def summarise_replay(files: Iterable[Blob]) -> ReplaySummary:
     replay = find_replay(files)
     kind = replay_kind(replay.head()) if replay else None
     try:
         if replay and kind == "mettagrid":
             grid = Replay(json.loads(replay.read()))
-            return Inside("cogs_vs_clips" if grid.ownership else kind, grid.scores, grid.policies)
+            return ReplaySummary("cogs_vs_clips" if grid.ownership else kind, grid.scores, grid.policies)
         if replay and kind == "paintarena":
-            return Inside(kind, json.loads(replay.read())["results"]["scores"])
+            return ReplaySummary(kind, json.loads(replay.read())["results"]["scores"])
         if replay and kind == "polyworld":
-            return Inside(polyworld_header(replay.head(), str(replay))[2])
+            return ReplaySummary(polyworld_header(replay.head(), str(replay))[2])
     except (InputError, *MALFORMED):
-        return Inside()
-    return Inside(kind)
+        return ReplaySummary()
+    return ReplaySummary(kind)
 
 
 def polyworld_header(data: bytes, source: str) -> tuple[int, int, str]:

@@ -122,18 +122,6 @@ def _automatic_slot(name: str, token: str, config: dict[str, Any], taken: list[i
     return next(slot for slot in (*by_token, *by_name, *range(len(taken) + 1)) if slot not in taken)
 
 
-def went_silent(tape: Tape, tick: int) -> int | None:
-    """The one seat that let go of every key at `tick` and then sent nothing for a second, as on a disconnect."""
-
-    def indexes(at: int, buttons: bytes) -> set[int]:
-        stamp = re.escape(struct.pack("<BI", 2, (at - 1) * 1000 // TICKS_PER_SECOND))
-        return {found[0] for found in re.findall(stamp + b"(.)" + buttons, tape.data, re.DOTALL)}
-
-    later = {index for at in range(tick + 1, tick + 1 + TICKS_PER_SECOND) for index in indexes(at, b".")}
-    quiet = [index for index in indexes(tick, b"\0") - later if index < len(tape.joins)]
-    return tape.joins[quiet[0]].slot if len(quiet) == 1 else None
-
-
 def without_tokens(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: without_tokens(item) for key, item in value.items() if key not in ("token", "tokens")}

@@ -4,30 +4,42 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any
 
 from coworld_shared.episodes.model import AWAITED, Episode, EpisodeSet, Order
 from coworld_shared.errors import InputError
-from coworld_shared.estimator import Appearance
+from coworld_shared.games.scoresheet import Seat
+from coworld_shared.metric import Metric
 from coworld_shared.policy import PolicyRef, pick_policy
+from coworld_shared.seats import Seats
+from coworld_warehouse.measurements import Measurements
 
-_MOSTLY = 0.8
+_SHARE_TO_PAIR = 0.8
 _TOLERABLE_SHARE_CUT_OFF = 0.05
+
+Deal = tuple[int, tuple[int, ...]]
+"""A game's seed, and the subject's slots in it."""
 
 
 @dataclass(frozen=True)
 class Arm:
     policy: str
     episodes: EpisodeSet
+    measurements: Measurements
     paired: bool = False
     """Its usable episodes match the other arm's one to one, in order."""
 
-    def played(self, *, with_dead: bool = False) -> list[Appearance]:
-        return self._appearances if with_dead else [entry for entry in self._appearances if not entry[0].dead]
+    @cached_property
+    def played(self) -> list[tuple[Episode, tuple[Seat, ...]]]:
+        """Each usable episode, with the subject's seats."""
+        return [(episode, episode.seats_of(self.policy)) for episode in self.episodes.usable]
 
-    def settled(self, played: list[Appearance]) -> int:
-        """How many of `played` come before the first episode whose result is still unknown."""
-        return sum(self.frontier is None or episode.order < self.frontier for episode, _ in played)
+    def seats(self, metric: Metric) -> Seats:
+        """The subject's seats in the games that count for this metric."""
+        return self._with_dead_games if metric.counts_dead_games else self._usable
+
+    def settled(self, metric: Metric) -> int:
+        """How many of those games come before the first whose result is still unknown."""
+        return sum(self.frontier is None or episode.order < self.frontier for episode in self.seats(metric).episodes)
 
     @cached_property
     def frontier(self) -> Order | None:
@@ -46,24 +58,25 @@ class Arm:
         return min(unknown, default=None)
 
     @cached_property
-    def _appearances(self) -> list[Appearance]:
-        counted = (episode for episode in self.episodes.episodes if episode.was_played)
-        return [(episode, seats) for episode in counted if (seats := episode.seats_of(self.policy))]
+    def _usable(self) -> Seats:
+        return Seats(self.episodes.usable, self.measurements.measures, only=self.policy)
+
+    @cached_property
+    def _with_dead_games(self) -> Seats:
+        played = [e for e in self.episodes.episodes if e.was_played and e.seats_of(self.policy)]
+        return Seats(played, self.measurements.measures, only=self.policy)
 
 
-def make_arms(base: EpisodeSet, cand: EpisodeSet, baseline: str, candidate: str) -> tuple[Arm, Arm]:
+def make_arms(
+    base: EpisodeSet, cand: EpisodeSet, baseline: str, candidate: str, measurements: Measurements
+) -> tuple[Arm, Arm]:
     """Arms for two exact labels. A game that would count on both sides is independent evidence for neither."""
-    both = {e.id for e in base.usable if e.seats_of(baseline)} & {e.id for e in cand.usable if e.seats_of(candidate)}
-    return _pair(_arm(base, baseline, both), _arm(cand, candidate, both))
-
-
-def _arm(episodes: EpisodeSet, policy: str, both: Collection[str]) -> Arm:
-    def judged(episode: Episode) -> Episode:
-        if episode.id in both:
-            return episode.excluding("in_both_arms")
-        return episode if episode.excluded or episode.seats_of(policy) else episode.excluding("subject_absent")
-
-    return Arm(policy, replace(episodes, episodes=tuple(map(judged, episodes.episodes))))
+    in_both = {e.id for e in base.usable if e.seats_of(baseline)} & {e.id for e in cand.usable if e.seats_of(candidate)}
+    base_arm = Arm(baseline, _counting_for(baseline, base, in_both), measurements)
+    cand_arm = Arm(candidate, _counting_for(candidate, cand, in_both), measurements)
+    if _share_their_seeds(base_arm, cand_arm):
+        return _paired(base_arm, cand_arm, base_arm), _paired(cand_arm, base_arm, base_arm)
+    return base_arm, cand_arm
 
 
 def subject_of(typed: str | None, episodes: EpisodeSet, other: EpisodeSet, flag: str) -> str:
@@ -75,40 +88,58 @@ def subject_of(typed: str | None, episodes: EpisodeSet, other: EpisodeSet, flag:
             raise InputError(f"{typed} plays in {other.source}, not in {episodes.source}. Are the two folders swapped?")
         return pick_policy(typed, episodes.policies, episodes.source)
     always = set.intersection(*({seat.policy for seat in episode.seats} for episode in episodes.usable))
-    if len(distinct := always - other.policies) != 1:
+    distinct = always - other.policies
+    if len(distinct) != 1:
         raise InputError(f"It is not plain which policy {episodes.source} is about. Name it with {flag} NAME:vN.")
     return distinct.pop()
 
 
-def _pair(base: Arm, cand: Arm) -> tuple[Arm, Arm]:
-    """Arms that play the same distinct seeds in the same seats are analysed as pairs. A repeated seed never is."""
-    keys = [{e.id: key for e in arm.episodes.episodes if (key := _seating(e, arm.policy))} for arm in (base, cand)]
-    shared = set(keys[0].values()) & set(keys[1].values())
-    distinct = all(len({seed for seed, _ in own.values()}) == len(own) for own in keys)
-    if not distinct or len(shared) < max(2, _MOSTLY * min(len(arm.episodes.episodes) for arm in (base, cand))):
-        return base, cand
-    by_key = [
-        {own[e.id]: e for e in arm.episodes.episodes if e.id in own}
-        for arm, own in zip((base, cand), keys, strict=True)
-    ]
-    whole = {key for key in shared if not (by_key[0][key].excluded or by_key[1][key].excluded)}
+def _counting_for(policy: str, episodes: EpisodeSet, in_both: Collection[str]) -> EpisodeSet:
+    def judged(episode: Episode) -> Episode:
+        if episode.id in in_both:
+            return episode.excluding("in_both_arms")
+        if episode.excluded or episode.seats_of(policy):
+            return episode
+        return episode.excluding("subject_absent")
 
-    def paired(arm: Arm, own: dict[str, Any], other: Arm, partners: dict[Any, Episode]) -> Arm:
-        episodes = []
-        for episode in arm.episodes.episodes:
-            key = own.get(episode.id)
-            if key in whole:  # both take the baseline's place in the order
-                episode = replace(episode, created_at=by_key[0][key].created_at, job_index=by_key[0][key].job_index)
-            elif not episode.excluded:
-                coming = partners[key].excluded in AWAITED if key in partners else bool(other.episodes.absent)
-                episode = episode.excluding("unfinished" if coming else "partner_lost")
-            episodes.append(episode)
-        episodes.sort(key=lambda episode: (episode.order, str(own.get(episode.id))))
-        return Arm(arm.policy, replace(arm.episodes, episodes=tuple(episodes)), paired=True)
-
-    return paired(base, keys[0], cand, by_key[1]), paired(cand, keys[1], base, by_key[0])
+    return replace(episodes, episodes=tuple(map(judged, episodes.episodes)))
 
 
-def _seating(episode: Episode, policy: str) -> Any:
+def _deal(episode: Episode, policy: str) -> Deal | None:
     seed = (episode.config or {}).get("seed")
     return (seed, tuple(seat.slot for seat in episode.seats_of(policy))) if type(seed) is int else None
+
+
+def _deals(arm: Arm) -> list[tuple[Deal, Episode]]:
+    dealt = ((_deal(episode, arm.policy), episode) for episode in arm.episodes.episodes)
+    return [(deal, episode) for deal, episode in dealt if deal]
+
+
+def _share_their_seeds(base: Arm, cand: Arm) -> bool:
+    """Whether most games have a partner with the same seed and seats. A repeated seed never makes pairs."""
+    for arm in (base, cand):
+        seeds = [seed for (seed, _), _ in _deals(arm)]
+        if len(set(seeds)) < len(seeds):
+            return False
+    shared = dict(_deals(base)).keys() & dict(_deals(cand)).keys()
+    smaller = min(len(base.episodes.episodes), len(cand.episodes.episodes))
+    return len(shared) >= max(2, _SHARE_TO_PAIR * smaller)
+
+
+def _paired(arm: Arm, other: Arm, base: Arm) -> Arm:
+    """`arm` with only the games whose partner is usable too. Both of a pair take the place of the one in `base`."""
+    partners = dict(_deals(other))
+    places = dict(_deals(base))
+
+    def judged(episode: Episode) -> Episode:
+        if episode.excluded:
+            return episode
+        deal = _deal(episode, arm.policy)
+        if deal is None or deal not in partners:
+            return episode.excluding("unfinished" if other.episodes.absent else "partner_lost")
+        if partners[deal].excluded:
+            return episode.excluding("unfinished" if partners[deal].excluded in AWAITED else "partner_lost")
+        return replace(episode, created_at=places[deal].created_at, job_index=places[deal].job_index)
+
+    episodes = sorted(map(judged, arm.episodes.episodes), key=lambda e: (e.order, str(_deal(e, arm.policy))))
+    return replace(arm, episodes=replace(arm.episodes, episodes=tuple(episodes)), paired=True)

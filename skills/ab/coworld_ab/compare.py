@@ -1,102 +1,138 @@
 """Comparing two arms of episodes."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
-from typing import Literal
+from collections.abc import Iterator
+from dataclasses import replace
 
 from coworld_ab import evidence, rule
-from coworld_ab.arms import Arm
-from coworld_ab.comparison import Comparison, Needed
-from coworld_ab.judge import Measured, judge
+from coworld_ab.arms import Arm, make_arms, subject_of
+from coworld_ab.comparison import REHEARSED, Comparison, Needed
+from coworld_ab.judge import Judgement, Measured, judge
 from coworld_ab.matching import mismatches
-from coworld_shared.estimator import ALL, Tally
+from coworld_ab.question import Terms
+from coworld_shared.episodes.model import EpisodeSet
+from coworld_shared.errors import CoworldError, InputError
+from coworld_shared.estimator import ALL
 from coworld_shared.metric import Metric
 from coworld_shared.words import listing
 from coworld_survey.failures import causes
-from coworld_survey.seats import meaningful, roles_in
+from coworld_survey.survey import meaningful
+from coworld_warehouse.measurements import EventSource, measure
 
 
-@dataclass(frozen=True)
-class Terms:
-    """What decides an A/B, all of it fixed before any game is seen."""
+def compare_episodes(
+    base: EpisodeSet, cand: EpisodeSet, baseline: str | None, candidate: str | None, terms: Terms, source: EventSource
+) -> Comparison:
+    """Compare two sets of episodes that are already on disk."""
+    baseline = subject_of(baseline, base, cand, "--baseline")
+    candidate = subject_of(candidate, cand, base, "--candidate")
+    arms = make_arms(base, cand, baseline, candidate, measure(base + cand, [terms.target], source, logged=True))
+    for arm in arms:
+        arm.episodes.require_usable()
+    result = compare(*arms, terms)
+    require_measured(result, InputError)
+    return result
 
-    target: str = "win_rate"
-    better: Literal["higher", "lower"] | None = None
-    """For a target whose own direction is not the one meant."""
-    margin: float | None = None
-    """The largest difference that would still count as `equivalent`."""
-    lift: float | None = None
-    """The smallest gain worth finding. Default: the one that the planned size can find."""
-    clip: tuple[float, float] | None = None
-    accept_mismatch: bool = False
+
+def require_measured(result: Comparison, error: type[CoworldError]) -> None:
+    """A verdict from no measurements is an error, not `inconclusive`."""
+    if result.main:
+        return
+    roles = result.metrics[result.target].roles
+    hint = f" It applies only as {' or '.join(roles)}." if roles else ""
+    if min(counted.usable for counted in result.episodes.values()) < 2:
+        hint = ""
+    elif result.target == "win_rate":
+        hint = " Where every seat shares one score, nobody wins: use --target score."
+    raise error(
+        f"{result.target} was measured in fewer than two games of an arm, so there is nothing to compare.{hint} "
+        f"Baseline: {result.episodes['baseline']}. Candidate: {result.episodes['candidate']}."
+    )
 
 
-def compare(base: Arm, cand: Arm, metrics: Mapping[str, Metric], terms: Terms) -> Comparison:
-    """`terms.target` is a key of `metrics`."""
-    raw = replace(metrics[terms.target], better=terms.better) if terms.better else metrics[terms.target]
-    target = evidence.clipped(raw, *terms.clip) if terms.clip else raw
-    everything, sizes = base.episodes + cand.episodes, (base.episodes.planned, cand.episodes.planned)
-    planned = rule.harmonic(sizes[0], sizes[1]) if sizes[0] and sizes[1] else None
+def compare(base: Arm, cand: Arm, terms: Terms) -> Comparison:
+    """The arms may still be empty. `terms.target` is one of their `wanted` measurements."""
+    metrics = base.measurements.metrics
+    target = _target(base.measurements.wanted[terms.target], terms)
+    everything = base.episodes + cand.episodes
     others = (metric for metric in metrics.values() if metric.better != "neither" and metric.name != target.name)
     chosen = meaningful([target, *others], everything.usable)
-    measured = [_measure(metric, base, cand) for metric in chosen]
+    measured = [_measured(metric, base, cand) for metric in chosen]
     if target not in chosen:  # nobody ever wins, so there is nothing to judge
-        measured.insert(0, replace(_measure(target, base, cand), roles=[]))
-    judged = judge(measured, rule.Design(planned, paired=base.paired), terms.margin)
-    main, verdict, withheld, deltas = judged.main, judged.verdict, judged.withheld, judged.deltas
+        measured.insert(0, replace(_measured(target, base, cand), roles=[]))
+    planned = rule.harmonic(base.episodes.planned or 0, cand.episodes.planned or 0) or None
+    judged = judge(measured, rule.Schedule(planned, paired=base.paired), terms.margin)
     unlike = mismatches(base, cand)
-    if verdict == "improved" and not terms.accept_mismatch and (grave := [m.what for m in unlike if m.could_explain]):
-        verdict, withheld = "inconclusive", f"The arms also differ in {listing(grave)}, which could explain the gain."
-        deltas = [replace(delta, verdict=verdict) if delta.metric == target.name else delta for delta in deltas]
-    arms, complete = {"baseline": base, "candidate": cand}, base.frontier is None and cand.frontier is None
+    grave = [mismatch.what for mismatch in unlike if mismatch.could_explain]
+    if judged.verdict == "improved" and grave and not terms.accept_mismatch:
+        judged = _withheld(judged, target, f"The arms also differ in {listing(grave)}, which could explain the gain.")
+    arms = {"baseline": base, "candidate": cand}
+    differences = [f"The arms differ in {mismatch.what}: {mismatch.detail}." for mismatch in unlike]
     result = Comparison(
-        verdict,
+        judged.verdict,
         target.name,
         base.policy,
         cand.policy,
-        {name: arm.episodes.accounting for name, arm in arms.items()},
-        deltas,
-        {name: metrics[name] for name in (delta.metric for delta in deltas)} | {target.name: target},
-        complete,
-        None if planned is None else round(planned),
+        episodes={name: arm.episodes.accounting for name, arm in arms.items()},
+        deltas=judged.deltas,
+        metrics={delta.metric: metrics[delta.metric] for delta in judged.deltas} | {target.name: target},
+        complete=base.frontier is None and cand.frontier is None,
+        planned=round(planned) if planned else None,
         paired=base.paired,
         margin=terms.margin,
-        withheld=withheld,
-        cautions=[*everything.cautions(), *(f"The arms differ in {m.what}: {m.detail}." for m in unlike)],
+        withheld=judged.withheld,
+        cautions=[*everything.cautions(), *differences, *base.measurements.cautions],
         unconfirmed=list(_unlike_the_league(cand)),
-        mismatches=list(map(asdict, unlike)),
+        mismatches=unlike,
         failures={name: list(map(str, causes(arm.episodes.episodes))) for name, arm in arms.items()},
-        spread=evidence.spreads(arms, raw, terms.clip),
+        spread=evidence.spreads(arms, target),
         opponents=list(evidence.by_opponent(base, cand, target)),
-        fired=list(evidence.firings(base, cand, metrics)),
+        fired=list(evidence.firings(base, cand)),
     )
+    main = judged.main
     if main is None:
         return result
-    size, needed = rule.harmonic(len(base.played()), len(cand.played())), None
+    size = rule.harmonic(len(base.played), len(cand.played))
     variance = main.se**2 * size
-    if verdict == "inconclusive" and complete and not withheld and main.diff and main.se:
+    if result.verdict == "inconclusive" and result.complete and not result.withheld and main.diff and main.se:
         per_arm = max(rule.episodes_needed(variance, main.diff), round(size) + 1)
-        needed = Needed(per_arm, per_arm - round(size))
+        result = replace(result, needed=Needed(per_arm, per_arm - round(size)))
     if planned:
         futile_at = None if main.direction else main.futile_at(target.sign, terms.lift)
         result = replace(result, futile_at=futile_at, lift=terms.lift or rule.resolvable(variance, planned))
-    return replace(result, method=main.method, reached_at=main.reached_at, needed=needed, path=main.path())
+    return replace(result, method=main.method, reached_at=main.reached_at, path=main.path())
 
 
-def _measure(metric: Metric, base: Arm, cand: Arm) -> Measured:
-    played = base.played(with_dead=metric.counts_dead_games), cand.played(with_dead=metric.counts_dead_games)
-    # A dead game may never have dealt its roles.
-    roles = [ALL] if metric.counts_dead_games else list(filter(metric.applies_to, roles_in([*played[0], *played[1]])))
-    settled = (base.settled(played[0]), cand.settled(played[1])) if base.frontier or cand.frontier else None
-    return Measured(metric, roles, Tally.of(metric, played[0], roles), Tally.of(metric, played[1], roles), settled)
+def _target(metric: Metric, terms: Terms) -> Metric:
+    """Bounds fixed beforehand keep one freak game from breaking the normal approximation."""
+    metric = replace(metric, better=terms.better or metric.better)
+    if terms.clip:
+        low, high = terms.clip
+        metric = replace(metric, clip=terms.clip, meaning=f"{metric.meaning} Clipped to {low:g} to {high:g}.")
+    return metric
+
+
+def _measured(metric: Metric, base: Arm, cand: Arm) -> Measured:
+    base_seats = base.seats(metric)
+    cand_seats = cand.seats(metric)
+    roles = sorted(filter(metric.applies_to, {*base_seats.roles, *cand_seats.roles}))
+    if metric.counts_dead_games:  # a dead game may never have dealt its roles
+        roles = [ALL]
+    settled = (base.settled(metric), cand.settled(metric)) if base.frontier or cand.frontier else None
+    return Measured(
+        metric, roles, base_seats.tally(metric, roles=roles), cand_seats.tally(metric, roles=roles), settled
+    )
+
+
+def _withheld(judged: Judgement, target: Metric, why: str) -> Judgement:
+    deltas = [replace(d, verdict="inconclusive") if d.metric == target.name else d for d in judged.deltas]
+    return Judgement("inconclusive", judged.main, deltas, why)
 
 
 def _unlike_the_league(arm: Arm) -> Iterator[str]:
-    played = arm.played()
-    forced = {e.game.forced_roles(e.config or {}).get(seat.slot) for e, seats in played for seat in seats} - {None}
+    forced = {e.game.forced_roles(e.config or {}).get(seat.slot) for e, seats in arm.played for seat in seats} - {None}
     if forced:
         yield f"the role was forced ({listing(sorted(map(str, forced)))})"
-    if played and all(len(seats) == len(episode.seats) > 1 for episode, seats in played):
+    if arm.played and all(len(seats) == len(episode.seats) > 1 for episode, seats in arm.played):
         yield "it is self-play"
-    if any(episode.rehearsal for episode, _ in played):
-        yield "the games are the sandbox's recordings"
+    if any(episode.rehearsal for episode, _ in arm.played):
+        yield REHEARSED

@@ -1,14 +1,19 @@
 """The result of an A/B. It is also what `--json` prints, and a report can be made again from that alone."""
 
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal, Self
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
 
 from coworld_ab.rule import Look
 from coworld_shared.accounting import Accounting
+from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.estimator import Estimate
 from coworld_shared.metric import Metric
+from coworld_shared.records import Document, Format
 
 Verdict = Literal["improved", "regressed", "equivalent", "inconclusive"]
+REHEARSED = "the games are the sandbox's recordings"
+"""One of the reasons in `unconfirmed`."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,13 @@ class Firing:
 
 
 @dataclass(frozen=True)
+class Mismatch:
+    what: str
+    detail: str
+    could_explain: bool
+
+
+@dataclass(frozen=True)
 class Comparison:
     verdict: Verdict
     target: str
@@ -86,7 +98,7 @@ class Comparison:
     cautions: list[str] = field(default_factory=list)
     unconfirmed: list[str] = field(default_factory=list)
     """The ways in which these games are not the league's."""
-    mismatches: list[dict[str, Any]] = field(default_factory=list)
+    mismatches: list[Mismatch] = field(default_factory=list)
     failures: dict[str, list[str]] = field(default_factory=dict)
     spread: dict[str, Spread] = field(default_factory=dict)
     opponents: list[Opponent] = field(default_factory=list)
@@ -112,29 +124,33 @@ class Comparison:
         distinct = (own[1:] if len(own) == 2 and own[0].group == "all" else own for own in groups.values())
         return [*self.by_role, *(delta for own in distinct for delta in own)]
 
-    def to_json(self) -> dict[str, Any]:
-        facts = ("meaning", "kind", "better", "is_outcome")
-        described = {name: {fact: getattr(metric, fact) for fact in facts} for name, metric in self.metrics.items()}
-        return asdict(replace(self, metrics={})) | {"metrics": described}
 
-    @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> Self:
-        if "episodes" not in saved:
+@dataclass(frozen=True)
+class AuthorsWords:
+    """What `ab report` adds to a stored comparison."""
+
+    finding: str | None = None
+    conclusion: str | None = None
+
+    def to_json(self) -> Document:
+        return {key: text for key, text in asdict(self).items() if text is not None}
+
+
+COMPARISON = Format("comparison", Comparison)
+AUTHORS_WORDS = Format("comparison", AuthorsWords)
+
+
+def from_json(saved: Document, source: Path) -> tuple[Comparison, AuthorsWords]:
+    """From what `--json` printed, in this release, an earlier one, or the older tool."""
+    try:
+        if "format" not in saved:
             saved = _from_older_tool(saved)
-        known = {name: value for name, value in saved.items() if name in cls.__dataclass_fields__}
-        known |= {
-            "episodes": {arm: Accounting(**counted) for arm, counted in saved["episodes"].items()},
-            "deltas": [Delta(**delta) for delta in saved["deltas"]],
-            "metrics": {name: Metric(name, measure=lambda e, s: None, **m) for name, m in saved["metrics"].items()},
-            "needed": Needed(**saved["needed"]) if saved.get("needed") else None,
-            "spread": {arm: Spread(**figures) for arm, figures in saved.get("spread", {}).items()},
-            "opponents": [
-                Opponent(o["policy"], Estimate(**o["base"]), Estimate(**o["cand"])) for o in saved.get("opponents", [])
-            ],
-            "fired": [Firing(**firing) for firing in saved.get("fired", [])],
-            "path": [Look(**look) for look in saved.get("path", [])],
-        }
-        return cls(**known)
+        named = {name: {**facts, "name": name} for name, facts in saved["metrics"].items()}
+    except MALFORMED as error:
+        raise InputError(
+            f"{source} is not what `ab compare --json FILE` writes ({error!r}). Run that first."
+        ) from error
+    return COMPARISON.decode(saved | {"metrics": named}, source), AUTHORS_WORDS.decode(saved, source)
 
 
 def _from_older_tool(saved: dict[str, Any]) -> dict[str, Any]:
@@ -151,5 +167,5 @@ def _from_older_tool(saved: dict[str, Any]) -> dict[str, Any]:
     return (
         saved
         | {"verdict": "inconclusive", "target": names[0], "episodes": {}, "deltas": deltas, "metrics": metrics}
-        | {"complete": True, "planned": 0, "cautions": [caution]}
+        | {"complete": True, "planned": 0, "cautions": [caution], "format": "coworld-skills/comparison", "version": 1}
     )

@@ -3,14 +3,15 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from datetime import timedelta
 from math import sqrt
 
 from scipy.special import ndtri
 
 from coworld_ab.arms import Arm
-from coworld_shared.episodes.model import Episode, Seat
+from coworld_ab.comparison import Mismatch
+from coworld_shared.episodes.model import Episode
+from coworld_shared.games.scoresheet import Seat
 from coworld_shared.words import listing
 
 _CHANCE = 0.01
@@ -19,13 +20,6 @@ _NOT_RULES = ("seed", "players", "tokens", "slots")
 
 Traits = Callable[[Episode, Sequence[Seat]], Iterable[str] | None]
 """What is true of one game; None where that is not recorded."""
-
-
-@dataclass(frozen=True)
-class Mismatch:
-    what: str
-    detail: str
-    could_explain: bool
 
 
 def _opponents(episode: Episode, ours: Sequence[Seat]) -> Iterable[str]:
@@ -64,11 +58,11 @@ _CHECKS: dict[str, tuple[Traits, bool]] = {
 
 def mismatches(base: Arm, cand: Arm) -> list[Mismatch]:
     found = [mismatch for what, check in _CHECKS.items() for mismatch in _compare(what, *check, base, cand)]
-    times = [[episode.created_at for episode, _ in arm.played() if episode.created_at] for arm in (base, cand)]
+    times = [[episode.created_at for episode, _ in arm.played if episode.created_at] for arm in (base, cand)]
     if all(times) and (apart := max(map(min, times)) - min(map(max, times))) > _APART:
         # With one frozen roster and one game version there is little left that time could change.
-        rosters = {frozenset(_opponents(*game)) for arm in (base, cand) for game in arm.played()}
-        versions = {episode.game_version for arm in (base, cand) for episode, _ in arm.played()}
+        rosters = {frozenset(_opponents(*game)) for arm in (base, cand) for game in arm.played}
+        versions = {episode.game_version for arm in (base, cand) for episode, _ in arm.played}
         frozen = len(rosters) == len(versions) == 1 and None not in versions
         found.append(Mismatch("time window", f"the arms were played {apart.days} days apart", not frozen))
     return found
@@ -76,7 +70,7 @@ def mismatches(base: Arm, cand: Arm) -> list[Mismatch]:
 
 def _compare(what: str, traits: Traits, fixed: bool, base: Arm, cand: Arm) -> Iterator[Mismatch]:
     """Opponents drawn from one pool differ by chance, so only a surprising difference counts (Bonferroni)."""
-    known = [[set(found) for game in arm.played() if (found := traits(*game)) is not None] for arm in (base, cand)]
+    known = [[set(found) for game in arm.played if (found := traits(*game)) is not None] for arm in (base, cand)]
     (a, b), (m, n) = (Counter(trait for found in arm for trait in found) for arm in known), map(len, known)
     every = sorted(a | b) if m and n else []
     clear, slight = [], []

@@ -6,13 +6,15 @@ the data may be looked at after every episode, and a run may be extended. Both a
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import ndtr, stdtr, stdtrit
+from scipy.special import ndtr
 
-from coworld_shared.estimator import Floats, Tally, differences
+from coworld_shared.estimator import Differences, Floats, Tally, differences, student
+from coworld_shared.metric import Metric
 
 ALPHA = 0.05
 MIN_EPISODES = 20
@@ -42,11 +44,19 @@ def p_value(z: Floats, fraction: Floats) -> Floats:
     return value
 
 
-def holm(p_values: list[float]) -> list[float]:
-    """Holm's (1979) step-down adjustment, in the order given."""
-    adjusted, floor = [1.0] * len(p_values), 0.0
-    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
-        adjusted[index] = floor = max(floor, min(1.0, (len(p_values) - rank) * p_values[index]))
+def fewest_episodes(metric: Metric) -> int:
+    """Per arm, before the sequential rule may give a verdict."""
+    return MIN_EPISODES_LONG_TAILED if metric.kind == "unbounded" else MIN_EPISODES
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    """Holm's (1979) step-down adjustment, in the order given. None is a test that was not made."""
+    ranked = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
+    adjusted = list(p_values)
+    floor = 0.0
+    for rank, (p, index) in enumerate(ranked):
+        floor = max(floor, min(1.0, (len(ranked) - rank) * p))
+        adjusted[index] = floor
     return adjusted
 
 
@@ -56,7 +66,9 @@ def harmonic(a: float, b: float) -> float:
 
 
 @dataclass(frozen=True)
-class Design:
+class Schedule:
+    """Which looks are taken at the data."""
+
     planned: float | None = None
     """Episodes per arm, fixed before any data. None takes what is present, which holds for one look only."""
     settled: tuple[int, int] | None = None
@@ -74,7 +86,7 @@ class Look:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Analysis:
     """Estimates use every episode. `direction` and `p` come from replaying the looks."""
 
     base: float
@@ -97,7 +109,7 @@ class Finding:
 
     def path(self) -> list[Look]:
         return [
-            Look(int(n), diff, *((None, None) if math.isnan(half) else (diff - half, diff + half)))
+            Look(int(n), diff, *_bounds(diff, half))
             for n, diff, half, _, _ in self.looks.tolist()
             if not math.isnan(diff)
         ]
@@ -119,55 +131,65 @@ class Finding:
         return bool((self.direction * self.looks[:, 1] - handicap >= self.looks[:, 2]).any())
 
 
-def analyse(base: Tally, cand: Tally, design: Design) -> Finding | None:
+def analyse(base: Tally, cand: Tally, schedule: Schedule) -> Analysis | None:
     """None when the two arms have too little in common to give a difference at all."""
-    sizes = len(base), len(cand)
-    if not min(sizes):
+    if not (len(base) and len(cand)):
         return None
+    longest = max(len(base), len(cand))
     # Looks pair the arms' k-th episodes. The longer arm runs on alone only once nothing more can come.
-    last = max(sizes) if design.settled is None else min(design.settled)
-    steps = np.append(np.arange(1, last + 1), max(sizes))  # the extra step is the estimate, not a look
-    upto_base, upto_cand = np.minimum(steps, sizes[0]), np.minimum(steps, sizes[1])
-    path = differences(base, cand, upto_base, upto_cand, paired=design.paired)
-    diff, se, n_base, n_cand = float(path.diff[-1]), float(path.se[-1]), int(path.n_base[-1]), int(path.n_cand[-1])
+    last = longest if schedule.settled is None else min(schedule.settled)
+    steps = np.append(np.arange(1, last + 1), longest)  # the extra step is the estimate, not a look
+    upto_base = np.minimum(steps, len(base))
+    upto_cand = np.minimum(steps, len(cand))
+    path = differences(base, cand, upto_base, upto_cand, paired=schedule.paired)
+    diff = float(path.diff[-1])
     if math.isnan(diff):
         return None
-    fraction = 2 * upto_base * upto_cand / (upto_base + upto_cand) / (design.planned or harmonic(*sizes))
-    eligible = np.minimum(path.n_base, path.n_cand) >= design.minimum
-    with np.errstate(divide="ignore", invalid="ignore"):
-        z = np.where(path.diff == 0, 0.0, path.diff / path.se)
+    planned = schedule.planned or harmonic(len(base), len(cand))
+    fraction = 2 * upto_base * upto_cand / (upto_base + upto_cand) / planned
+    eligible = np.minimum(path.n_base, path.n_cand) >= schedule.minimum
     method: Literal["sequential", "t"] | None = None
-    half, p = np.full(len(steps), np.nan), np.full(len(steps), np.nan)
+    half, p = np.full((2, len(steps)), np.nan)
     if eligible[-1]:
         method = "sequential"
+        with np.errstate(divide="ignore", invalid="ignore"):
+            z = np.where(path.diff == 0, 0.0, path.diff / path.se)
         half[eligible] = (critical_value(fraction) * path.se)[eligible]
         p[eligible] = p_value(z, fraction)[eligible]
-    elif design.settled is None and se > 0:
-        method, freedom = "t", path.degrees_of_freedom[-1]
-        half[-2:], p[-2:] = stdtrit(freedom, 1 - ALPHA / 2) * se, 2 * stdtr(freedom, -abs(z[-1]))
-    elif design.settled is None:
-        # Arms that never vary have no t. The chance of such a split under shuffled labels stands in.
+    elif schedule.settled is None:
         method = "t"
-        p[-2:] = min(1.0, 2 / (2**n_base if design.paired else math.comb(n_base + n_cand, n_base))) if diff else 1.0
-        half[-2:] = 0.0 if p[-1] <= ALPHA else np.nan
+        half[-2:], p[-2:] = _one_look(path, schedule.paired)
     crossings = np.flatnonzero((path.diff[:-1] != 0) & (abs(path.diff[:-1]) >= half[:-1]))
     looked = p[:-1][~np.isnan(p[:-1])]
-    low, high = (None, None) if np.isnan(half[-1]) else (diff - float(half[-1]), diff + float(half[-1]))
-    return Finding(
+    return Analysis(
         float(path.base[-1]),
         float(path.cand[-1]),
         diff,
-        se,
-        low,
-        high,
-        n_base,
-        n_cand,
+        float(path.se[-1]),
+        *_bounds(diff, float(half[-1])),
+        int(path.n_base[-1]),
+        int(path.n_cand[-1]),
         method,
         p=float(looked.min()) if len(looked) else None,
         direction=int(np.sign(path.diff[crossings[0]])) if len(crossings) else 0,
         reached_at=int(steps[crossings[0]]) if len(crossings) else None,
         looks=np.column_stack([steps, path.diff, half, path.se, fraction])[:-1],
     )
+
+
+def _one_look(path: Differences, paired: bool) -> tuple[float, float]:
+    """Half the interval, and the p-value, of finished arms that are too small for the sequential rule."""
+    if path.se[-1] > 0:
+        return student(path.diff[-1], path.se[-1], path.degrees_of_freedom[-1])
+    # Arms that never vary have no t. The chance of such a split under shuffled labels stands in.
+    n_base = int(path.n_base[-1])
+    splits = 2**n_base if paired else math.comb(n_base + int(path.n_cand[-1]), n_base)
+    p = min(1.0, 2 / splits) if path.diff[-1] else 1.0
+    return (0.0 if p <= ALPHA else math.nan), p
+
+
+def _bounds(diff: float, half: float) -> tuple[float | None, float | None]:
+    return (None, None) if math.isnan(half) else (diff - half, diff + half)
 
 
 def episodes_needed(variance: float, lift: float) -> int:

@@ -1,195 +1,270 @@
-"""An A/B from first request to verdict. Everything that it knows is on disk, so a kill at any point loses nothing."""
+"""An A/B from first request to verdict: look, `decide`, and carry that out.
 
+Everything that a run knows is on disk, so a kill at any point loses nothing.
+"""
+
+import functools
+import math
+import operator
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
-from coworld_ab.analysis import compare_arms, require_measured, unmeasurable
-from coworld_ab.arms import make_arms
+from coworld_ab.arms import Arm, make_arms
+from coworld_ab.compare import compare, require_measured
 from coworld_ab.comparison import Comparison
-from coworld_ab.plan import Plan, Question, make_plan
-from coworld_ab.waves import Limits, Stop, decided, next_wave, wave_bodies
+from coworld_ab.decision import PAUSES, ArmProgress, Buy, Progress, Reason, Stop, Wait, decide
+from coworld_ab.lineup import BASELINE, CANDIDATE, make_lineup
+from coworld_ab.question import Question
+from coworld_ab.resuming import RunRecord, resume, spelled_one_way
 from coworld_artifacts.download import Download, Options, downloading
-from coworld_requests.ledger import Ledger
+from coworld_requests.compose import turn_of
+from coworld_requests.ledger import LEDGER_FILE, MAX_EPISODES, Ledger, LedgerRecord
 from coworld_requests.submit import SeatingError, submit
 from coworld_requests.watch import Watch
-from coworld_shared.command import command_line, shown
 from coworld_shared.episodes.reader import scan
-from coworld_shared.episodes.records import LEDGER_FILE
-from coworld_shared.errors import CoworldError, InputError, PlatformError, RefusedError
+from coworld_shared.errors import CoworldError, PlatformError, RefusedError
 from coworld_shared.files import digest, locked
 from coworld_shared.platform.client import Client
 from coworld_shared.progress import Advance, note, silent
+from coworld_shared.terminal import shown
 from coworld_shared.text import read_text
 from coworld_shared.words import count, listing
-from coworld_warehouse.build import build
+from coworld_warehouse.measurements import RUN_WAREHOUSE, EventSource, measure
 from coworld_warehouse.metrics import sql_file
 from coworld_warehouse.settings import Settings
-from coworld_warehouse.workers import Workers
 
-ARMS = ("baseline", "candidate")
-RESUMABLE: tuple[Stop, ...] = ("budget", "credits", "no events", "deadline")
+_USUAL_WAVE = 12
+"""Episodes per arm, before rounding up to whole turns of the rotation."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What may change between one invocation of a run and the next."""
+
+    budget: float | None = None
+    wave: int | None = None
+    futility: bool = True
+    also_measured: tuple[str, ...] = ()
+    """Metrics beside the target, without which the games would be wasted."""
+    settings: Settings = Settings()  # noqa: RUF009
+
+
+@dataclass(frozen=True)
+class Match:
+    """One candidate against the baseline, on the games so far."""
+
+    base: Arm
+    cand: Arm
+    comparison: Comparison
 
 
 @dataclass(frozen=True)
 class Run:
     folder: Path
-    comparison: Comparison
+    match: Match
     request_ids: list[str]
     quote: float | None
-    stopped: Stop
+    stopped: Reason
+
+    @property
+    def exit_code(self) -> int:
+        return {"deadline": 1, "no events": 1, "credits": PlatformError.exit_code}.get(self.stopped, 0)
 
 
 def run_ab(
-    client: Client,
-    question: Question,
-    folder: Path,
-    *,
-    limits: Limits | None = None,
-    settings: Settings | None = None,
-    watch: Watch | None = None,
-    advance: Advance = silent,
+    client: Client, question: Question, folder: Path, limits: Limits, watch: Watch, advance: Advance = silent
 ) -> Run:
     """Start the run in `folder`, or carry it on."""
-    # Planned before the folder is touched, so that a mistyped name leaves nothing behind.
-    fresh = None if resume(client, question, folder) else make_plan(client, question)
+    # Made before the folder is touched, so that a mistyped name leaves nothing behind.
+    lineup = None if resume(client, question, folder) else make_lineup(client, question)
     with locked(folder):
-        if ledger := resume(client, question, folder):
-            note(f"The run in {shown(folder)} {'had finished' if ledger.about.get('finished') else 'resumes'}.")
+        ledger = resume(client, question, folder)
+        if ledger:
+            note(f"The run in {shown(folder)} {'had finished' if ledger.about.finished else 'resumes'}.")
         else:
-            about = {"question": question.to_json(), "plan": asdict(fresh or make_plan(client, question))}
-            ledger = Ledger.start(folder, client.server, {}, about)
-        running = _Running(client, ledger, question, limits or Limits(), settings or Settings(), watch or Watch(client))
-        result, stopped = running.finish(advance)
-    if stopped not in RESUMABLE:
-        try:
-            require_measured(result)
-        except InputError as error:  # the input was good, and credits were spent
-            raise CoworldError(str(error)) from error
-    return Run(folder, result, ledger.request_ids(), ledger.quote, stopped)
+            about = RunRecord(spelled_one_way(question), lineup or make_lineup(client, question))
+            ledger = Ledger(folder, LedgerRecord(client.server, about))
+            ledger.save()
+        match, stopped = _Runner(client, ledger, question, limits, watch).finish(advance)
+    if stopped not in PAUSES:
+        require_measured(match.comparison, CoworldError)  # the input was good, and credits were spent
+    return Run(folder, match, ledger.request_ids(), ledger.quote, stopped)
 
 
-def resume(client: Client, question: Question, folder: Path) -> Ledger | None:
-    """The run already in `folder`, if any. Another question is refused: it would spend again, or bend the rule."""
-    ledger = Ledger.load(folder)
-    if ledger is None:
-        return None
-    before = {"server": ledger.server, **ledger.about.get("question", {})}
-    now = {"server": client.server, **question.to_json()}
-    if changes := [f"{key} was {before.get(key)}, not {now[key]}" for key in now if before.get(key) != now[key]]:
-        make_plan(client, question)  # a slip of the finger is reported as one, not as a new question
-        again = command_line("ab", "compare", *(folder / arm for arm in ARMS), "--target", question.terms.target)
-        raise InputError(
-            f"{shown(folder)} holds another run ({'; '.join(changes)}). Repeat its flags to resume it, or pass a new "
-            f"--out to pay for new games. To look at its games again, for free: {again}"
-        )
-    return ledger
+@dataclass
+class _Runner:
+    client: Client
+    ledger: Ledger[RunRecord]
+    question: Question
+    limits: Limits
+    watch: Watch
+    out_of_credits: bool = False
 
-
-class _Running:
-    def __init__(
-        self, client: Client, ledger: Ledger, question: Question, limits: Limits, settings: Settings, watch: Watch
-    ) -> None:
-        self._client, self._ledger, self._question, self._limits = client, ledger, question, limits
-        self._settings, self._watch, self._plan = settings, watch, Plan(**ledger.about["plan"])
-        self._broke = self._eventless = False
-
-    def finish(self, advance: Advance) -> tuple[Comparison, Stop]:
-        ledger = self._ledger
-        if ledger.about.get("finished") and (result := self._analyse()).complete:
-            return result, ledger.about["stopped"]
+    def finish(self, advance: Advance) -> tuple[Match, Reason]:
+        ledger = self.ledger
+        if ledger.about.finished and ledger.about.stopped:
+            match = self._judge()[CANDIDATE]
+            if match.comparison.complete:
+                return match, ledger.about.stopped
         if ledger.closed:
-            ledger.close(self._client)  # a kill may have come between deciding and cancelling
-        self._send()
+            ledger.close(self.client)  # a kill may have come between deciding and cancelling
+        self._send(limit=0)  # buys nothing, and learns what became of a request that was on its way
         with ExitStack() as stack:
-            opened = (downloading(self._client, ledger.folder / arm, Options()) for arm in ARMS)
-            downloads = dict(zip(ARMS, map(stack.enter_context, opened), strict=True))
-            result, stopped = self._loop(downloads, advance)
-        if gaps := [gap for download in downloads.values() for gap in download.reckoning().gaps if gap.category]:
-            kinds = listing(sorted({str(gap.category) for gap in gaps}))
-            lacking = f"{count(len(gaps), 'file')} ({kinds}) could not be downloaded; the same command tries again."
-            result = replace(result, cautions=[*result.cautions, lacking])
-        elif stopped not in RESUMABLE:
-            ledger.annotate(finished=True)
-        return result, stopped
+            downloads = {
+                arm: stack.enter_context(downloading(self.client, ledger.folder / arm, Options()))
+                for arm in ledger.about.lineup.policies
+            }
+            matches, stopped = self._loop(downloads, advance)
+        match = matches[CANDIDATE]
+        lost = [lack.category for each in downloads.values() for lack in each.totals().gaps if lack.category]
+        if lost:
+            files = f"{count(len(lost), 'file')} ({listing(sorted(set(lost)))})"
+            match = _cautioned(match, f"{files} could not be downloaded; the same command tries again.")
+        elif stopped not in PAUSES:
+            ledger.about.finished = True
+            ledger.save()
+        return match, stopped
 
-    def _loop(self, downloads: dict[str, Download], advance: Advance) -> tuple[Comparison, Stop]:
-        ledger, watch = self._ledger, self._watch
+    def _loop(self, downloads: dict[str, Download], advance: Advance) -> tuple[dict[str, Match], Reason]:
         while True:
-            for arm, download in downloads.items():
-                unsent = sum(part.episodes for part in ledger.parts if part.group == arm and part.unsent)
-                download.want(
-                    watch.rows(ledger.request_ids(arm)), unsent, self._question.num, growing=not ledger.closed
-                )
-                download.fetch()
-            result = self._analyse()
-            advance(sum(counted.usable for counted in result.episodes.values()), 2 * self._question.num)
-            late = any(download.awaits_files for download in downloads.values())
-            idle = not (watch.running or late or (ledger.unsent and not self._broke))
-            if not (ledger.closed or self._eventless) and (why := decided(result, self._limits)):
-                note(f"Stopping on {why}{'.' if idle else ', and cancelling any episodes that have not started.'}")
-                self._close(why)
-                continue
-            step: dict[str, int] | Stop
-            if ledger.closed or self._broke:
-                step = ledger.about["stopped"] if ledger.closed else "credits"
-            elif self._eventless and (not idle or any(counted.usable for counted in result.episodes.values())):
-                # No second wave until the first has shown that it can be measured.
-                step = "no events"
+            self._collect(downloads)
+            matches = self._judge()
+            progress = self._progress(matches, downloads)
+            advance(sum(arm.counted.usable for arm in progress.arms.values()), progress.size * len(progress.arms))
+            match decide(progress):
+                case Stop(reason) if progress.ended or reason in PAUSES:
+                    return matches, reason
+                case Stop(reason):
+                    self._end(reason, progress)
+                case Buy() as purchase if self._buy(purchase):
+                    pass
+                case Wait() | Buy():  # the queue may have had no room for a purchase
+                    if not self._wait(downloads):
+                        return matches, "deadline"
+
+    def _collect(self, downloads: dict[str, Download]) -> None:
+        for arm, download in downloads.items():
+            rows = self.watch.rows(self.ledger.request_ids(arm))
+            download.want(rows, self.ledger.unsent(arm), self.question.num, growing=not self.ledger.closed)
+            download.fetch()
+
+    def _judge(self) -> dict[str, Match]:
+        """By the candidate's arm."""
+        folder = self.ledger.folder
+        lineup = self.ledger.about.lineup
+        episodes = {arm: scan([folder / arm]) for arm in lineup.policies}
+        source = EventSource(folder / RUN_WAREHOUSE, "always", settings=self.limits.settings)
+        wanted = [self.question.target, *self.limits.also_measured]
+        everything = functools.reduce(operator.add, episodes.values())
+        found = measure(everything, wanted, source, logged=True, growing=lineup.game)
+        matches = {}
+        for arm, policy in lineup.policies.items():
+            if arm != BASELINE:
+                base, cand = make_arms(episodes[BASELINE], episodes[arm], lineup.baseline, policy, found)
+                comparison = compare(base, cand, self.question)
+                edits = self._edits_to_the_target() if comparison.main else []  # until then it may need mending
+                matches[arm] = _cautioned(Match(base, cand, comparison), *found.warnings, *edits)
+        return matches
+
+    def _edits_to_the_target(self) -> list[str]:
+        file = sql_file(self.question.target)
+        if file is None:
+            return []
+        now = digest(read_text(file))
+        if self.ledger.about.target_sql is None:
+            self.ledger.about.target_sql = now
+            self.ledger.save()
+        if self.ledger.about.target_sql == now:
+            return []
+        return [f"{file.name} was edited after results were seen, so confirm this on fresh games."]
+
+    def _progress(self, matches: dict[str, Match], downloads: dict[str, Download]) -> Progress:
+        ledger = self.ledger
+        base = matches[CANDIDATE].base
+        arms = {}
+        for arm in ledger.about.lineup.bodies:
+            requested = sum(part.episodes for part in ledger.parts if part.group == arm)
+            if arm == BASELINE:
+                arms[arm] = ArmProgress(requested, base.episodes.accounting, is_baseline=True)
             else:
-                step = next_wave(ledger, self._plan, self._question, self._limits, result)
-            if isinstance(step, dict) and step:
-                ledger.add(wave_bodies(ledger, self._plan, self._question, step))
-            elif idle and not isinstance(step, dict):
-                if ledger.closed or step in RESUMABLE:
-                    return result, step
-                self._close(step)  # and once more round, now that the arms are known to be complete
-            elif not watch.wait(
-                sum(d.settled for d in downloads.values()), soon=late or bool(ledger.unsent and not self._broke)
-            ):
-                return result, "deadline"
-            self._send()
+                settled = self._settled(matches[arm].comparison)
+                arms[arm] = ArmProgress(requested, matches[arm].cand.episodes.accounting, settled=settled)
+        turn = turn_of(ledger.about.lineup.bodies[BASELINE])
+        return Progress(
+            arms,
+            size=self.question.num,
+            wave=min(MAX_EPISODES, self.limits.wave or math.ceil(_USUAL_WAVE / turn) * turn),
+            budget=ledger.budget(self.limits.budget),
+            paired=self.question.paired is not None,
+            unsent=ledger.unsent(),
+            busy=bool(self.watch.running) or any(download.awaits_files for download in downloads.values()),
+            out_of_credits=self.out_of_credits,
+            lacks_events=base.measurements.lacks_events,
+            # Wrong seating closes a ledger without a reason.
+            ended=(ledger.about.stopped or "dead games") if ledger.closed else None,
+        )
 
-    def _close(self, why: Stop) -> None:
-        self._ledger.annotate(stopped=why)
-        self._ledger.close(self._client, running=self._watch.running)
+    def _settled(self, result: Comparison) -> Literal["verdict", "futility"] | None:
+        if result.verdict != "inconclusive" or result.withheld:
+            return "verdict"
+        return "futility" if result.futile_at and self.limits.futility and not result.margin else None
 
-    def _send(self) -> None:
-        """If the platform will not play both arms as asked, cancel what it did accept and free the folder."""
-        ledger = self._ledger
+    def _buy(self, purchase: Buy) -> bool:
+        """False when the queue had no room for any of it."""
+        ledger = self.ledger
+        lineup = ledger.about.lineup
+        if self.question.paired is None:
+            ledger.add(lineup.wave(purchase.episodes))
+        else:
+            bought = len(ledger.parts) // len(lineup.bodies)
+            pairs = range(bought, bought + min(purchase.episodes.values(), default=0))
+            ledger.add(lineup.paired_wave(self.question.paired, pairs))
+        before = ledger.created
+        self._send(self.limits.budget)
+        return ledger.created > before or self.out_of_credits
+
+    def _wait(self, downloads: dict[str, Download]) -> bool:
+        """False when nothing has moved before the deadline."""
+        awaits_files = any(download.awaits_files for download in downloads.values())
+        awaits_the_queue = bool(self.ledger.unsent()) and not self.out_of_credits
+        settled = sum(download.settled for download in downloads.values())
+        return self.watch.wait(settled, soon=awaits_files or awaits_the_queue)
+
+    def _end(self, reason: Reason, progress: Progress) -> None:
+        """Buy nothing more. The loop goes on until what was paid for is in."""
+        if reason in ("verdict", "futility"):
+            cancelling = ", and cancelling any episodes that have not started" if progress.busy else ""
+            note(f"Stopping on {reason}{cancelling}.")
+        self.ledger.about.stopped = reason
+        self.ledger.close(self.client, running=self.watch.running)
+
+    def _send(self, limit: float | None) -> None:
         try:
-            if not self._broke:
-                submit(self._client, ledger)
+            submit(self.client, self.ledger, limit)
         except (RefusedError, SeatingError) as error:
-            played = any(any((ledger.folder / arm).glob("*/episode.json")) for arm in ARMS)
-            if played or getattr(error, "status", None) == 404:
-                if ledger.closed:
-                    ledger.annotate(stopped="dead games")
-                raise  # games are in already, or a request that may exist cannot be read: the ledger must stay
-            ledger.close(self._client)
-            stamp = datetime.now(UTC).strftime("%Y%m%dT%H%M%S%f")
-            (ledger.folder / LEDGER_FILE).rename(ledger.folder / f"abandoned-{stamp}.json")
-            if ledger.request_ids():
-                note(f"Cancelled {listing(ledger.request_ids())}, since one arm alone answers nothing.")
+            has_games = any(self.ledger.folder.glob("*/*/episode.json"))
+            may_exist_unread = isinstance(error, RefusedError) and error.status == 404
+            if not (has_games or may_exist_unread):
+                self._abandon()
             raise
         except PlatformError as error:
             if error.status != 402:
                 raise
             note("Out of credits; collecting the episodes that are already paid for.")
-            self._broke = True
+            self.out_of_credits = True
 
-    def _analyse(self) -> Comparison:
-        folder, plan = self._ledger.folder, self._plan
-        base, cand = (scan([folder / arm]) for arm in ARMS)
-        warehouse, terms = folder / "warehouse" if base.usable or cand.usable else None, self._question.terms
-        built = build(base + cand, warehouse, self._settings, workers=Workers()) if warehouse else None
-        self._eventless = bool(unmeasurable([terms.target, *self._limits.also_measured], plan.game, built))
-        result = compare_arms(*make_arms(base, cand, plan.baseline, plan.candidate), plan.game, terms, warehouse)
-        cautions = [*result.cautions, *(built.warnings if built else ())]
-        if result.main and (file := sql_file(terms.target)):  # until then it may have needed mending
-            if "target_sql" not in self._ledger.about:
-                self._ledger.annotate(target_sql=digest(read_text(file)))
-            if self._ledger.about["target_sql"] != digest(read_text(file)):
-                cautions.append(f"{file.name} was edited after results were seen, so confirm this on fresh games.")
-        return replace(result, cautions=cautions)
+    def _abandon(self) -> None:
+        """The platform will not play every arm as asked, so cancel what it did accept and free the folder."""
+        ledger = self.ledger
+        ledger.close(self.client)
+        stamp = datetime.now(UTC).strftime("%Y%m%dT%H%M%S%f")
+        (ledger.folder / LEDGER_FILE).rename(ledger.folder / f"abandoned-{stamp}.json")
+        if ledger.request_ids():
+            note(f"Cancelled {listing(ledger.request_ids())}, since one arm alone answers nothing.")
+
+
+def _cautioned(match: Match, *cautions: str) -> Match:
+    return replace(match, comparison=replace(match.comparison, cautions=[*match.comparison.cautions, *cautions]))

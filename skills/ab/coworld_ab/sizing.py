@@ -7,14 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from coworld_ab import rule
-from coworld_requests.credits import CREDITS_PER_EPISODE, DAILY_REFILL
+from coworld_requests.budget import DAILY_REFILL, HIGHEST_PRICE, LOWEST_PRICE
 from coworld_shared.errors import InputError
 from coworld_shared.estimator import ALL, differences
 from coworld_shared.metric import Metric
+from coworld_shared.seats import Seats
 from coworld_survey.leads import gap, goes_with_winning, leaders
-from coworld_survey.seats import Seats
 
-HOPELESS_DAYS = 30
 _FEWEST_EPISODES = 10
 
 
@@ -48,9 +47,11 @@ def noise(seats: Seats, policy: str, metric: Metric, role: str | None) -> Noise 
         return None
     ours = seats.of(policy) & seats.in_group(role or ALL)
     games, rows = np.unique(seats.episode[ours], return_inverse=True)
-    tally, everything = seats.tally(metric, np.flatnonzero(ours), rows), np.array([len(games)])
-    if (measured := int(np.count_nonzero(tally.seats))) < _FEWEST_EPISODES:
+    tally = seats.tally(metric, np.flatnonzero(ours), rows)
+    measured = int(np.count_nonzero(tally.seats))
+    if measured < _FEWEST_EPISODES:
         return None
+    everything = np.array([len(games)])
     found = differences(tally, tally, everything, everything)
     return Noise(float(found.base[0]), float(found.se[0]) ** 2 / 2 * len(games), len(games), measured / len(games))
 
@@ -77,10 +78,13 @@ def both_arms(metric: Metric, base: Noise, lift: float) -> float:
 def size(metric: Metric, base: Noise, lift: float, price: float | None = None, usable: float = 1) -> Size:
     if metric.kind == "rate" and not 0 <= (base.mean or (metric.sign < 0)) + metric.sign * lift <= 1:
         raise InputError(f"{metric.name} is a rate, and cannot move by {lift:g}. Write ten points as 0.10 or 10%.")
-    fewest = rule.MIN_EPISODES_LONG_TAILED if metric.kind == "unbounded" else rule.MIN_EPISODES
-    per_arm = max(math.ceil(fewest / base.measured), rule.episodes_needed(both_arms(metric, base, lift), lift))
+    per_arm = max(
+        math.ceil(rule.fewest_episodes(metric) / base.measured),
+        rule.episodes_needed(both_arms(metric, base, lift), lift),
+    )
     requested = math.ceil(2 * per_arm / usable)
-    low, high = (requested * each for each in ((price, price) if price else CREDITS_PER_EPISODE))
+    low = requested * (price or LOWEST_PRICE)
+    high = requested * (price or HIGHEST_PRICE)
     return Size(metric.name, lift, per_arm, requested, (low, high), (low / DAILY_REFILL, high / DAILY_REFILL))
 
 
@@ -91,15 +95,18 @@ def cheaper(
 
     Only those that would halve the cost are worth changing the question for.
     """
+    behaviours = [m for m in metrics.values() if not (m.is_outcome or m.counts_dead_games or m.name == than.metric)]
     found = []
     for group in [role] if role else seats.groups:
         ahead = seats.of(*leaders(seats, policy, group))
-        for metric in (
-            m for m in metrics.values() if not (m.is_outcome or m.counts_dead_games or m.name == than.metric)
-        ):
-            behind, base = gap(seats, metric, group, seats.of(policy), ahead), noise(seats, policy, metric, group)
-            if behind and base and behind.p <= rule.ALPHA and goes_with_winning(seats, metric, group) == -behind.sign:
-                lift = abs(behind.other - behind.value)
-                if metric.sign == -behind.sign and 2 * (offer := size(metric, base, lift)).per_arm <= than.per_arm:
-                    found.append((offer, group))
+        for metric in behaviours:
+            behind = gap(seats, metric, group, seats.of(policy), ahead)
+            if behind is None or behind.p > rule.ALPHA or behind.sign == metric.sign:
+                continue
+            base = noise(seats, policy, metric, group)
+            if base is None or goes_with_winning(seats, metric, group) != metric.sign:
+                continue
+            offer = size(metric, base, abs(behind.other - behind.value))
+            if 2 * offer.per_arm <= than.per_arm:
+                found.append((offer, group))
     return sorted(found, key=lambda entry: entry[0].per_arm)[:3]

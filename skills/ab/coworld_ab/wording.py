@@ -3,30 +3,32 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from coworld_ab.comparison import Comparison, Delta
+from coworld_ab.comparison import AUTHORS_WORDS, COMPARISON, REHEARSED, AuthorsWords, Comparison, Delta
 from coworld_ab.rule import MIN_EPISODES
-from coworld_shared.command import table
-from coworld_shared.files import Format, write_file, write_json
+from coworld_shared.files import write_file, write_json
 from coworld_shared.metric import Metric
 from coworld_shared.pages import render
+from coworld_shared.terminal import table
 from coworld_shared.words import listing
 
 if TYPE_CHECKING:
     from coworld_ab.run import Run
 
-FORMAT = Format("comparison", 1)
+_OUTCOMES = ("win_rate", "score")
 _HOPELESS = 2000
 """Episodes per arm: weeks of an ordinary account's credits."""
 
 
 def headline(result: Comparison) -> str:
-    main, metric = result.main, result.metrics[result.target]
+    main = result.main
+    metric = result.metrics[result.target]
     if main is None and min(counted.usable for counted in result.episodes.values()) >= 2:
         return f"{result.target} was not measured in enough of these games to compare the two versions."
     if main is None:
         return f"There are too few games yet to compare {result.candidate} with {result.baseline} on {result.target}."
     change = f"on {result.target}, which went from {metric.show(main.base)} to {metric.show(main.cand)}"
-    new, old = result.candidate, result.baseline
+    new = result.candidate
+    old = result.baseline
     return {
         "improved": f"{new} is better than {old} {change}.",
         "regressed": f"{new} is worse than {old} {change}.",
@@ -43,7 +45,8 @@ def interval(delta: Delta, metric: Metric) -> str:
 
 def explanation(result: Comparison) -> list[str]:
     """The evidence behind the headline, a sentence or two each."""
-    main, metric = result.main, result.metrics[result.target]
+    main = result.main
+    metric = result.metrics[result.target]
     if main is None:
         return []
     size = f"{main.n_base} and {main.n_cand} games{', paired by seed' if result.paired else ''}"
@@ -77,7 +80,8 @@ def explanation(result: Comparison) -> list[str]:
 
 def cautions(result: Comparison) -> list[str]:
     lines = list(result.cautions)
-    if unnatural := [reason for reason in result.unconfirmed if "sandbox" not in reason]:
+    unnatural = [reason for reason in result.unconfirmed if reason != REHEARSED]
+    if unnatural:
         lines.append(f"Any gain needs confirming in the natural field, because {listing(unnatural)}.")
     lines += [f"`{f.event}` never fired in the candidate's games." for f in result.fired if f.cand[1] and not f.cand[0]]
     if not result.complete:
@@ -99,10 +103,14 @@ def cautions(result: Comparison) -> list[str]:
 
 
 def scan_word(delta: Delta) -> str:
-    """Among many metrics, an interval that misses zero is often luck; only the corrected p-value flags one."""
     if delta.verdict != "inconclusive":
         return delta.verdict
-    return "could be chance" if (delta.low or 0) > 0 or (delta.high or 0) < 0 else "no clear change"
+    return "could be chance" if _could_be_chance(delta) else "no clear change"
+
+
+def _could_be_chance(delta: Delta) -> bool:
+    """Among many metrics, an interval that misses zero is often luck; only the corrected p-value flags one."""
+    return delta.verdict == "inconclusive" and ((delta.low or 0) > 0 or (delta.high or 0) < 0)
 
 
 def _name(delta: Delta) -> str:
@@ -117,7 +125,7 @@ def text(result: Comparison) -> list[str]:
     rows = []
     for delta in result.scan:
         metric = result.metrics[delta.metric]
-        if scan_word(delta) != "no clear change" or delta.metric in (result.target, "win_rate", "score"):
+        if delta.verdict != "inconclusive" or _could_be_chance(delta) or delta.metric in (result.target, *_OUTCOMES):
             values = metric.show(delta.base), metric.show(delta.cand), metric.show_change(delta.diff)
             rows.append([_name(delta), *values, interval(delta, metric), scan_word(delta)])
     for firing in result.fired:
@@ -127,7 +135,7 @@ def text(result: Comparison) -> list[str]:
         )
     if rows:
         lines += ["", *table(["also measured", "baseline", "candidate", "change", "95% interval", "scan"], rows)]
-    if any(row[-1] == "could be chance" for row in rows):
+    if any(map(_could_be_chance, result.scan)):
         lines.append("`could be chance`: among this many metrics, such an interval often misses zero by luck.")
     if quiet := len(result.scan) - len(rows):
         lines.append(f"{quiet} more showed no clear change; they are in the report and in --json.")
@@ -150,28 +158,27 @@ def next_step(result: Comparison) -> str:
 
 def submission(result: Comparison) -> tuple[bool, str]:
     """Whether the evidence would support entering the candidate in a league. Nothing here ever does it."""
-    gained = [d for d in result.deltas if d.metric in ("win_rate", "score")]
-    against = {
-        "no gain was shown": result.verdict != "improved",
-        "another metric regressed": any(delta.verdict == "regressed" for delta in result.scan),
-        "the arms did not match": any(mismatch["could_explain"] for mismatch in result.mismatches),
-        "no gain in wins or score was shown": result.verdict == "improved"
-        and all(d.verdict != "improved" for d in gained),
-    }
-    if reasons := [*(reason for reason, holds in against.items() if holds), *result.unconfirmed]:
-        return (
-            False,
-            f"This does not yet support a league submission: {listing(reasons)}. That is the human's decision.",
-        )
+    reasons = []
+    if result.verdict != "improved":
+        reasons.append("no gain was shown")
+    if any(delta.verdict == "regressed" for delta in result.scan):
+        reasons.append("another metric regressed")
+    if any(mismatch.could_explain for mismatch in result.mismatches):
+        reasons.append("the arms did not match")
+    outcomes = [delta.verdict for delta in result.deltas if delta.metric in _OUTCOMES]
+    if result.verdict == "improved" and "improved" not in outcomes:
+        reasons.append("no gain in wins or score was shown")
+    reasons += result.unconfirmed
+    if reasons:
+        why = listing(reasons)
+        return False, f"This does not yet support a league submission: {why}. That is the human's decision."
     return True, "This evidence would support a league submission. Whether to submit is the human's decision."
 
 
 def why_it_stopped(run: "Run") -> str:
-    spent = (
-        ""
-        if run.quote is None
-        else f" Its requests were quoted at {run.quote:g} credits, less any that were cancelled."
-    )
+    spent = ""
+    if run.quote is not None:
+        spent = f" Its requests were quoted at {run.quote:g} credits, less any that were cancelled."
     return {
         "verdict": "The run stopped on its verdict.",
         "futility": "The run stopped early, since more games were unlikely to show the planned gain.",
@@ -186,24 +193,31 @@ def why_it_stopped(run: "Run") -> str:
 
 
 def document(result: Comparison) -> dict[str, Any]:
-    return FORMAT.stamp(result.to_json() | {"supports_submission": submission(result)[0]})
+    return COMPARISON.encode(result) | {"supports_submission": submission(result)[0]}
 
 
 def save_run(run: "Run") -> dict[str, Any]:
-    """Write a run's report and JSON into its folder, and return the latter."""
-    places = {"folder": str(run.folder.absolute()), "report": str(run.folder.absolute() / "report.html")}
-    saved = document(run.comparison) | places
-    saved |= {"requests": run.request_ids, "quote": run.quote, "stopped": run.stopped}
-    path = run.folder / "comparison.json"
-    before = FORMAT.load(path) if path.exists() else {}
-    saved |= {key: before[key] for key in ("finding", "conclusion") if key in before}
-    write_file(run.folder / "report.html", page(run.comparison, saved.get("finding"), saved.get("conclusion")))
-    write_json(path, saved)
+    """Write a run's report and JSON into its folder, keeping the author's words, and return the JSON."""
+    folder = run.folder.absolute()
+    words = AUTHORS_WORDS.load(folder / "comparison.json") or AuthorsWords()
+    saved = document(run.match.comparison) | {"folder": str(folder), "report": str(folder / "report.html")}
+    saved |= {"requests": run.request_ids, "quote": run.quote, "stopped": run.stopped, **words.to_json()}
+    write_file(folder / "report.html", page(run.match.comparison, words))
+    write_json(folder / "comparison.json", saved)
     return saved
 
 
-def page(result: Comparison, finding: str | None = None, conclusion: str | None = None) -> str:
-    words = {"headline": headline(result), "explanation": explanation(result), "cautions": cautions(result)}
-    words |= {"next_step": next_step(result), "submission": submission(result)[1]}
-    template, own = Path(__file__).with_name("report.html.j2"), {"finding": finding, "conclusion": conclusion}
-    return render(template, result=result, interval=interval, scan_word=scan_word, **words, **own)
+def page(result: Comparison, words: AuthorsWords) -> str:
+    return render(
+        Path(__file__).with_name("report.html.j2"),
+        result=result,
+        headline=headline(result),
+        explanation=explanation(result),
+        cautions=cautions(result),
+        next_step=next_step(result),
+        submission=submission(result)[1],
+        interval=interval,
+        scan_word=scan_word,
+        finding=words.finding,
+        conclusion=words.conclusion,
+    )

@@ -1,46 +1,51 @@
 """The `fetch` and `inspect` commands."""
 
 import sys
-from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import click
 
 from coworld_artifacts.categories import CATEGORIES, LOGS
-from coworld_artifacts.options import selection_options
-from coworld_requests.options import deadline_option, interval_option
-from coworld_shared.accounting import explain
-from coworld_shared.command import FOLDER, PATH, Command, answer, command_line, json_option, server_option, shown
+from coworld_artifacts.selection import Selection
+from coworld_shared.cli.command import Command, answer
+from coworld_shared.cli.options import (
+    FOLDER,
+    PATH,
+    SELECTION_OPTIONS,
+    deadline_option,
+    gathered,
+    interval_option,
+    json_option,
+    server_option,
+)
 from coworld_shared.errors import InputError
 from coworld_shared.files import data_dir
 from coworld_shared.progress import progress
-from coworld_shared.words import count, listing, size
+from coworld_shared.terminal import command_line
 
-if TYPE_CHECKING:
-    from coworld_artifacts.fetch import Fetched
-    from coworld_artifacts.selection import Selection
 
-_LEAVE_OUT = {
-    "no_results": ("results",),
-    "no_replay": ("replay",),
-    "no_events": ("events",),
-    "no_logs": LOGS,
-    "no_artifacts": ("player_artifact",),
-}
+def _categories(
+    include: tuple[str, ...], no_results: bool, no_replay: bool, no_events: bool, no_logs: bool, no_artifacts: bool
+) -> tuple[str, ...]:
+    left_out = {"results": no_results, "replay": no_replay, "events": no_events, "player_artifact": no_artifacts}
+    left_out |= dict.fromkeys(LOGS, no_logs)
+    return tuple(category for category in include or CATEGORIES if not left_out.get(category))
 
 
 @click.command("fetch", cls=Command)
 @click.argument("ids", nargs=-1, metavar="[ID_OR_LINK]...")
-@selection_options
+@gathered("selection", Selection.from_flags, *SELECTION_OPTIONS)
 @click.option("-o", "--out", type=FOLDER, help="Default: a folder named for the selection under .coworld-skills/.")
-@click.option("--include", multiple=True, type=click.Choice(CATEGORIES), help="Only these files. Default: all.")
-@click.option("--no-results", is_flag=True, help="Leave out results.json.")
-@click.option("--no-replay", is_flag=True, help="Leave out replays.")
-@click.option("--no-events", is_flag=True, help="Leave out the game's event files.")
-@click.option("--no-logs", is_flag=True, help="Leave out the game's logs and your seats' logs.")
-@click.option("--no-artifacts", is_flag=True, help="Leave out your seats' artifact zips.")
+@gathered(
+    "categories",
+    _categories,
+    click.option("--include", multiple=True, type=click.Choice(CATEGORIES), help="Only these files. Default: all."),
+    click.option("--no-results", is_flag=True, help="Leave out results.json."),
+    click.option("--no-replay", is_flag=True, help="Leave out replays."),
+    click.option("--no-events", is_flag=True, help="Leave out the game's event files."),
+    click.option("--no-logs", is_flag=True, help="Leave out the game's logs and your seats' logs."),
+    click.option("--no-artifacts", is_flag=True, help="Leave out your seats' artifact zips."),
+)
 @click.option("--watch", is_flag=True, help="Keep downloading as episodes finish, until all are in.")
 @interval_option
 @deadline_option
@@ -51,9 +56,9 @@ _LEAVE_OUT = {
 @json_option
 def fetch(
     ids: tuple[str, ...],
-    selection: "Selection",
+    selection: Selection,
     out: Path | None,
-    include: tuple[str, ...],
+    categories: tuple[str, ...],
     watch: bool,
     interval: float,
     deadline: float,
@@ -62,7 +67,6 @@ def fetch(
     force: bool,
     server: str | None,
     as_json: bool,
-    **leave_out: bool,
 ) -> None:
     """Download episodes, and say exactly what is missing.
 
@@ -73,6 +77,7 @@ def fetch(
       coworld-skills fetch --xreq xreq_... --watch
       coworld-skills fetch --policy rookie:v2 -n 200 --no-logs
     """
+    from coworld_artifacts import wording
     from coworld_artifacts.download import Options
     from coworld_artifacts.fetch import fetch as fetch_selection
     from coworld_requests.watch import Watch
@@ -81,44 +86,20 @@ def fetch(
     selection = selection.including(ids)
     if not selection.names:
         raise InputError("Say what to fetch: --xreq, --ereq, --round, --division or --policy.")
-    dropped = {category for flag, categories in _LEAVE_OUT.items() if leave_out[flag] for category in categories}
-    options = Options(tuple(c for c in include or CATEGORIES if c not in dropped), workers, max_attempts, force)
+    options = Options(categories, workers, max_attempts, force)
     with Client.connect(server) as client, progress("Episodes fetched") as advance:
         folder = out or data_dir("episodes", selection.folder_name)
         watcher = Watch(client, interval, deadline) if watch else None
         fetched = fetch_selection(client, selection, folder, options, watch=watcher, advance=advance)
-    lines, document = describe(fetched)
-    if not fetched.reckoning.missing:
+    lines = wording.text(fetched)
+    if not fetched.totals.missing:
         lines.append(f"Next: {command_line('survey', folder)}")
-    elif fetched.reckoning.finished < fetched.reckoning.requested and not watch:
+    elif fetched.totals.finished < fetched.totals.requested and not watch:
         lines.append("Next: the same command with --watch, which waits for the rest.")
     else:
         lines.append("Next: the same command tries the missing files again. Analysis will say what it lacks.")
-    answer(lines, document, as_json)
-    sys.exit(1 if fetched.reckoning.missing else 0)
-
-
-def describe(fetched: "Fetched") -> tuple[list[str], dict[str, Any]]:
-    """The reckoning, as text and as JSON."""
-    sums = fetched.reckoning
-    lines = [
-        f"{sums.requested:,} requested, {sums.finished:,} finished, {sums.fetched:,} fetched, {sums.missing:,} missing "
-        f"({size(sums.transferred_bytes)} downloaded) in {shown(fetched.folder)}"
-    ]
-    if others := [f"{n:,} {status}" for status, n in sums.statuses.items() if status in ("failed", "cancelled")]:
-        lines.append(f"Of those finished, {listing(others)}; their rows are saved, and analysis excludes them.")
-    lines += [f"  {number:,} {error}: {explain(error)}" for error, number in sums.errors.items()]
-    if sums.repaired:
-        lines.append(f"{count(sums.repaired, 'file')} had been damaged or deleted, and had to be fetched again.")
-    kinds = Counter((gap.category, gap.why) for gap in sums.gaps)
-    for (category, why), number in kinds.most_common(10):
-        first = next(gap.episode_id for gap in sums.gaps if (gap.category, gap.why) == (category, why))
-        what = count(number, f"{category} file" if category else "episode")
-        lines.append(f"Missing {what}: {why} ({first}{' and others; --json lists all' if number > 1 else ''})")
-    if unsent := sums.requested - sum(sums.statuses.values()):
-        lines.append(f"Missing {count(unsent, 'episode')}: not sent yet; `request create` must still be running.")
-    document = {"folder": str(fetched.folder.absolute()), **asdict(sums), "missing": sums.missing}
-    return lines + fetched.notes, document | {"notes": fetched.notes}
+    answer(lines, wording.document(fetched), as_json)
+    sys.exit(1 if fetched.totals.missing else 0)
 
 
 @click.command(cls=Command)

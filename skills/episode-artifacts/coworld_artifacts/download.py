@@ -1,4 +1,4 @@
-"""A download folder: what it was asked to hold, fetching what it lacks, and the final reckoning."""
+"""A download folder: what it was asked to hold, fetching what it lacks, and the totals."""
 
 import shutil
 import time
@@ -6,13 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from coworld_artifacts.categories import CATEGORIES, PER_SEAT
-from coworld_artifacts.episode_folder import Entry, EpisodeFolder
+from coworld_artifacts.episode_folder import EpisodeFolder
 from coworld_artifacts.storage import Storage, TransferError
-from coworld_shared.episodes.records import INDEX, INDEX_FILE
+from coworld_shared.episodes.records import INDEX, INDEX_FILE, Index, ReceiptLine
 from coworld_shared.errors import CoworldError, PlatformError
 from coworld_shared.files import locked
 from coworld_shared.platform.client import MAX_IDS, Client
@@ -33,14 +33,16 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Gap:
+class Lack:
+    """A file that is missing or, with no `category`, a whole episode."""
+
     episode_id: str
     category: str | None
     why: str
 
 
 @dataclass(frozen=True)
-class Reckoning:
+class Totals:
     """`fetched` episodes have every wanted file that exists. Failed and cancelled episodes count as finished."""
 
     requested: int
@@ -48,7 +50,7 @@ class Reckoning:
     fetched: int
     statuses: dict[str, int]
     errors: dict[str, int]
-    gaps: list[Gap]
+    gaps: list[Lack]
     repaired: int
     """Files that no longer matched their receipts."""
     transferred_bytes: int
@@ -74,7 +76,7 @@ class Download:
         self._folders: dict[str, EpisodeFolder] = {}
         self._unsent = self._bytes = 0
         self._own_versions: set[str] | None = None
-        self._index = INDEX.load(folder / INDEX_FILE) if (folder / INDEX_FILE).exists() else {}
+        self._index = INDEX.load(folder / INDEX_FILE)
 
     def want(
         self, rows: Iterable[EpisodeRow], unsent: int = 0, planned: int | None = None, *, growing: bool = False
@@ -85,11 +87,14 @@ class Download:
         """
         self._rows |= {row.id: row for row in rows}
         self._unsent = unsent
-        order = {id_: [row.created_at and row.created_at.isoformat(), row.job_index] for id_, row in self._rows.items()}
-        episodes = dict(sorted((self._index.get("episodes", {}) | order).items()))
-        index: dict[str, object] = {"requested": len(episodes) + self._unsent, "episodes": episodes}
-        index |= {"planned": planned, "growing": growing} if planned else {}
-        if not index.items() <= self._index.items():
+        before = self._index
+        episodes = dict(before.episodes) if before else {}
+        episodes |= {row.id: (row.created_at, row.job_index) for row in self._rows.values()}
+        index = Index(len(episodes) + unsent, dict(sorted(episodes.items())), planned, growing)
+        # A fetch that adds nothing to an arm of a run leaves that run's plan as it is.
+        if before and planned is None and index == replace(before, planned=None, growing=False):
+            return
+        if index != before:
             INDEX.save(self.folder / INDEX_FILE, index)
             self._index = index
 
@@ -120,19 +125,19 @@ class Download:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def reckoning(self) -> Reckoning:
-        gaps = [Gap(row.id, None, f"still {row.status}") for row in self._rows.values() if not row.finished]
+    def totals(self) -> Totals:
+        gaps = [Lack(row.id, None, f"still {row.status}") for row in self._rows.values() if not row.finished]
         gaps += [
-            Gap(id_, entry.category, entry.why or "not ready yet")
+            Lack(id_, entry.category, entry.why or "not ready yet")
             for id_, folder in self._folders.items()
             for entry in folder.wanted
             if entry.state in ("pending", "unavailable", "failed")
         ]
-        fetched = len(self._folders.keys() - {gap.episode_id for gap in gaps})
+        fetched = len(self._folders.keys() - {lack.episode_id for lack in gaps})
         statuses = dict(Counter(row.status for row in self._rows.values()).most_common())
         errors = dict(Counter(row.error_type for row in self._rows.values() if row.error_type).most_common())
         repaired = sum(folder.damaged for folder in self._folders.values())
-        return Reckoning(
+        return Totals(
             len(self._rows) + self._unsent, len(self._folders), fetched, statuses, errors, gaps, repaired, self._bytes
         )
 
@@ -169,7 +174,7 @@ class Download:
                 advance(done, len(self._rows) + self._unsent)
         return list(again)
 
-    def _list(self, folders: Sequence[EpisodeFolder]) -> list[tuple[EpisodeFolder, Artifact, Entry]]:
+    def _list(self, folders: Sequence[EpisodeFolder]) -> list[tuple[EpisodeFolder, Artifact, ReceiptLine]]:
         asked = {category for folder in folders for category in folder.due}
         listed, forbidden = defaultdict(list), set[str]()
         for artifact in self._manifest([folder.row.id for folder in folders], asked, forbidden):
@@ -197,7 +202,7 @@ class Download:
             return []
         return [artifact for category in categories for artifact in self._manifest(ids, [category], forbidden)]
 
-    def _is_ours(self, folder: EpisodeFolder, entry: Entry) -> bool:
+    def _is_ours(self, folder: EpisodeFolder, entry: ReceiptLine) -> bool:
         if self._own_versions is None:
             self._own_versions = {version.id for version in self._client.policy_versions(mine=True)}
         return any(s.slot == entry.slot and s.version_id in self._own_versions for s in folder.row.participants)

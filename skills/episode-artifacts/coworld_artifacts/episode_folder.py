@@ -1,38 +1,25 @@
 """One downloaded episode on disk: its row, its files, and a receipt with the state of each."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from coworld_artifacts.categories import EXPECTED, FILE_NAMES
 from coworld_artifacts.storage import fingerprint
-from coworld_shared.episodes.records import RECEIPT, RECEIPT_FILE
-from coworld_shared.errors import InputError, PlatformError
+from coworld_shared.episodes.records import RECEIPT, RECEIPT_FILE, Receipt, ReceiptLine
+from coworld_shared.errors import MALFORMED, PlatformError
 from coworld_shared.files import digest, sweep, write_json
 from coworld_shared.platform.models import Artifact, EpisodeRow
+from coworld_shared.records import DamagedError
 from coworld_shared.replays.tape import without_tokens
-from coworld_shared.text import read_json
 
 FINAL = ("saved", "not_produced", "not_ours")
-"""States that need nothing more. The others are `pending`, and the gaps `unavailable` and `failed`."""
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One line of a receipt."""
-
-    category: str
-    slot: int | None = None
-    state: str = "pending"
-    id: str | None = None
-    version: str | None = None
-    path: str | None = None
-    size: int | None = None
-    sha256: str | None = None
-    why: str | None = None
+"""States that need nothing more. In any other, the file is missing."""
 
 
 class EpisodeFolder:
@@ -51,10 +38,10 @@ class EpisodeFolder:
         pairs = zip(self._stored, self.entries, strict=True)
         self.damaged = 0 if force else sum(was.state == "saved" != now.state for was, now in pairs)
         known = {entry.category for entry in self.entries}
-        self.entries += [Entry(category) for category in categories if category not in known]
+        self.entries += [ReceiptLine(category, "pending") for category in categories if category not in known]
 
     @property
-    def wanted(self) -> list[Entry]:
+    def wanted(self) -> list[ReceiptLine]:
         return [entry for entry in self.entries if entry.category in self._categories]
 
     @property
@@ -69,8 +56,8 @@ class EpisodeFolder:
         self.save()
         row = _unsigned(without_tokens({key: value for key, value in self.row.raw.items() if key != "live_url"}))
         try:
-            saved = dict(read_json(self.path / "episode.json"))
-        except (InputError, TypeError, ValueError):
+            saved = dict(json.loads((self.path / "episode.json").read_bytes()))
+        except (OSError, *MALFORMED):
             saved = {}
         # Some listings give fewer fields than others; a thinner row never erases a fuller one.
         if saved | row != saved:
@@ -79,11 +66,10 @@ class EpisodeFolder:
     def save(self) -> None:
         self.entries.sort(key=lambda entry: (entry.category, entry.slot or 0, entry.id or ""))
         if self.entries != self._stored:
-            lines = [{key: value for key, value in asdict(e).items() if value is not None} for e in self.entries]
-            RECEIPT.save(self.path / RECEIPT_FILE, {"artifacts": lines})
+            RECEIPT.save(self.path / RECEIPT_FILE, Receipt(self.entries))
             self._stored = list(self.entries)
 
-    def take_manifest(self, asked: Iterable[str], listed: list[Artifact]) -> list[tuple[Artifact, Entry]]:
+    def take_manifest(self, asked: Iterable[str], listed: list[Artifact]) -> list[tuple[Artifact, ReceiptLine]]:
         """Bring the receipt up to date for the `asked` categories, and return what is ready to be transferred."""
         asked = self.due & set(asked)
         listed = [artifact for artifact in listed if artifact.category in asked]
@@ -94,7 +80,7 @@ class EpisodeFolder:
         for artifact in listed:
             if any(entry.id == artifact.id for entry in saved):
                 continue
-            entry = Entry(artifact.category, artifact.slot, "pending", artifact.id, artifact.version)
+            entry = ReceiptLine(artifact.category, "pending", artifact.slot, artifact.id, artifact.version)
             if artifact.state == "ready":
                 entry = replace(entry, path=_file_name(artifact, sharing[artifact.category, artifact.slot] > 1))
                 ready.append((artifact, entry))
@@ -104,25 +90,23 @@ class EpisodeFolder:
                 entry = replace(entry, state="unavailable", why="the platform has lost it or will not share it")
             self.entries.append(entry)
         for category in asked - {entry.category for entry in self.entries}:
-            gap = category in EXPECTED and self.row.status == "completed"
-            why = "the platform does not list it" if gap else None
-            self.entries.append(Entry(category, state="unavailable" if gap else "not_produced", why=why))
+            if category in EXPECTED and self.row.status == "completed":
+                self.entries.append(ReceiptLine(category, "unavailable", why="the platform does not list it"))
+            else:
+                self.entries.append(ReceiptLine(category, "not_produced"))
         return ready
 
-    def record(self, entry: Entry, **changes: Any) -> None:
+    def record(self, entry: ReceiptLine, **changes: Any) -> None:
         self.entries[self.entries.index(entry)] = replace(entry, **changes)
 
-    def _load(self) -> list[Entry]:
+    def _load(self) -> list[ReceiptLine]:
         try:
-            receipt = read_json(self.path / RECEIPT_FILE)
-        except InputError:
-            return []  # absent or torn: everything is fetched again
-        try:
-            return [Entry(**line) for line in receipt["artifacts"]] if RECEIPT.matches(receipt, self.path) else []
-        except (KeyError, TypeError):
-            return []
+            receipt = RECEIPT.load(self.path / RECEIPT_FILE)
+        except DamagedError:
+            return []  # everything is fetched again
+        return receipt.artifacts if receipt else []
 
-    def _is_settled(self, entry: Entry) -> bool:
+    def _is_settled(self, entry: ReceiptLine) -> bool:
         if entry.state != "saved":
             return entry.state in FINAL
         file = self.path / (entry.path or "")
@@ -131,10 +115,11 @@ class EpisodeFolder:
 
 def differs_from_receipt(file: Path) -> bool:
     """False also for a file that `fetch` did not download."""
-    receipt = file.with_name(RECEIPT_FILE)
-    lines = RECEIPT.load(receipt)["artifacts"] if receipt.exists() and file.exists() else []
-    saved = [line for line in lines if line.get("path") == file.name and line["state"] == "saved"]
-    return any(fingerprint(file) != (line["size"], line["sha256"]) for line in saved)
+    receipt = RECEIPT.load(file.with_name(RECEIPT_FILE))
+    if receipt is None or not file.exists():
+        return False
+    saved = [line for line in receipt.artifacts if line.path == file.name and line.state == "saved"]
+    return any(fingerprint(file) != (line.size, line.sha256) for line in saved)
 
 
 def _file_name(artifact: Artifact, one_of_several: bool) -> str:

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from coworld_artifacts.download import Options, Reckoning, downloading
-from coworld_artifacts.selection import Selection, past_rows
-from coworld_requests.ledger import expand_handles
+from coworld_artifacts.download import Options, Totals, downloading
+from coworld_artifacts.history import past_rows
+from coworld_artifacts.selection import Selection
+from coworld_requests.handles import expand_handles
 from coworld_requests.watch import Watch
 from coworld_shared.errors import InputError
 from coworld_shared.platform.client import Client
@@ -17,7 +18,7 @@ from coworld_shared.words import listing
 @dataclass(frozen=True)
 class Fetched:
     folder: Path
-    reckoning: Reckoning
+    totals: Totals
     notes: list[str]
 
 
@@ -51,4 +52,4 @@ def fetch(
                 break
             request_ids, unsent = expand_handles(selection.requests, client.server)
             rows = [row if row.finished else client.episode(row.id) for row in rows]
-        return Fetched(folder, download.reckoning(), notes)
+        return Fetched(folder, download.totals(), notes)

@@ -10,12 +10,12 @@ from typing import Any
 from coworld_artifacts.episode_folder import differs_from_receipt
 from coworld_shared.accounting import explain
 from coworld_shared.blobs import Blob, compression
-from coworld_shared.command import table
 from coworld_shared.episodes.reader import read_episodes
 from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.replays import find_replay, mettagrid, polyworld_header, replay_kind
 from coworld_shared.replays.tape import read_tape, without_tokens
-from coworld_shared.text import decode
+from coworld_shared.terminal import table
+from coworld_shared.text import decode_output
 
 Facts = dict[str, Any]
 
@@ -29,13 +29,18 @@ def inspect_file(path: Path) -> Facts:
     if differs_from_receipt(blob.path):
         raise InputError(f"{blob} has been cut or changed since it was downloaded. Run the same fetch to repair it.")
     data = blob.read()
-    kind = replay_kind(data[:1024]) or replay_kind(decode(data[:4096]).encode(errors="replace"))
-    if kind is None and '"mission_summary"' in decode(data[:65536]):
+    head = decode_output(data[:65536])
+    kind = replay_kind(data[:1024]) or replay_kind(head[:4096].encode(errors="replace"))
+    if kind is None and '"mission_summary"' in head:
         kind = "evaluation_summary"
     if kind is None:
-        start = "is empty" if not data else "is JSON of another kind" if decode(data[:64]).lstrip()[:1] in "{[" else ""
+        fault = "starts with bytes that no known game writes"
+        if not data:
+            fault = "is empty"
+        elif head.lstrip().startswith(("{", "[")):
+            fault = "is JSON of another kind"
         raise InputError(
-            f"{blob} {start or 'starts with bytes that no known game writes'}. `inspect` reads Crewrift, among_them, "
+            f"{blob} {fault}. `inspect` reads Crewrift, among_them, "
             "MettaGrid, Polyworld and PaintArena replays, and Cogs vs Clips evaluation summaries."
         )
     try:
@@ -82,7 +87,7 @@ def _polyworld(data: bytes, source: str) -> Facts:
 
 
 def _mettagrid(data: bytes, source: str) -> Facts:
-    replay = mettagrid.Replay(json.loads(decode(data)))
+    replay = mettagrid.Replay(json.loads(data))
     attributes, scores = replay.infos.get("attributes") or {}, dict(enumerate(replay.scores or []))
     return {
         "format_version": replay.document["version"],
@@ -98,7 +103,7 @@ def _mettagrid(data: bytes, source: str) -> Facts:
 
 
 def _paintarena(data: bytes, source: str) -> Facts:
-    document = json.loads(decode(data))
+    document = json.loads(data)
     config, scores = document["config"], document["results"]["scores"]
     return {
         "ticks": len(document["frames"]),
@@ -111,7 +116,7 @@ def _paintarena(data: bytes, source: str) -> Facts:
 def _summary(data: bytes, source: str) -> Facts:
     """The evaluator averages agent metrics over agents but sums them over episodes, and omits counters at zero."""
     scores, policies, stats = [], [], []
-    for mission in json.loads(decode(data))["missions"]:
+    for mission in json.loads(data)["missions"]:
         summary, where = mission["mission_summary"], {"mission": mission["mission_name"]}
         rewards = summary["per_episode_per_policy_avg_rewards"]
         scores += [where | {"episode": int(n), "scores": rewards[n]} for n in sorted(rewards, key=int)]

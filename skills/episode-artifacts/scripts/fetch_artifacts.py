@@ -2,9 +2,11 @@
 # /// script
 # requires-python = ">=3.11"
 # dependencies = [
+#     "chardet>=7,<8",
 #     "click>=8.2,<9",
 #     "filelock>=3.16,<5",
 #     "httpx>=0.28,<1",
+#     "msgspec>=0.19,<1",
 #     "pyarrow>=21,<28",
 #     "pyyaml>=6,<7",
 #     "rich>=14,<16",

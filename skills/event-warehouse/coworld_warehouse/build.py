@@ -1,24 +1,27 @@
 """Folding episodes into a warehouse, doing only what is new."""
 
 import math
-from collections import deque
-from collections.abc import Iterator
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from coworld_shared.accounting import Accounting
-from coworld_shared.episodes.model import AWAITED, EpisodeSet
+from coworld_shared.episodes.model import AWAITED, Episode, EpisodeSet
 from coworld_shared.errors import CoworldError
-from coworld_shared.files import locked
+from coworld_shared.files import data_dir, locked, name_after
 from coworld_shared.progress import Advance, note, silent
 from coworld_warehouse.diagnosis import diagnose, mismatch_warning
+from coworld_warehouse.manifest import EpisodeRecord
+from coworld_warehouse.metrics import definitions_digest
 from coworld_warehouse.settings import Job, Settings, stamp
-from coworld_warehouse.store import FULL_BATCH, Batch, Record, Store
+from coworld_warehouse.store import FULL_BATCH, Batch, Store
 from coworld_warehouse.workers import Workers
 
 # An expander takes seconds for each episode, so its shards are small: a kill loses little, and a mismatch shows early.
-_FIRST_EXPANDED_SHARD, _EXPANDED_SHARD = 2, 16
+_FIRST_EXPANDED_SHARD = 2
+_EXPANDED_SHARD = 16
 _WORTH_A_PROCESS = 200
 """Episodes that need no expander."""
 
@@ -29,11 +32,16 @@ class Built:
 
     folder: Path
     accounting: Accounting
-    records: list[Record]
+    records: list[EpisodeRecord]
     new: int
     warnings: list[str]
     held: int
     """Episodes in the warehouse, those of other builds included."""
+
+
+def default_folder(sources: Iterable[Path], *, create: bool = True) -> Path:
+    """Where the warehouse of these folders goes with no --out, in whatever order they are given."""
+    return data_dir("warehouses", name_after(sorted(set(map(Path.resolve, sources)))), create=create)
 
 
 def build(
@@ -49,28 +57,26 @@ def build(
 
     More than one worker starts new processes, so a script that passes `workers` needs `if __name__ == "__main__"`.
     """
-    folder, settings = Path(folder), settings or Settings()
+    folder = Path(folder)
+    settings = settings or Settings()
     ready = [episode for episode in episodes.episodes if episode.excluded not in AWAITED]
     with locked(folder):
         store = Store.open(folder, create=True)
-        before, jobs = (store.requested, dict(store.records)), []
+        records_before = dict(store.records)
+        requested_before = store.requested
         store.forget_lost()
-        for episode in ready:
-            record = store.records.get(episode.id)
-            usable = record and not force and settings.accepts(record)
-            if not (record and usable and record.stamp == stamp(episode)):
-                job = Job.of(episode)
-                if record and usable and record.key == job.key:  # moved or copied, but the same bytes
-                    store.records[episode.id] = replace(record, stamp=job.stamp)
-                else:
-                    jobs.append(job)
-        holds_only_these = store.records.keys() <= {episode.id for episode in episodes.episodes}
-        store.requested = episodes.requested if holds_only_these else None
+        jobs = list(map(Job.of, ready)) if force else list(_jobs(store, ready, settings))
+        given = {episode.id for episode in episodes.episodes}
+        if store.records.keys() <= given:
+            store.requested = episodes.requested
+        elif not given <= store.records.keys():  # no one count covers both lots
+            store.requested = None
         if jobs:
             _build(store, jobs, settings, workers or Workers(1), advance)
-        if store.is_unpublished or (store.batches and before[1].keys() != store.records.keys()):
+        _measure_outdated(store, ready)
+        if store.is_unpublished or (store.batches and records_before.keys() != store.records.keys()):
             store.publish()
-        elif before != (store.requested, store.records):
+        elif records_before != store.records or requested_before != store.requested:
             store.save()
         for stray in store.strays():
             stray.unlink(missing_ok=True)
@@ -81,14 +87,56 @@ def build(
     return Built(folder, accounting, records, len(jobs), diagnose(ready, records), len(store.records))
 
 
+def is_built(episodes: EpisodeSet, folder: Path, settings: Settings) -> bool:
+    """Whether the warehouse has all that `build` would add. It takes no lock, so it never waits for another build."""
+    ready = [episode for episode in episodes.episodes if episode.excluded not in AWAITED]
+    store = Store.open(folder)
+    store.forget_lost()
+    return not (any(_jobs(store, ready, settings)) or _outdated(store, ready))
+
+
+def _jobs(store: Store, episodes: list[Episode], settings: Settings) -> Iterator[Job]:
+    """For each episode that is new, has changed, or was built another way."""
+    for episode in episodes:
+        record = store.records.get(episode.id)
+        if record is None or not settings.accepts(record):
+            yield Job.of(episode)
+        elif record.stamp != stamp(episode):
+            job = Job.of(episode)
+            if job.key == record.key:  # moved or copied, but the same bytes
+                store.records[episode.id] = replace(record, stamp=job.stamp)
+            else:
+                yield job
+
+
+def _outdated(store: Store, episodes: list[Episode]) -> dict[str, list[Episode]]:
+    """By batch, the episodes whose stored metrics were measured under other definitions."""
+    outdated = defaultdict(list)
+    for episode in episodes:
+        record = store.records[episode.id]
+        if record.status == "ok" and record.metrics != definitions_digest(episode.game):
+            outdated[record.batch].append(episode)
+    return outdated
+
+
+def _measure_outdated(store: Store, episodes: list[Episode]) -> None:
+    for batch, its_episodes in _outdated(store, episodes).items():
+        from coworld_warehouse.derive import measure_again
+
+        measure_again(store, batch, its_episodes)
+        for episode in its_episodes:
+            store.records[episode.id] = replace(store.records[episode.id], metrics=definitions_digest(episode.game))
+
+
 def _build(store: Store, jobs: list[Job], settings: Settings, workers: Workers, advance: Advance) -> None:
-    done: list[Record] = []
+    done: list[EpisodeRecord] = []
     warned = False
     for batch in _batches(jobs, settings, store.folder.resolve(), workers):
         store.commit(batch)
         done += batch.records
         advance(len(done), len(jobs))
-        if not warned and len(done) < len(jobs) and (warning := mismatch_warning(done)):
+        warning = not warned and len(done) < len(jobs) and mismatch_warning(done)
+        if warning:
             note(f"Warning: {warning} Ctrl-C loses nothing.")
             warned = True
 
@@ -98,12 +146,15 @@ def _batches(jobs: list[Job], settings: Settings, folder: Path, workers: Workers
     worth_it = len(jobs) > 1 if slow or workers.count else len(jobs) >= _WORTH_A_PROCESS
     with workers.start(worth_it=worth_it) as (executor, width):
         rounds = math.ceil(len(jobs) / ((_EXPANDED_SHARD if slow else FULL_BATCH) * width))
-        size, waiting, started = math.ceil(len(jobs) / (rounds * width)), deque(jobs), 0
+        size = math.ceil(len(jobs) / (rounds * width))
+        waiting = deque(jobs)
+        started = 0
         running: set[Future[list[Batch]]] = set()
         while waiting or running:
             while waiting and len(running) < width:
                 count = min(size, _FIRST_EXPANDED_SHARD) if slow and started < width else size
-                shard, started = [waiting.popleft() for _ in range(min(count, len(waiting)))], started + 1
+                shard = [waiting.popleft() for _ in range(min(count, len(waiting)))]
+                started += 1
                 running.add(executor.submit(_work, shard, settings, folder))
             finished, running = wait(running, return_when=FIRST_COMPLETED)
             for future in finished:

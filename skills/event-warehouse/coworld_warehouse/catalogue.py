@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from coworld_shared.games import GENERIC, KNOWN
-from coworld_warehouse.metrics import behaviour_metrics
+from coworld_warehouse.metrics import built_in_metrics
 from coworld_warehouse.recipes import recipes_for
 from coworld_warehouse.schema import EVERY_GAME, Column, Table, tables
 from coworld_warehouse.store import Store
@@ -42,9 +42,8 @@ def describe_tables(games: list[str]) -> tuple[str, dict[str, Any]]:
             lines += [f"\n### {table.name}\n", table.doc, "", ", ".join(typed)]
             lines += ["", *(f"- `{c.name}`: {c.doc}" for c in own if c.doc)] if any(c.doc for c in own) else []
         inherited = () if game is GENERIC else [metric.name for metric in GENERIC.metrics]
-        metrics = [*game.metrics, *(metric.measured([]) for metric in behaviour_metrics(game))]
         lines += ["\n### Metrics\n", "| Name | Roles | Better | Definition |", "|---|---|---|---|"]
-        for m in (metric for metric in metrics if metric.name not in inherited):
+        for m in (metric for metric in built_in_metrics(game) if metric.name not in inherited):
             document["metrics"].append({"game": game.name, "name": m.name, "meaning": m.meaning, "better": m.better})
             lines.append(f"| `{m.name}` | {', '.join(m.roles) or 'all'} | {m.better} | {m.meaning} |")
     return "\n".join(lines), document

@@ -6,15 +6,15 @@ from math import comb
 
 from coworld_shared.episodes.model import Episode
 from coworld_shared.words import count, listing
-from coworld_warehouse.store import Record
+from coworld_warehouse.manifest import EpisodeRecord
 
 _RARE_SHARE = 0.1
 """Disconnects that a player returns from are rarer than this."""
 _SURPRISE = 0.05
 
 
-def mismatch_warning(records: Sequence[Record]) -> str | None:
-    statuses = Counter(record.status for record in records if record.recipe)
+def mismatch_warning(records: Sequence[EpisodeRecord]) -> str | None:
+    statuses = Counter(record.status for record in records if record.built_with)
     sure, unsure = statuses["expander_mismatch"], statuses["hash_failed"]
     if sure or (unsure > 1 and unsure > _RARE_SHARE * statuses.total()):
         return (
@@ -27,7 +27,7 @@ def mismatch_warning(records: Sequence[Record]) -> str | None:
     return None
 
 
-def diagnose(episodes: Sequence[Episode], records: Sequence[Record]) -> list[str]:
+def diagnose(episodes: Sequence[Episode], records: Sequence[EpisodeRecord]) -> list[str]:
     played = [(episode, record) for episode, record in zip(episodes, records, strict=True) if not episode.excluded]
     warnings = list(filter(None, [mismatch_warning(records)]))
     if bare := Counter(e.game_name for e, record in played if record.status == "ok" and not record.event_count):

@@ -13,7 +13,7 @@ from coworld_shared.errors import CoworldError, InputError
 from coworld_shared.files import locked, replacing, slug, write_json
 from coworld_shared.progress import Advance, silent
 from coworld_warehouse.query import Warehouse
-from coworld_warehouse.views import quoted
+from coworld_warehouse.schema import quoted
 
 _EPISODES_AT_ONCE = 8
 _MARKER = ".made-by-export"
@@ -74,9 +74,7 @@ def _outside(warehouse: Warehouse, out: Path) -> Path:
 
 
 def _chunks(warehouse: Warehouse, keys: Sequence[str], advance: Advance) -> Iterator[tuple[list[str], pa.Table]]:
-    ids = [
-        record.episode_id for record in warehouse.store.records.values() if record.status == "ok" and record.event_count
-    ]
+    ids = [record.episode_id for record in warehouse.store.records.values() if record.has_events]
     only, total = f"AND key IN ({', '.join(map(quoted, keys))})" if keys else "", 0
     for start in range(0, len(ids), _EPISODES_AT_ONCE):
         chunk = ids[start : start + _EPISODES_AT_ONCE]

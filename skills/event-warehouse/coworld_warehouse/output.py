@@ -11,8 +11,8 @@ from typing import Any
 
 import duckdb
 
-from coworld_shared.command import table
 from coworld_shared.files import replacing, write_file, write_json
+from coworld_shared.terminal import table
 from coworld_warehouse.query import Answer, Warehouse
 
 

@@ -23,6 +23,10 @@ _TYPES = {
 _WORDS = pa.dictionary(pa.int32(), pa.string())
 
 
+def arrow_schema(types: Mapping[str, str]) -> pa.Schema:
+    return pa.schema({name: _TYPES[kind] for name, kind in types.items()})
+
+
 def _open(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
     """Whole numbers change slowly from row to row, so deltas pack them well."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -42,22 +46,27 @@ class TableWriter:
     """One table of one batch, an episode at a time. It holds at most a row group in memory."""
 
     def __init__(self, path: Path, types: Mapping[str, str]) -> None:
-        self._path, self._types = path, {name: _TYPES[kind] for name, kind in types.items() if name != "episode_id"}
+        self._path = path
+        self._schema = arrow_schema({name: kind for name, kind in types.items() if name != "episode_id"})
         self._held: list[tuple[str, pa.RecordBatch]] = []
         self._rows = 0
         self._writer: pq.ParquetWriter | None = None
 
-    def convert(self, content: Mapping[str, Any] | Sequence[tuple[Any, ...]]) -> pa.RecordBatch:
-        """Apart from `add`, so that an episode can be checked whole before any of it is written."""
+    def convert(self, content: Mapping[str, Any] | Sequence[Any]) -> pa.RecordBatch:
+        """From columns by name, or from rows: dicts, or tuples in the table's order.
+
+        This is apart from `add`, so that an episode can be checked whole before any of it is written.
+        """
+        names = self._schema.names
         if not isinstance(content, Mapping):
-            content = dict(
-                zip(self._types, zip(*content, strict=True) if content else [()] * len(self._types), strict=True)
-            )
-        columns = [content[name] for name in self._types]
-        arrays = [
-            c if isinstance(c, pa.Array) else pa.array(c, t) for c, t in zip(columns, self._types.values(), strict=True)
-        ]
-        return pa.RecordBatch.from_arrays(arrays, list(self._types))
+            if not content or isinstance(content[0], dict):
+                return pa.RecordBatch.from_pylist(content, self._schema)
+            content = dict(zip(names, zip(*content, strict=True), strict=True))
+        arrays = []
+        for column in self._schema:
+            values = content[column.name]
+            arrays.append(values if isinstance(values, pa.Array) else pa.array(values, column.type))
+        return pa.RecordBatch.from_arrays(arrays, names)
 
     def add(self, episode_id: str, rows: pa.RecordBatch) -> None:
         if len(rows):
@@ -79,21 +88,25 @@ class TableWriter:
         table = table.add_column(0, "episode_id", pa.DictionaryArray.from_arrays(owner, pa.array(ids), safe=False))
         self._writer = self._writer or _open(self._path, table.schema)
         self._writer.write_table(table)
-        self._held, self._rows = [], 0
+        self._held = []
+        self._rows = 0
 
 
 def merge(sources: Mapping[Path, Collection[str]], path: Path) -> None:
-    """Copy the rows of the given episodes from each source into one file."""
-    # A writer may mark a column as never null because it happened to have none.
-    stored = pq.read_schema(next(iter(sources)))
-    schema = pa.schema({f.name: pa.list_(f.type.value_type) if pa.types.is_list(f.type) else f.type for f in stored})
+    """Copy the rows of the given episodes from each source into one file, which has every column that any has."""
+    # Only the types are taken: a writer may mark a column as never null because it happened to have none.
+    types = {column.name: column.type for source in sources for column in pq.read_schema(source)}
+    schema = pa.schema({name: pa.list_(t.value_type) if pa.types.is_list(t) else t for name, t in types.items()})
     with _open(path, schema) as writer:
         held = [schema.empty_table()]
         for source, episode_ids in sources.items():
             with pq.ParquetFile(source) as file:
                 for group in range(file.num_row_groups):
                     rows = file.read_row_group(group, use_threads=False)
-                    held.append(rows.filter(pc.is_in(rows["episode_id"], pa.array(episode_ids))).cast(schema))
+                    rows = rows.filter(pc.is_in(rows["episode_id"], pa.array(episode_ids)))
+                    for name in types.keys() - rows.column_names:
+                        rows = rows.append_column(name, pa.nulls(len(rows)))
+                    held.append(rows.select(schema.names).cast(schema))
                     if sum(map(len, held)) >= _ROWS_PER_GROUP:
                         writer.write_table(pa.concat_tables(held))
                         held = [schema.empty_table()]

@@ -75,16 +75,17 @@ class Warehouse:
             try:
                 if self._connection is None or not needed <= self._views:
                     self._views |= needed
-                    self._connection = connect(self.store, self._views)
+                    self._connection = connect(self.store.folder, self.store.files(), self._views)
                 return work(_select(self._connection, sql, params))
             except duckdb.Error as error:
                 # A build that is running merges files away. If it has moved on, so do we.
                 latest = Store.open(self.store.folder)
                 if latest.batches == self.store.batches:
-                    lost = isinstance(error, duckdb.IOException) and "tables" in str(error)
+                    lost = not all((latest.folder / file).exists() for file in latest.live_files())
                     fix = "Run `build` again to repair it." if lost else "`query --schema` lists the tables."
                     raise InputError(f"{source} failed. {str(error).strip()}\n{fix}") from error
-                self.store, self._connection = latest, None
+                self.store = latest
+                self._connection = None
 
 
 def _select(

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from coworld_shared.errors import MALFORMED
-from coworld_shared.text import decode
+from coworld_shared.text import decode_output
 from coworld_warehouse.errors import TraceError
 
 
@@ -44,7 +44,7 @@ def read_rows(data: bytes) -> Rows:
     try:
         if data.startswith(b"PAR1"):
             records = pq.read_table(pa.BufferReader(data), columns=["ts", "player", "key", "value"]).to_pylist()
-        elif (text := decode(data).strip()).startswith("["):
+        elif (text := decode_output(data).strip()).startswith("["):
             records = json.loads(text)
         else:
             records = _json_lines(text)

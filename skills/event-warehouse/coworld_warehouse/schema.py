@@ -1,6 +1,7 @@
 """The warehouse's tables, read from each game's `tables.sql`: the one source of their types and their documentation."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -27,6 +28,10 @@ class Table:
     """As stored. `episode_id` comes first in every table."""
 
     @property
+    def types(self) -> Mapping[str, str]:
+        return {column.name: column.type for column in self.columns}
+
+    @property
     def parties(self) -> list[str]:
         """The prefix of each column that holds a seat: `` for `slot`, `victim_` for `victim_slot`."""
         if self.name in ("episode_players", "events"):
@@ -48,7 +53,8 @@ def tables() -> dict[str, Table]:
     for folder in sorted(GAMES.glob("*/tables.sql"), key=lambda path: (path.parent.name != EVERY_GAME, path)):
         for block in folder.read_text(encoding="utf-8").split(");\n")[:-1]:
             comment, _, definition = block.partition("CREATE TABLE ")
-            name, doc = definition.split()[0], " ".join(re.sub(r"(?m)^--", "", comment).split())
+            name = definition.split()[0]
+            doc = " ".join(re.sub(r"(?m)^--", "", comment).split())
             columns = (Column(*parts) for parts in _COLUMN.findall(definition))
             found[name] = Table(name, folder.parent.name, doc, (Column("episode_id", "VARCHAR"), *columns))
     return found
@@ -57,3 +63,7 @@ def tables() -> dict[str, Table]:
 def sql_files(game: str, kind: str) -> list[Path]:
     """A game's `derive`, `metrics` or `recipes` files, in the order of their names."""
     return sorted((GAMES / game / kind).glob("*.sql"))
+
+
+def quoted(text: object) -> str:
+    return "'" + str(text).replace("'", "''") + "'"

@@ -2,14 +2,14 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 from coworld_shared.blobs import Blob
 from coworld_shared.episodes.model import Episode
 from coworld_shared.errors import InputError
 from coworld_warehouse.expander import Expander
-from coworld_warehouse.store import Record
+from coworld_warehouse.manifest import BuiltWith, EpisodeRecord
 
 LOGIC = 1
 """Raise this when a change alters the rows of episodes already built, so that they are built again."""
@@ -25,29 +25,30 @@ class Settings:
     top_up: bool = False
     """Expand only what has no snapshots yet. For a command that builds in passing, and should not redo hours."""
 
-    @classmethod
-    def finding(cls, expanders: Iterable[str], **others: Any) -> Self:
-        """With the expanders as a user named them."""
-        return cls(tuple(map(Expander.find, expanders)), **others)
+    def with_expanders(self, typed: Iterable[str]) -> Self:
+        """Adds the programs that a user named."""
+        return replace(self, expanders=(*self.expanders, *map(Expander.find, typed)))
 
-    def recipe(self, expander: Expander | None, *, failed: bool) -> str:
-        """What an episode's rows depend on beside its files: the expander that worked, or all that did not."""
-        tried = sorted(each.sha256[:16] for each in ([expander] if expander else self.expanders if failed else []))
-        limits = [f"{self.timeout:g}s", f"{self.memory_mb}MB"] if failed and tried else []
-        return " ".join([f"every-{self.cadence}", *tried, *limits])
+    def built_with(self, expander: Expander | None, *, failed: bool) -> BuiltWith:
+        """For an episode that this `expander` read, that needed none, or on which all have `failed`."""
+        if expander:
+            return BuiltWith(self.cadence, (expander.sha256[:16],))
+        if not (failed and self.expanders):
+            return BuiltWith(self.cadence)
+        tried = tuple(sorted(each.sha256[:16] for each in self.expanders))
+        return BuiltWith(self.cadence, tried, (self.timeout, self.memory_mb))
 
-    def accepts(self, record: Record) -> bool:
-        """Whether building this episode's unchanged files again could give anything else."""
-        if record.recipe is None:
+    def accepts(self, record: EpisodeRecord) -> bool:
+        """False if building this episode's unchanged files again could give something else."""
+        was = record.built_with
+        if was is None or (self.top_up and record.has_snapshots):
             return True
         if not self.expanders:  # what an expander made is never thrown away for want of one
-            return " " in record.recipe or record.recipe == self.recipe(None, failed=False)
-        if self.top_up and record.has_snapshots:
-            return True
+            return bool(was.expanders) or was.cadence == self.cadence
         if record.status == "ok":
-            return any(record.recipe == self.recipe(expander, failed=False) for expander in self.expanders)
+            return any(was == self.built_with(expander, failed=False) for expander in self.expanders)
         # An expander that crashed may work next time, as when its checkout is put back.
-        return record.status != "expander_failed" and record.recipe == self.recipe(None, failed=True)
+        return record.status != "expander_failed" and was == self.built_with(None, failed=True)
 
 
 @dataclass(frozen=True)

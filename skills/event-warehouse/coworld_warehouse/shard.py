@@ -8,15 +8,20 @@ import pyarrow as pa
 
 from coworld_shared.episodes.model import Episode
 from coworld_shared.errors import MALFORMED
+from coworld_shared.games.scoresheet import Seat
 from coworld_warehouse.decoder import Decoded, decoder_for
-from coworld_warehouse.derive import derive, derived_tables
+from coworld_warehouse.derive import derive, derived_tables, result_metrics
 from coworld_warehouse.errors import HASH_FAILURES, TraceError
 from coworld_warehouse.expansion import Expanders, Expansion
+from coworld_warehouse.manifest import EpisodeRecord
+from coworld_warehouse.metrics import definitions_digest
 from coworld_warehouse.parquet import TableWriter
 from coworld_warehouse.schema import EVERY_GAME, tables
 from coworld_warehouse.settings import Job, Settings
-from coworld_warehouse.store import Batch, Record, new_batch_name, table_file
+from coworld_warehouse.store import Batch, new_batch_name, table_file
 from coworld_warehouse.telemetry import telemetry
+
+Row = dict[str, Any]
 
 
 def build_shard(jobs: list[Job], settings: Settings, folder: Path) -> list[Batch]:
@@ -33,19 +38,23 @@ def build_shard(jobs: list[Job], settings: Settings, folder: Path) -> list[Batch
 
 class _Shard:
     def __init__(self, jobs: list[Job], settings: Settings, folder: Path) -> None:
-        self._jobs, self._settings, self._folder, self._name = jobs, settings, folder, new_batch_name()
+        self._jobs = jobs
+        self._settings = settings
+        self._folder = folder
+        self._name = new_batch_name()
+        self._expanders = Expanders(settings)
         self._games = list(dict.fromkeys([EVERY_GAME, *(job.episode.game.name for job in jobs)]))
         self._stored = [name for name, table in tables().items() if table.game in self._games]
-        self._scratch = {name: types for game in self._games for name, types in decoder_for(game).scratch.items()}
         derived = derived_tables(self._games)
-        types = {n: {c.name: c.type for c in tables()[n].columns} for n in self._stored if n not in derived}
-        types |= {name: dict(columns) for name, columns in self._scratch.items()}
-        types["result_metrics"] = {column.name: column.type for column in tables()["seat_metrics"].columns}
-        self._writers = {name: TableWriter(self._file(name), columns) for name, columns in types.items()}
+        written = {name: tables()[name].types for name in self._stored if name not in derived}
+        written["result_metrics"] = tables()["seat_metrics"].types
+        for game in self._games:
+            written |= decoder_for(game).scratch
+        self._writers = {name: TableWriter(self._file(name), types) for name, types in written.items()}
 
     def build(self, failure: TraceError | None = None) -> Batch:
-        expanders = Expanders(self._settings)
-        records = tuple(self._add(job, expanders, failure) for job in self._jobs)
+        """With a `failure`, the shard's one episode is set aside for it."""
+        records = tuple(self._set_aside(job, failure) if failure else self._add(job) for job in self._jobs)
         for writer in self._writers.values():
             writer.close()
         derive(self._games, {name: self._file(name) for name in [*self._writers, *self._stored]})
@@ -54,54 +63,92 @@ class _Shard:
         return Batch(self._name, tuple(self._stored), records)
 
     def _file(self, table: str) -> Path:
-        place = (table, self._name) if table in self._stored else ("scratch", f"{self._name}-{table}")
-        return table_file(self._folder, *place)
+        if table in self._stored:
+            return table_file(self._folder, table, self._name)
+        return table_file(self._folder, "scratch", f"{self._name}-{table}")
 
-    def _add(self, job: Job, expanders: Expanders, failure: TraceError | None) -> Record:
-        episode, expansion, rows = job.episode, Expansion(self_contained=True), {}
-        excluded, detail = episode.excluded, episode.detail
+    def _add(self, job: Job) -> EpisodeRecord:
+        episode = job.episode
+        if episode.excluded:
+            return self._record(job, Expansion(self_contained=True), episode.excluded, episode.detail)
         try:
-            if failure:
-                raise failure
-            if not excluded:
-                expansion = expanders.expand(episode)
-                rows = self._convert(episode, expansion.decoded or Decoded({}))
+            expansion = self._expanders.expand(episode)
+            decoded = expansion.decoded or Decoded({})
+            converted = self._convert(episode, decoded)
         except TraceError as error:
-            excluded, detail, expansion = error.reason, str(error), Expansion()
-        decoded = expansion.decoded
-        facts = (episode.game_name, episode.game_version, episode.variant, episode.scoring, episode.request_id)
-        status = (episode.created_at, episode.job_index, not excluded, excluded, detail, decoded is not None)
-        expander = expansion.expander and str(expansion.expander)
-        source = (decoded and decoded.ticks, decoded and decoded.cadence, expander, excluded in HASH_FAILURES)
-        rows["episodes"] = self._writers["episodes"].convert([(*facts, *status, *source)])
-        for table, content in rows.items():
-            self._writers[table].add(episode.id, content)
-        count = sum(len(rows[table]) for table in decoded.tables if table in self._stored) if decoded else 0
-        recipe = None if expansion.self_contained else self._settings.recipe(expansion.expander, failed=bool(excluded))
-        hash_failed = excluded in HASH_FAILURES
-        return Record(episode.id, excluded or "ok", count, hash_failed, detail, job.key, job.stamp, recipe, self._name)
+            return self._set_aside(job, error)
+        for table, rows in converted.items():
+            self._writers[table].add(episode.id, rows)
+        events = sum(len(converted[table]) for table in decoded.tables if table in self._stored)
+        return self._record(job, expansion, None, episode.detail, events)
+
+    def _set_aside(self, job: Job, error: TraceError) -> EpisodeRecord:
+        return self._record(job, Expansion(), error.reason, str(error))
+
+    def _record(
+        self, job: Job, expansion: Expansion, excluded: str | None, detail: str | None, events: int = 0
+    ) -> EpisodeRecord:
+        """Write the episode's row of `episodes`, and return its line of the manifest."""
+        episode = job.episode
+        writer = self._writers["episodes"]
+        writer.add(episode.id, writer.convert([_episode_row(episode, expansion, excluded, detail)]))
+        built_with = self._settings.built_with(expansion.expander, failed=bool(excluded))
+        return EpisodeRecord(
+            episode.id,
+            status=excluded or "ok",
+            event_count=events,
+            trace_warning=excluded in HASH_FAILURES,
+            message=detail,
+            key=job.key,
+            stamp=job.stamp,
+            batch=self._name,
+            built_with=None if expansion.self_contained else built_with,
+            metrics=definitions_digest(episode.game),
+        )
 
     def _convert(self, episode: Episode, decoded: Decoded) -> dict[str, pa.RecordBatch]:
-        roles = dict(enumerate(decoded.roles))
-        content: dict[str, Any] = {**decoded.tables, **(telemetry(episode.seat_files) if episode.seat_files else {})}
-        content["episode_players"] = [
-            (
-                *(seat.slot, seat.who.version_id, seat.who.policy_name or seat.policy),
-                *(seat.role or roles.get(seat.slot) or "unknown", seat.score, seat.win),
-                *(None if stat not in seat.stats else int(seat.stats[stat]) for stat in ("tasks", "kills")),
-                *("participants" if seat.who.version_id else "slot", seat.policy),
-            )
-            for seat in episode.seats
-        ]
-        content["result_metrics"] = [
-            (seat.slot, metric.name, *fraction)
-            for metric in episode.game.metrics
-            for seat in episode.seats
-            if not metric.counts_dead_games
-            and metric.applies_to(seat.role)
-            and (fraction := metric.measure(episode, seat))
-        ]
+        traced_roles = dict(enumerate(decoded.roles))
+        content: dict[str, Any] = dict(decoded.tables)
+        if episode.seat_files:
+            content |= telemetry(episode.seat_files)
+        content["episode_players"] = [_seat_row(seat, traced_roles.get(seat.slot)) for seat in episode.seats]
+        content["result_metrics"] = list(result_metrics(episode))
         try:
             return {table: self._writers[table].convert(rows) for table, rows in content.items()}
         except (*MALFORMED, pa.ArrowException) as error:
             raise TraceError("unreadable_trace", f"a value does not fit its column ({error})") from error
+
+
+def _episode_row(episode: Episode, expansion: Expansion, excluded: str | None, detail: str | None) -> Row:
+    decoded = expansion.decoded
+    return {
+        "game": episode.game_name,
+        "game_version": episode.game_version,
+        "variant": episode.variant,
+        "scoring": episode.scoring,
+        "request_id": episode.request_id,
+        "created_at": episode.created_at,
+        "job_index": episode.job_index,
+        "usable": not excluded,
+        "excluded": excluded,
+        "detail": detail,
+        "has_events": decoded is not None,
+        "ticks": decoded and decoded.ticks,
+        "cadence": decoded and decoded.cadence,
+        "expander": expansion.expander and str(expansion.expander),
+        "hash_failed": excluded in HASH_FAILURES,
+    }
+
+
+def _seat_row(seat: Seat, traced_role: str | None) -> Row:
+    counts = {stat: int(seat.stats[stat]) for stat in ("tasks", "kills") if stat in seat.stats}
+    return counts | {
+        "slot": seat.slot,
+        "policy": seat.policy,
+        "policy_version": seat.who.version_id,
+        "policy_name": seat.who.policy_name or seat.policy,
+        "identity_source": "participants" if seat.who.version_id else "slot",
+        "role": seat.role or traced_role or "unknown",
+        "score": seat.score,
+        "win": seat.win,
+    }

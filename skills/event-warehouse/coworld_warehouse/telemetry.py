@@ -10,7 +10,7 @@ from typing import Any
 
 from coworld_shared.blobs import MAX_DECOMPRESSED_BYTES, Blob, decompress
 from coworld_shared.errors import InputError
-from coworld_shared.text import decode, unwrap_bytes_literal
+from coworld_shared.text import decode_output, unwrap_bytes_literal
 
 _TICK_FIELDS = ("tick", "ts", "step")
 _NAME_FIELDS = ("event", "kind", "type", "name", "key")
@@ -40,14 +40,14 @@ def telemetry(seat_files: Iterable[tuple[int, Blob]]) -> dict[str, list[tuple[An
 def _texts(blob: Blob) -> Iterator[str]:
     data = blob.read()
     if not data.startswith(b"PK"):
-        yield decode(unwrap_bytes_literal(data))
+        yield decode_output(unwrap_bytes_literal(data))
         return
     with zipfile.ZipFile(BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_DECOMPRESSED_BYTES:
             raise InputError(f"{blob} unpacks to more than any episode file.")
         for name in archive.namelist():
             if name.removesuffix(".gz").endswith((".jsonl", ".ndjson", ".log")):
-                yield decode(decompress(archive.read(name), name))
+                yield decode_output(decompress(archive.read(name), name))
 
 
 def _parse(line: str) -> Line | None:

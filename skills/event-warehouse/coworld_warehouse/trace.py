@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from coworld_shared.blobs import Blob
-from coworld_shared.text import decode
+from coworld_shared.text import decode_output
 
 _EVENTS = re.compile(r'\s*\[?\s*\{(?:(?=.*"ts"\s*:).*"key"\s*:|(?=.*"tick"\s*:).*"kind"\s*:)', re.DOTALL)
 
@@ -15,8 +15,8 @@ def find_trace(files: Iterable[Blob], cadence: int = 1) -> Blob | None:
     cadences = {}
     for blob in files:
         head = blob.head()
-        if head.startswith(b"PAR1") or _EVENTS.match(decode(head)) or (not head and _sounds_like_one(blob)):
-            stated = re.search(r'"snapshot_every_ticks"\s*:\s*(\d+)', decode(head))
+        if head.startswith(b"PAR1") or _EVENTS.match(decode_output(head)) or (not head and _sounds_like_one(blob)):
+            stated = re.search(r'"snapshot_every_ticks"\s*:\s*(\d+)', decode_output(head))
             cadences[blob] = (int(stated[1]) if stated else 0) or math.inf
     enough = [blob for blob in cadences if cadences[blob] <= (cadence or math.inf)]
     return max(enough, key=cadences.__getitem__) if enough else min(cadences, key=cadences.__getitem__, default=None)

@@ -1,13 +1,15 @@
 """The views over a warehouse's files, for our own queries and for any DuckDB client."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import duckdb
 
 from coworld_shared.files import replacing
-from coworld_warehouse.schema import GAMES, Table, tables
-from coworld_warehouse.store import CATALOG_FILE, Store
+from coworld_warehouse.schema import GAMES, Table, quoted, tables
+
+Files = Mapping[str, Sequence[str]]
+"""Each table's Parquet files, relative to the warehouse."""
 
 # Nothing here may reach for the network to fetch an extension.
 _CONFIG: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}
@@ -19,35 +21,38 @@ def memory(threads: int | None = None) -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def connect(store: Store, only: Collection[str] | None = None) -> duckdb.DuckDBPyConnection:
+def connect(folder: Path, files: Files, only: Collection[str] | None = None) -> duckdb.DuckDBPyConnection:
     """Defining a view opens its first file, so a quick question names the `only` views that it needs."""
     connection = memory()
     connection.execute("SET TimeZone = 'UTC'")
-    _define(connection, store, only)
+    _define(connection, folder, files, only)
     return connection
 
 
-def write_catalog(store: Store) -> None:
-    with replacing(store.folder / CATALOG_FILE) as scratch, duckdb.connect(scratch, config=_CONFIG) as connection:
-        _define(connection, store, None)
+def write_catalog(path: Path, files: Files) -> None:
+    with replacing(path) as scratch, duckdb.connect(scratch, config=_CONFIG) as connection:
+        _define(connection, path.parent, files, None)
 
 
-def quoted(text: object) -> str:
-    return "'" + str(text).replace("'", "''") + "'"
-
-
-def _define(connection: duckdb.DuckDBPyConnection, store: Store, only: Collection[str] | None) -> None:
-    files = store.files()
+def _define(connection: duckdb.DuckDBPyConnection, folder: Path, files: Files, only: Collection[str] | None) -> None:
     wanted = [name for name in tables() if name in files and (only is None or name in only)]
     statements = ["CREATE SCHEMA stored", Path(__file__).with_name("location.sql").read_text(encoding="utf-8")]
-    for name in dict.fromkeys(["episode_players", *wanted]):
-        paths = f"list_transform([{', '.join(map(quoted, files[name]))}], lambda file: warehouse_file(file))"
-        statements.append(f"CREATE VIEW stored.{name} AS FROM read_parquet({paths}, hive_partitioning = false)")
+    statements += [_stored(tables()[name], files[name]) for name in dict.fromkeys(["episode_players", *wanted])]
     statements += [f"CREATE VIEW {name} AS {_with_parties(tables()[name])}" for name in wanted if name != "events"]
     if "events" in wanted and len(wanted) == len(files.keys() & tables()):  # this view reads all the others
         statements += _events([tables()[name] for name in wanted])
-    connection.execute(f"SET VARIABLE warehouse = {quoted(store.folder.resolve())}")
+    connection.execute(f"SET VARIABLE warehouse = {quoted(folder.resolve())}")
     connection.execute(";\n".join(["BEGIN", *statements, "COMMIT"]))
+
+
+def _stored(table: Table, files: Sequence[str]) -> str:
+    """Columns are matched by name, and one that is newer than a file is null in its rows."""
+    paths = f"list_transform([{', '.join(map(quoted, files))}], lambda file: warehouse_file(file))"
+    columns = ", ".join(
+        f"'{c.name}': {{name: '{c.name}', type: '{c.type}', default_value: NULL}}" for c in table.columns
+    )
+    options = f"hive_partitioning = false, schema = MAP {{{columns}}}"
+    return f"CREATE VIEW stored.{table.name} AS FROM read_parquet({paths}, {options})"
 
 
 def _with_parties(table: Table) -> str:

@@ -2,9 +2,11 @@
 # /// script
 # requires-python = ">=3.11"
 # dependencies = [
+#     "chardet>=7,<8",
 #     "click>=8.2,<9",
 #     "duckdb>=1.4.1,<3",
 #     "filelock>=3.16,<5",
+#     "msgspec>=0.19,<1",
 #     "numpy>=2,<3",
 #     "pyarrow>=21,<28",
 #     "pyyaml>=6,<7",

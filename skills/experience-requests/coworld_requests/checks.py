@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from coworld_requests.compose import ROTATES
 from coworld_requests.ledger import MAX_EPISODES
 from coworld_requests.lookup import Arena, find_arena, find_division, find_league, policy_version
+from coworld_requests.schemas import body_problems, config_problems
 from coworld_shared.errors import InputError
 from coworld_shared.games import game_for
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.models import EpisodeRow, Json, Participant, Request
-from coworld_shared.platform.schema import body_problems, config_problems, with_line
 from coworld_shared.policy import PolicyRef
+from coworld_shared.schemas import with_line
 from coworld_shared.words import count
 
 

@@ -35,6 +35,11 @@ class Setup:
         return seats
 
 
+def turn_of(body: Json) -> int:
+    """The episodes in which each rotating entry of the roster takes each free seat once."""
+    return sum(entry.get("slot", ROTATES) == ROTATES for entry in body["roster"]) or 1
+
+
 def fill(opponents: Sequence[str], setup: Setup) -> list[str]:
     """One opponent for each seat that is not ours. A short list goes round again from its start."""
     wanted = setup.seats - setup.own_seats

@@ -1,18 +1,14 @@
 """The account's balance."""
 
+from coworld_requests.budget import HIGHEST_PRICE, LOWEST_PRICE
 from coworld_shared.errors import PlatformError
 from coworld_shared.platform.client import Client
 
-DAILY_REFILL = 71
-"""Credits, for an ordinary account."""
-CREDITS_PER_EPISODE = (0.5, 3.3)
-"""The range of quotes that has been seen. No route gives a price before a request exists."""
-
 
 def cost_line(episodes: int) -> str:
-    low, high = CREDITS_PER_EPISODE
     return (
-        f"Cost: {episodes * low:,.0f} to {episodes * high:,.0f} credits, going by past quotes of {low} to {high} each."
+        f"Cost: {episodes * LOWEST_PRICE:,.0f} to {episodes * HIGHEST_PRICE:,.0f} credits, "
+        f"going by past quotes of {LOWEST_PRICE} to {HIGHEST_PRICE} each."
     )
 
 
@@ -24,6 +20,6 @@ def balance_line(client: Client, episodes: int = 0) -> str:
         if error.status not in (403, 404):
             raise
         return "Balance: unknown, as this login may not read it."
-    short = account.enforced and account.balance < episodes * CREDITS_PER_EPISODE[1]
+    short = account.enforced and account.balance < episodes * HIGHEST_PRICE
     warning = " It may not cover this; if it runs out, the same command resumes after a refill." if short else ""
     return f"Balance: {account.balance:,.1f} credits, refilled by {account.refill:,.0f} a day.{warning}"

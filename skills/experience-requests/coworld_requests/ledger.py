@@ -4,29 +4,27 @@ Every body is saved, with its idempotency key, before it is sent. Sending a save
 that it already made, so a rerun cannot pay twice, even when the first answer was lost.
 """
 
-import re
 import uuid
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
-from itertools import zip_longest
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Generic, Literal, TypeVar
 
-from coworld_requests.compose import ROTATES
-from coworld_shared.episodes.records import LEDGER_FILE
-from coworld_shared.errors import InputError, PlatformError, QueueFullError
-from coworld_shared.files import Format, data_dir
+from coworld_requests.budget import HIGHEST_PRICE, Budget
+from coworld_requests.compose import turn_of
+from coworld_shared.errors import PlatformError, QueueFullError
 from coworld_shared.platform.client import Client
-from coworld_shared.platform.models import Json, Request
+from coworld_shared.platform.models import Json
+from coworld_shared.records import Format
 
+LEDGER_FILE = "ledger.json"
 MAX_EPISODES = 100
 """Per request."""
 QUEUE_CAP = 300
 """Episodes that one account may have waiting."""
-
 KEY_PREFIX = "coworld-skills-"
-_FORMAT = Format("ledger", 1)
-_READ_BACK_PATIENCE = 31
+
+About = TypeVar("About")
 
 
 @dataclass(frozen=True)
@@ -48,11 +46,21 @@ class Part:
         return self.state in ("saved", "sending")
 
 
-def split(body: Json) -> list[dict[str, Any]]:
-    """Bodies that each fit one request, in whole turns of the rotation so that seats stay balanced."""
+@dataclass(frozen=True)
+class LedgerRecord(Generic[About]):
+    server: str
+    about: About
+    """What the requests are for. Each kind of job has a type of its own."""
+    closed: bool = False
+    """Nothing more will be sent."""
+    parts: list[Part] = field(default_factory=list)
+
+
+def split(body: Json, most: int = MAX_EPISODES) -> list[Json]:
+    """Bodies of at `most` this many episodes, in whole turns of the rotation so that seats stay balanced."""
     total = int(body.get("num_episodes", 1))
-    turn = sum(entry.get("slot", ROTATES) == ROTATES for entry in body["roster"]) or 1
-    size = total if total <= MAX_EPISODES else (MAX_EPISODES - MAX_EPISODES % turn or MAX_EPISODES)
+    whole_turns = most - most % turn_of(body)
+    size = total if total <= most else whole_turns or most
     # A key of the user's own names the batch; each part still needs its own.
     key = body.get("idempotency_key") or f"{KEY_PREFIX}{uuid.uuid4()}"
     return [
@@ -61,41 +69,41 @@ def split(body: Json) -> list[dict[str, Any]]:
     ]
 
 
-class Ledger:
+class Ledger(Generic[About]):
     """The requests of one job. Hold `files.locked(folder)` while changing it."""
 
-    def __init__(self, folder: Path, server: str, about: Json, parts: list[Part], closed: bool = False) -> None:
-        self.folder, self.server, self.about, self.parts, self.closed = folder, server, about, parts, closed
+    def __init__(self, folder: Path, record: LedgerRecord[About]) -> None:
+        self.folder = folder
+        self.server = record.server
+        self.about = record.about
+        self.closed = record.closed
+        self.parts = list(record.parts)
 
-    @classmethod
-    def start(cls, folder: Path, server: str, bodies: Mapping[str, Json], about: Json) -> Self:
-        """Save one body per group. The groups' parts alternate, so that they are played at about the same time."""
-        groups = ([Part(group, part) for part in split(body)] for group, body in bodies.items())
-        ledger = cls(folder, server, about, [part for parts in zip_longest(*groups) for part in parts if part])
-        ledger._save()
-        return ledger
+    @staticmethod
+    def load(folder: Path, about: type[About]) -> "Ledger[About] | None":
+        record = _format(about).load(folder / LEDGER_FILE)
+        return Ledger(folder, record) if record else None
 
-    @classmethod
-    def load(cls, folder: Path) -> Self | None:
-        if not (folder / LEDGER_FILE).exists():
-            return None
-        saved = _FORMAT.load(folder / LEDGER_FILE)
-        try:
-            return cls(folder, saved["server"], saved["about"], [Part(**p) for p in saved["parts"]], saved["closed"])
-        except (KeyError, TypeError) as error:
-            raise InputError(f"{folder / LEDGER_FILE} is damaged ({error!r}). Restore it; do not edit it.") from error
+    def save(self) -> None:
+        record = LedgerRecord(self.server, self.about, self.closed, self.parts)
+        _format(type(self.about)).save(self.folder / LEDGER_FILE, record, durable=True)
 
     def add(self, bodies: Iterable[tuple[str, Json]]) -> None:
         """Save more bodies, each with its group, in one step."""
         self.parts += [Part(group, part) for group, body in bodies for part in split(body)]
-        self._save()
+        self.save()
 
     def request_ids(self, group: str | None = None) -> list[str]:
         return [part.request_id for part in self.parts if part.request_id and group in (None, part.group)]
 
+    def unsent(self, group: str | None = None) -> int:
+        """In episodes."""
+        return sum(part.episodes for part in self.parts if part.unsent and group in (None, part.group))
+
     @property
-    def unsent(self) -> bool:
-        return any(part.unsent for part in self.parts)
+    def created(self) -> int:
+        """In episodes."""
+        return sum(part.episodes for part in self.parts if part.request_id)
 
     @property
     def quote(self) -> float | None:
@@ -103,33 +111,45 @@ class Ledger:
         quotes = [part.quote for part in self.parts if part.quote is not None]
         return sum(quotes) if quotes else None
 
-    def send_next(self, client: Client) -> bool:
-        """Create the next part. False when there is none, or when the queue has no room for it yet."""
-        index = next((index for index, part in enumerate(self.parts) if part.unsent), None)
-        if index is None or self.closed:
+    def budget(self, limit: float | None) -> Budget:
+        """A request that has no quote is counted at the expected price."""
+        quoted = sum(part.episodes for part in self.parts if part.quote is not None)
+        price = HIGHEST_PRICE if self.quote is None else self.quote / quoted
+        bought = sum(part.episodes for part in self.parts if part.request_id or part.state == "sending")
+        return Budget(limit, price * bought, price)
+
+    def next_unsent(self) -> int | None:
+        """Its index. None also when the ledger is closed."""
+        waiting = (index for index, part in enumerate(self.parts) if part.unsent and not self.closed)
+        return next(waiting, None)
+
+    def divide(self, index: int, episodes: int) -> None:
+        """Cut a part that is only saved into one of at most this many `episodes`, and the rest."""
+        part = self.parts[index]
+        first = split(part.body, episodes)[0]
+        key = f"{first['idempotency_key'][:180]}-rest-{len(self.parts)}"
+        rest = {**first, "num_episodes": part.episodes - first["num_episodes"], "idempotency_key": key}
+        self.parts[index : index + 1] = [Part(part.group, first), Part(part.group, rest)]
+        self.save()
+
+    def send_next(self, client: Client, limit: float | None) -> bool:
+        """Create the next part. False when there is none, or when the budget or the queue has no room for it."""
+        index = self.next_unsent()
+        if index is None:
             return False
-        if self.parts[index].state == "saved" and not self._has_room(client, self.parts[index].episodes):
-            return False
+        part = self.parts[index]
+        if part.state == "saved":  # one that is `sending` may be paid for already, so it is always asked for again
+            is_affordable = self.budget(limit).affords(part.episodes) == part.episodes
+            if not (is_affordable and self._queue_has_room(client, part.episodes)):
+                return False
         try:
             self._create(client, index)
         except QueueFullError:
             return False
         return True
 
-    def unverified(self, client: Client) -> list[tuple[int, Request]]:
-        """Each part that is created but not yet checked, read back from the platform."""
-        return [
-            (index, client.request(part.request_id, patience=_READ_BACK_PATIENCE))
-            for index, part in enumerate(self.parts)
-            if part.state == "created" and part.request_id
-        ]
-
     def mark_verified(self, index: int) -> None:
         self._update(index, state="verified")
-
-    def annotate(self, **facts: Any) -> None:
-        self.about = {**self.about, **facts}
-        self._save()
 
     def close(self, client: Client, running: Collection[str] | None = None) -> None:
         """Send nothing more, and cancel whatever has not been played. Safe to repeat.
@@ -137,7 +157,7 @@ class Ledger:
         A caller that knows which of the verified requests are still `running` spares a call for each of the others.
         """
         self.closed = True
-        self._save()
+        self.save()
         for index, part in enumerate(self.parts):
             if part.state == "sending":  # the only way to learn its id is to ask again
                 try:
@@ -151,8 +171,8 @@ class Ledger:
             if request_id and (running is None or request_id in running or part.state != "verified"):
                 client.cancel_request(request_id)
 
-    def _has_room(self, client: Client, episodes: int) -> bool:
-        if sum(part.episodes for part in self.parts if part.request_id) + episodes <= QUEUE_CAP:
+    def _queue_has_room(self, client: Client, episodes: int) -> bool:
+        if self.created + episodes <= QUEUE_CAP:
             return True
         ours = set(self.request_ids())
         waiting = 0
@@ -176,42 +196,8 @@ class Ledger:
 
     def _update(self, index: int, **changes: Any) -> None:
         self.parts[index] = replace(self.parts[index], **changes)
-        self._save()
-
-    def _save(self) -> None:
-        content = {"server": self.server, "about": self.about, "closed": self.closed}
-        _FORMAT.save(self.folder / LEDGER_FILE, content | {"parts": [asdict(p) for p in self.parts]}, durable=True)
+        self.save()
 
 
-def is_handle(name: str) -> bool:
-    return re.fullmatch("batch_[0-9a-f]+", name) is not None
-
-
-def handle_folder(handle: str, *, create: bool = False) -> Path:
-    return data_dir("requests", handle, create=create)
-
-
-def saved_ledgers(server: str) -> list[Ledger]:
-    """Every handle's ledger for this server, oldest first."""
-    files = sorted(handle_folder("").glob(f"*/{LEDGER_FILE}"), key=lambda file: file.stat().st_mtime)
-    return [ledger for file in files if (ledger := Ledger.load(file.parent)) and ledger.server == server]
-
-
-def open_handle(handle: str, server: str) -> Ledger:
-    """The ledger behind a handle, the one name that `request create` gives to all the parts of a body."""
-    ledger = Ledger.load(handle_folder(handle))
-    if ledger is None:
-        raise InputError(f"There is no {handle}. Check `request list`; a handle works only in the repo that made it.")
-    if ledger.server != server:
-        raise InputError(f"{handle} was made on {ledger.server}, not {server}. Pass --server {ledger.server}.")
-    return ledger
-
-
-def expand_handles(names: Iterable[str], server: str) -> tuple[list[str], int]:
-    """The request ids behind ids and handles, and how many episodes those handles have yet to send."""
-    ids, unsent = [], 0
-    for name in names:
-        ledger = open_handle(name, server) if is_handle(name) else None
-        ids += ledger.request_ids() if ledger else [name]
-        unsent += sum(part.episodes for part in ledger.parts if part.unsent) if ledger else 0
-    return list(dict.fromkeys(ids)), unsent
+def _format(about: type[About]) -> Format[LedgerRecord[About]]:
+    return Format("ledger", LedgerRecord[about])  # type: ignore[valid-type]

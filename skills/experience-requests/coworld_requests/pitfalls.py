@@ -5,16 +5,18 @@ from collections.abc import Iterator
 
 from coworld_requests.compose import ROTATES
 from coworld_requests.lookup import Arena, competitors, find_division, our_players
+from coworld_shared.files import PREFERENCES_FILE
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.models import Json
 from coworld_shared.policy import PolicyRef
-from coworld_shared.preferences import FILE_NAME, load_preferences
 from coworld_shared.words import listing, suggestion
 
 _SOUNDS_LIKE_AB = re.compile(r"(?<![a-z])(a/b|a-b|ab|baseline|candidate|control|arm)(?![a-z])", re.IGNORECASE)
 
 
-def pitfalls(client: Client, name: str, body: Json, arena: Arena, *, one_of_several: bool = False) -> Iterator[str]:
+def pitfalls(
+    client: Client, name: str, body: Json, arena: Arena, preferred_overrides: Json, *, one_of_several: bool = False
+) -> Iterator[str]:
     roster, episodes = body["roster"], body.get("num_episodes", 1)
     overrides = body.get("game_config_overrides") or {}
     named = [entry["player"]["policy_ref"] for entry in roster if entry["player"].get("policy_ref")]
@@ -30,9 +32,9 @@ def pitfalls(client: Client, name: str, body: Json, arena: Arena, *, one_of_seve
                 "This looks like an A/B, but pool seats are redrawn for every episode, and a drawn partner can move a "
                 "win rate more than your change does. Name every seat (`compose ab`)."
             )
-    for key, wanted in load_preferences().values.get("overrides", {}).items():
+    for key, wanted in preferred_overrides.items():
         if (actual := arena.config(overrides).get(key)) != wanted:
-            yield f"{FILE_NAME} asks for {key} = {wanted!r}, but these games would have {actual!r}."
+            yield f"{PREFERENCES_FILE} asks for {key} = {wanted!r}, but these games would have {actual!r}."
     forced = arena.game.forced_roles(arena.config(overrides))
     if loose := sorted(set(forced) - pinned):
         yield (

@@ -8,7 +8,6 @@ from typing import Self
 from coworld_shared.accounting import explain
 from coworld_shared.platform.links import request_link
 from coworld_shared.platform.models import TERMINAL, Request, moment
-from coworld_shared.words import duration
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,9 @@ class Status:
         if self.finished:
             return "over"
         return (
-            "no ETA until another game ends" if self.eta_seconds is None else f"about {duration(self.eta_seconds)} left"
+            "no ETA until another game ends"
+            if self.eta_seconds is None
+            else f"about {_duration(self.eta_seconds)} left"
         )
 
     def __str__(self) -> str:
@@ -64,3 +65,9 @@ class Status:
         errors = ", ".join(f"{number} {error} ({explain(error)})" for error, number in self.errors.items())
         text = f"{self.id}: {self.done} of {self.episodes} finished ({counts}), {self.eta}"
         return text + (f". Failures: {errors}" if errors else "")
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -1,7 +1,7 @@
 """What can be found wrong with a design without judgment. It never shows the result that a query would give."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,12 +11,13 @@ from coworld_experiment.evidence import Evidence
 from coworld_experiment.records import past_records
 from coworld_shared.errors import InputError
 from coworld_shared.estimator import ALL
-from coworld_shared.games import KNOWN
+from coworld_shared.games import game_for
 from coworld_shared.metric import Metric
 from coworld_shared.preferences import describe
 from coworld_shared.words import listing
 from coworld_survey.leads import goes_with_winning
-from coworld_warehouse.metrics import FIRED, described, sql_file
+from coworld_warehouse.measurements import EventSource
+from coworld_warehouse.metrics import FIRED, find_metric, sql_file
 
 _NEEDED = ("hypothesis", "mechanism", "where", "what_changes", "if_true", "if_false", "decision_rule")
 _SEVERAL = re.compile(r";|\+|\b(and|also|plus|as well as)\b", re.IGNORECASE)
@@ -29,19 +30,21 @@ class Point:
     fails: bool = True
 
 
-def critique(design: Design, expanders: Sequence[str], preferences: Mapping[str, Any]) -> list[Point]:
+def critique(design: Design, source: EventSource, preferences: Mapping[str, Any]) -> list[Point]:
     points = [*_completeness(design), *_predictions(design), *_confounds(design), *_unstated(design, preferences)]
     if not design.metric or design.kind not in ("query", "run"):
         return points
     try:
-        evidence = Evidence.load(design, expanders)
-        metric = evidence.metric if evidence else described(design.metric)
+        evidence = Evidence.load(design, source) if design.sources else None
+        metric = evidence.metric if evidence else find_metric(design.metric)
         for other in design.all_metrics[1:]:
-            described(other)
+            find_metric(other)
         points += [*_reach(design, metric), *_roles(design, metric, evidence), *_link(design, metric, evidence)]
         if not any(point.code in ("overlap", "unfalsifiable", "instrument") for point in points):
             points += _power(design, metric, evidence)
-        points += [Point("coverage", line, fails=False) for line in (evidence.cautions if evidence else ())]
+        points += [
+            Point("coverage", line, fails=False) for line in (evidence.measurements.cautions if evidence else ())
+        ]
         return [*points, *_advice(design, metric, evidence)]
     except InputError as error:
         return [*points, Point("instrument", str(error))]
@@ -56,7 +59,8 @@ def _completeness(design: Design) -> Iterator[Point]:
         yield Point(
             "instrument", 'instrument.kind must be "query", "run", or "trace" with a `then` that is one of those.'
         )
-    elif absent := [key for key in needs if not design.instrument.get(key)]:
+    absent = [key for key in needs or () if not getattr(design.instrument, key)]
+    if absent:
         yield Point("instrument", f"A {design.kind} needs {listing(f'instrument.{key}' for key in absent)}.")
     if _SEVERAL.search(design.text("what_changes")):
         yield Point(
@@ -65,7 +69,8 @@ def _completeness(design: Design) -> Iterator[Point]:
 
 
 def _predictions(design: Design) -> Iterator[Point]:
-    true, false = design.if_true, design.if_false
+    true = design.if_true
+    false = design.if_false
     if design.text("if_true") and design.text("if_true").casefold() == design.text("if_false").casefold():
         yield Point("overlap", "if_true and if_false say the same, so no result could tell them apart.")
     if true.low > true.high or false.low > false.high:
@@ -88,7 +93,7 @@ def _confounds(design: Design) -> Iterator[Point]:
     for what, answer in design.confounds:
         if not answer:
             yield Point("confound", f"This confound has no answer: {what}")
-    overrides = design.instrument.get("overrides", {})
+    overrides = design.instrument.overrides or {}
     answered = " ".join(f"{what} {answer}" for what, answer in design.confounds if answer).casefold()
     if "seed" in overrides:
         yield Point("config", "One seed for every episode repeats one game. Remove it.")
@@ -101,7 +106,7 @@ def _confounds(design: Design) -> Iterator[Point]:
 def _unstated(design: Design, preferences: Mapping[str, Any]) -> Iterator[Point]:
     """A run plays what was approved and nothing else, so the owner's standing wishes have to be in the design."""
     for key in ("private", "overrides", "opponents") if design.kind == "run" else ():
-        if preferences.get(key) and key not in design.instrument:
+        if preferences.get(key) and getattr(design.instrument, key) is None:
             yield Point(
                 "preference",
                 f"{describe({key: preferences[key]})}. A run follows its design alone, so state instrument.{key}"
@@ -115,15 +120,10 @@ def _reach(design: Design, metric: Metric) -> Iterator[Point]:
 
 
 def _roles(design: Design, metric: Metric, evidence: Evidence | None) -> Iterator[Point]:
-    known = (
-        role
-        for game in KNOWN
-        if not evidence and game.recognises(design.instrument.get("league", ""), {})
-        for role in game.roles
-    )
-    roles = (
-        [group for group in evidence.seats.groups if group != ALL] if evidence else list(known) or list(metric.roles)
-    )
+    if evidence:
+        roles = [group for group in evidence.seats.groups if group != ALL]
+    else:
+        roles = list(game_for(design.instrument.league).roles or metric.roles)
     if design.role in (None, ALL):
         reasoned = design.role == ALL and any("role" in what.lower() and answer for what, answer in design.confounds)
         if roles and not reasoned:
@@ -147,24 +147,36 @@ def _link(design: Design, metric: Metric, evidence: Evidence | None) -> Iterator
 
 
 def _power(design: Design, metric: Metric, evidence: Evidence | None) -> Iterator[Point]:
-    apart = metric.show_change(design.separation).lstrip("+")
     if design.kind == "query" and evidence:
-        found = evidence.gap(metric)
-        if found is None:
-            yield Point(
-                "power",
-                f"{metric.name} is measured in under eight of these games on one side. Get more games or their events.",
-            )
-        elif (least := (found.high - found.low) / 2 * HALF_WIDTHS_FOR_POWER) > design.separation:
-            reach = metric.show_change(least).lstrip("+")
-            yield Point(
-                "power",
-                f"These games resolve {reach} in {metric.name}, and the predictions are {apart} apart. Get about "
-                f"{max(1.1, (least / design.separation) ** 2):.1f} times as many games, or claim more.",
-            )
+        return _power_of_a_query(design, metric, evidence)
+    return _power_of_a_run(design, metric, evidence)
+
+
+def _size(metric: Metric, change: float) -> str:
+    return metric.show_change(change).lstrip("+")
+
+
+def _power_of_a_query(design: Design, metric: Metric, evidence: Evidence) -> Iterator[Point]:
+    found = evidence.gap(metric)
+    if found is None:
+        yield Point(
+            "power",
+            f"{metric.name} is measured in under eight of these games on one side. Get more games or their events.",
+        )
         return
+    least = (found.high - found.low) / 2 * HALF_WIDTHS_FOR_POWER
+    if least > design.separation:
+        times = max(1.1, (least / design.separation) ** 2)
+        yield Point(
+            "power",
+            f"These games resolve {_size(metric, least)} in {metric.name}, and the predictions are "
+            f"{_size(metric, design.separation)} apart. Get about {times:.1f} times as many games, or claim more.",
+        )
+
+
+def _power_of_a_run(design: Design, metric: Metric, evidence: Evidence | None) -> Iterator[Point]:
     role = None if design.role == ALL else design.role
-    base = evidence and sizing.noise(evidence.seats, evidence.label(design.instrument["baseline"]), metric, role)
+    base = evidence and sizing.noise(evidence.seats, evidence.label(design.instrument.baseline), metric, role)
     if not base and metric.kind != "rate" and not design.measure.get("sd"):
         yield Point(
             "power",
@@ -173,34 +185,28 @@ def _power(design: Design, metric: Metric, evidence: Evidence | None) -> Iterato
         return
     base = base or sizing.assumed_noise(metric, None, design.measure.get("sd"))
     needed = sizing.size(metric, replace(base, mean=None), design.separation).per_arm
-    if needed > design.instrument["num"]:
+    if needed > design.instrument.num:
+        apart = _size(metric, design.separation)
         yield Point(
             "power",
-            f"Resolving {apart} takes {needed} episodes per arm, and instrument.num is {design.instrument['num']}.",
+            f"Resolving {apart} takes {needed} episodes per arm, and instrument.num is {design.instrument.num}.",
         )
 
 
 def _advice(design: Design, metric: Metric, evidence: Evidence | None) -> Iterator[Point]:
-    traced = design.instrument.get("kind") == "trace"
+    traced = design.instrument.kind == "trace"
     if traced and not (metric.name.startswith(FIRED) or sql_file(design.metric)):
         yield Point("cheaper", f"{metric.name} is already measured, so no tracing is needed.", fails=False)
     if design.kind == "run" and not traced:
-        have = evidence and design.instrument.get("policy", "").lower() in map(str.lower, evidence.episodes.policies)
-        what = (
-            "already has both versions, and could decide this"
-            if have
-            else "could first show whether the baseline has the fault at all"
-        )
+        have = evidence and design.instrument.policy.lower() in map(str.lower, evidence.episodes.policies)
+        what = "could first show whether the baseline has the fault at all"
+        if have:
+            what = "already has both versions, and could decide this"
         yield Point("cheaper", f"A query is free, and one on the games at hand {what}.", fails=False)
     for record in past_records():
-        if record.result == "refuted" and record.claim == claim_of(design) and record.digest != design.digest:
+        if record.result == "refuted" and record.claim == design.claim and record.digest != design.digest:
             yield Point(
                 "refuted_before",
                 f"This was refuted on {record.ran_at}: {record.hypothesis} Say what is new.",
                 fails=False,
             )
-
-
-def claim_of(design: Design) -> list[object]:
-    """What makes two designs the same idea."""
-    return [design.instrument.get("policy", "").lower(), design.measure.get("metric"), design.role, design.sign]

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import msgspec
+
 from coworld_shared.errors import InputError
 from coworld_shared.files import digest, portable
 from coworld_shared.metric import Metric
-from coworld_shared.platform.schema import document_problems
+from coworld_shared.schemas import document_problems
 from coworld_shared.text import read_text, typed_json
 from coworld_warehouse.metrics import sql_file
 
@@ -36,13 +38,35 @@ class Range:
 
     def words(self, metric: Metric | None) -> str:
         def show(bound: float) -> str:
-            return "0" if not bound else metric.show_change(bound) if metric else f"{bound:+g}"
+            if not bound:
+                return "0"
+            return metric.show_change(bound) if metric else f"{bound:+g}"
 
-        if math.isinf(self.low) or math.isinf(self.high):
-            if self.low == -self.high:
-                return "anything"
-            return f"{show(self.low)} or more" if math.isinf(self.high) else f"{show(self.high)} or less"
+        if math.isinf(self.low) and math.isinf(self.high):
+            return "anything"
+        if math.isinf(self.high):
+            return f"{show(self.low)} or more"
+        if math.isinf(self.low):
+            return f"{show(self.high)} or less"
         return f"{show(self.low)} to {show(self.high)}"
+
+
+@dataclass(frozen=True)
+class Instrument:
+    """None is a choice that the design does not state."""
+
+    kind: str = ""
+    then: str = ""
+    episodes: tuple[str, ...] = ()
+    policy: str = ""
+    against: str = "field"
+    baseline: str = ""
+    league: str = ""
+    num: int = 0
+    seats: int = 1
+    opponents: tuple[str, ...] | None = None
+    overrides: dict[str, Any] | None = None
+    private: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -57,9 +81,8 @@ class Design:
         text = read_text(path)
         fields = typed_json(text, str(path))
         # The older tool's designs have no `format`, and may have keys of their own. They render, and do not run.
-        schema = (
-            _SCHEMA if isinstance(fields, dict) and "format" in fields else _SCHEMA | {"additionalProperties": True}
-        )
+        is_ours = isinstance(fields, dict) and "format" in fields
+        schema = _SCHEMA | {"additionalProperties": not is_ours}
         if problems := document_problems(fields, schema, text):
             raise InputError("\n  ".join([f"{path} is not a valid design.", *problems[:10]]))
         return cls(path, fields)
@@ -69,14 +92,14 @@ class Design:
         return ("; ".join(value) if isinstance(value, list) else str(value)).strip()
 
     @property
-    def instrument(self) -> dict[str, Any]:
-        return dict(self.fields.get("instrument") or {})
+    def instrument(self) -> Instrument:
+        return msgspec.convert(self.fields.get("instrument", {}), Instrument, strict=False)
 
     @property
     def kind(self) -> str:
         """What finally decides: `query` or `run`. Added tracing is followed by one of them."""
-        kind = str(self.instrument.get("kind", "")).strip().lower()
-        return str(self.instrument.get("then", "")) if kind == "trace" else kind
+        kind = self.instrument.kind.strip().lower()
+        return self.instrument.then if kind == "trace" else kind
 
     @property
     def measure(self) -> dict[str, Any]:
@@ -93,7 +116,7 @@ class Design:
     @property
     def sources(self) -> list[Path]:
         """Paths in a design are relative to its file."""
-        return [self.path.parent / typed.replace("\\", "/") for typed in self.instrument.get("episodes", [])]
+        return [self.path.parent / typed.replace("\\", "/") for typed in self.instrument.episodes]
 
     def resolve_metric(self, typed: str) -> str:
         return str(self.path.parent / typed.strip()) if sql_file(typed) else typed.strip()
@@ -124,15 +147,22 @@ class Design:
     @property
     def confounds(self) -> list[tuple[str, str]]:
         """Each with its answer."""
-        entries = self.fields.get("confounds") or []
-        texts = ([entry] if isinstance(entry, str) else list(entry.values()) for entry in entries)
-        named = (
-            (entry["confound"], entry.get("answer", ""))
-            if isinstance(entry, dict) and "confound" in entry
-            else (*parts, "", "")[:2]
-            for entry, parts in zip(entries, texts, strict=True)
-        )
-        return [(what.strip(), answer.strip()) for what, answer in named]
+        pairs = []
+        for entry in self.fields.get("confounds", []):
+            if isinstance(entry, str):
+                texts = [entry]
+            elif "confound" in entry:
+                texts = [entry["confound"], entry.get("answer", "")]
+            else:  # the older tool's keys were free
+                texts = list(entry.values())
+            what, answer, *_ = *texts, "", ""
+            pairs.append((what.strip(), answer.strip()))
+        return pairs
+
+    @property
+    def claim(self) -> list[object]:
+        """What makes two designs the same idea."""
+        return [self.instrument.policy.lower(), self.measure.get("metric"), self.role, self.sign]
 
     @property
     def digest(self) -> str:

@@ -1,10 +1,8 @@
 """The games that a design names: a query's data, or the earlier games that a run is sized by."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from coworld_ab.analysis import metrics_for
 from coworld_experiment.design import Design
 from coworld_shared.episodes.model import EpisodeSet
 from coworld_shared.episodes.reader import read_episodes
@@ -12,50 +10,53 @@ from coworld_shared.errors import InputError
 from coworld_shared.estimator import ALL, Mask
 from coworld_shared.metric import Metric
 from coworld_shared.policy import pick_policy
+from coworld_shared.seats import Seats
 from coworld_survey.leads import Gap, gap, leaders
-from coworld_survey.seats import Seats
-from coworld_warehouse.metrics import described
+from coworld_warehouse.measurements import EventSource, Measurements, measure
 
 
 @dataclass(frozen=True)
 class Evidence:
     design: Design
     episodes: EpisodeSet
+    measurements: Measurements
     seats: Seats
-    metrics: dict[str, Metric]
-    metric: Metric
-    cautions: list[str]
 
     @classmethod
-    def load(cls, design: Design, expanders: Sequence[str]) -> Self | None:
-        if not design.sources:
-            return None
+    def load(cls, design: Design, source: EventSource) -> Self:
         episodes = read_episodes(*design.sources)
         episodes.require_usable()
-        measured = metrics_for(episodes, design.sources, design.all_metrics, expanders)
-        return cls(design, episodes, Seats(episodes.usable), *measured)
+        found = measure(episodes, design.all_metrics, source)
+        return cls(design, episodes, found, Seats(episodes.usable, found.measures))
+
+    @property
+    def metric(self) -> Metric:
+        return self.measurements.wanted[self.design.metric]
 
     def label(self, typed: str) -> str:
         return pick_policy(typed, self.episodes.policies, self.episodes.source)
 
-    def named(self, typed: str) -> Metric:
-        return self.metrics[described(self.design.resolve_metric(typed), [self.seats.episodes[0].game]).name]
-
     @property
     def group(self) -> str:
-        if (role := self.design.role) and role != ALL and role not in self.seats.roles:
+        role = self.design.role or ALL
+        if role != ALL and role not in self.seats.roles:
             raise InputError(f"Nobody plays {role} in {self.episodes.source}.")
-        return role or ALL
+        return role
 
     def sides(self) -> tuple[Mask, Mask]:
         """A query's two sets of seats: the policy's, and those that it is measured against."""
-        seats, policy = self.seats, self.label(self.design.instrument.get("policy", ""))
-        ours, against = seats.of(policy), self.design.instrument.get("against", "field").strip()
-        if against.lower() == "its wins":
-            return ours & ~seats.succeeded, ours & seats.succeeded
-        if against.lower() == "leaders":
-            return ours, seats.of(*leaders(seats, policy, self.group))
-        return ours, ~ours if against.lower() == "field" else seats.of(self.label(against)) & ~ours
+        seats = self.seats
+        policy = self.label(self.design.instrument.policy)
+        ours = seats.of(policy)
+        against = self.design.instrument.against.strip()
+        match against.lower():
+            case "its wins":
+                return ours & ~seats.succeeded, ours & seats.succeeded
+            case "leaders":
+                return ours, seats.of(*leaders(seats, policy, self.group))
+            case "field":
+                return ours, ~ours
+        return ours, seats.of(self.label(against)) & ~ours
 
     def gap(self, metric: Metric) -> Gap | None:
         return gap(self.seats, metric, self.group, *self.sides())

@@ -2,27 +2,31 @@
 
 from pathlib import Path
 
-from coworld_experiment.critique import Point
+from coworld_experiment.critique import critique
 from coworld_experiment.design import Design
-from coworld_experiment.records import Record
+from coworld_experiment.records import load_record
 from coworld_shared.errors import InputError
 from coworld_shared.pages import render
-from coworld_warehouse.metrics import described
+from coworld_shared.platform.models import Json
+from coworld_warehouse.measurements import EventSource
+from coworld_warehouse.metrics import find_metric
 
 
-def page(design: Design, points: list[Point], record: Record | None) -> str:
+def page(design: Design, source: EventSource, preferred: Json) -> str:
     try:
-        metric = described(design.metric)
+        metric = find_metric(design.metric)
     except InputError:
         metric = None
-    outcome = record.outcome if record else None
+    record = load_record(design.digest)
+    ruling = record.outcome if record else None
+    can_be_approved = record is None and "format" in design.fields
     own = design.fields.get("verdict") or {}  # an older design carries a verdict that its author typed
     return render(
         Path(__file__).with_name("design.html.j2"),
         design=design,
         metric=metric,
-        points=points,
+        points=critique(design, source, preferred) if can_be_approved else [],
         record=record,
-        outcome=outcome,
-        typed={} if outcome else own,
+        ruling=ruling,
+        typed={} if ruling else own,
     )

@@ -1,13 +1,51 @@
 """The approvals and results of experiments, one file for each approved design. A design file is never rewritten."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal
 
-from coworld_shared.files import Format, data_dir
+from coworld_shared.files import data_dir
+from coworld_shared.records import Format
 
-_FORMAT = Format("experiment-record", 1)
+Result = Literal["confirmed", "refuted", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """What a design's locked rule made of its games."""
+
+    result: Result
+    evidence: str
+    counted: list[str]
+    diff: float
+    low: float | None
+    high: float | None
+    backwards: bool = False
+    notes: list[str] = field(default_factory=list)
+    failed_guards: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class ExperimentRecord:
+    digest: str
+    file: str
+    """From the root of the repository, if it is inside."""
+    design: dict[str, Any]
+    claim: list[Any]
+    approved_by: str
+    words: str
+    approved_at: str
+    ran_at: str | None = None
+    result: Result | None = None
+    outcome: Ruling | None = None
+
+    @property
+    def hypothesis(self) -> str:
+        return str(self.design.get("hypothesis", ""))
+
+
+_FORMAT = Format("experiment-record", ExperimentRecord)
 
 
 def now() -> str:
@@ -18,34 +56,14 @@ def record_folder(digest: str, *, create: bool = False) -> Path:
     return data_dir("experiments", digest, create=create)
 
 
-@dataclass(frozen=True)
-class Record:
-    digest: str
-    file: str
-    """From the root of the repository, if it is inside."""
-    design: dict[str, Any]
-    claim: list[object]
-    approved_by: str
-    words: str
-    approved_at: str
-    ran_at: str | None = None
-    result: str | None = None
-    outcome: dict[str, Any] | None = None
-
-    @classmethod
-    def load(cls, digest: str) -> Self | None:
-        path = record_folder(digest) / "record.json"
-        saved = _FORMAT.load(path) if path.exists() else None
-        return cls(**{name: saved[name] for name in cls.__dataclass_fields__}) if saved else None
-
-    def save(self) -> None:
-        _FORMAT.save(record_folder(self.digest, create=True) / "record.json", asdict(self), durable=True)
-
-    @property
-    def hypothesis(self) -> str:
-        return str(self.design.get("hypothesis", ""))
+def load_record(digest: str) -> ExperimentRecord | None:
+    return _FORMAT.load(record_folder(digest) / "record.json")
 
 
-def past_records() -> list[Record]:
-    found = (Record.load(path.parent.name) for path in record_folder("").glob("*/record.json"))
+def save_record(record: ExperimentRecord) -> None:
+    _FORMAT.save(record_folder(record.digest, create=True) / "record.json", record, durable=True)
+
+
+def past_records() -> list[ExperimentRecord]:
+    found = map(_FORMAT.load, record_folder("").glob("*/record.json"))
     return sorted(filter(None, found), key=lambda record: record.approved_at)

@@ -2,6 +2,7 @@
 # /// script
 # requires-python = ">=3.11"
 # dependencies = [
+#     "chardet>=7,<8",
 #     "click>=8.2,<9",
 #     "duckdb>=1.4.1,<3",
 #     "filelock>=3.16,<5",
@@ -9,6 +10,7 @@
 #     "jinja2>=3.1,<4",
 #     "jsonschema>=4.23,<5",
 #     "markdown-it-py>=3,<5",
+#     "msgspec>=0.19,<1",
 #     "numpy>=2,<3",
 #     "pyarrow>=21,<28",
 #     "pyyaml>=6,<7",

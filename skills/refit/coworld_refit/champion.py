@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Self
 
 from coworld_refit.weights import Weights
-from coworld_shared.command import shown
 from coworld_shared.errors import MALFORMED, InputError
+from coworld_shared.terminal import shown
 
 
 def fingerprint(content: bytes | None) -> str | None:

@@ -1,4 +1,4 @@
-"""The file that describes a refit, with the flags laid over it. The keys are in references/config.md."""
+"""The file that describes a refit. The keys are in references/config.md."""
 
 import json
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ from coworld_shared.files import (
     typed_path,
     write_file,
 )
-from coworld_shared.platform.schema import document_problems
+from coworld_shared.schemas import document_problems
 from coworld_shared.text import parse_toml, read_text, typed_json
 from coworld_shared.words import listing
 
@@ -63,15 +63,12 @@ class Config:
     shuffle_labels: bool = False
 
     @classmethod
-    def load(cls, path: Path | None, out: Path | None, flags: Mapping[str, Any]) -> Self:
+    def load(cls, path: Path | None, out: Path | None) -> Self:
         """With no `path`, the nearest refit.toml in this repository is used, if there is one."""
         path = path or nearest(FILE_NAME)
-        flags = {key: value for key, value in flags.items() if value not in (None, ())}
         values = _read(path) if path else {}
-        if "episodes" in flags:  # a folder serves in place of a scrape
-            values |= {"league": None, "division": None}
         home = path.absolute().parent if path else Path.cwd()
-        return cls(home, (out or data_dir("refit", _name(path))).absolute(), **(values | flags))
+        return cls(home, (out or data_dir("refit", _name(path))).absolute(), **values)
 
     @property
     def scrapes(self) -> bool:

@@ -10,14 +10,34 @@ from coworld_requests.lookup import find_division, find_league
 from coworld_shared.episodes.model import EpisodeSet
 from coworld_shared.episodes.reader import read_episodes
 from coworld_shared.errors import InputError
-from coworld_shared.files import Format, slug
+from coworld_shared.files import slug
 from coworld_shared.platform.client import Client
+from coworld_shared.platform.models import Round
 from coworld_shared.progress import Advance, silent
-from coworld_warehouse.build import Built, build
+from coworld_shared.records import Format
+from coworld_warehouse.build import Built
+from coworld_warehouse.measurements import EventSource, warehouse_for
 from coworld_warehouse.settings import Settings
 from coworld_warehouse.workers import Workers
 
-_LEDGER, _LEDGER_FILE = Format("scrape", 1), "scrape.json"
+
+@dataclass(frozen=True)
+class ScrapedRound:
+    number: int
+    episodes: int
+    missing: int
+    complete: bool
+
+
+@dataclass(frozen=True)
+class ScrapeRecord:
+    division: str
+    """The one that was scraped last."""
+    rounds: dict[str, ScrapedRound]
+
+
+_FORMAT = Format("scrape", ScrapeRecord)
+_FILE = "scrape.json"
 
 
 @dataclass(frozen=True)
@@ -35,37 +55,44 @@ def scrape(client: Client, config: Config, advance: Advance = silent) -> Scraped
     """Append a division's rounds, newest first. Every game is kept: judging them is the dataset's job."""
     league = find_league(client, config.league) if config.league else None
     division = find_division(client, config.division, league)
-    path = config.work / _LEDGER_FILE
-    ledger = (_LEDGER.load(path) if path.exists() else {}).get("rounds", {})
+    saved = _FORMAT.load(config.work / _FILE)
+    known = saved.rounds if saved else {}
     waiting = sorted({r.id: r for r in client.rounds(division.id)}.values(), key=lambda r: -r.number)
     rounds = new = episodes = missing = 0
     for played in waiting:
         if episodes >= config.scrape_games:
             break
-        folder, entry = config.work / "episodes" / slug(division.id) / slug(played.id), ledger.get(played.id, {})
-        is_due = not (entry and entry["complete"] and (folder.exists() or not entry["episodes"]))
+        folder = config.work / "episodes" / slug(division.id) / slug(played.id)
+        before = known.get(played.id)
+        is_due = not (before and before.complete and (folder.exists() or not before.episodes))
         if is_due:
-            entry = {"number": played.number, "episodes": 0, "missing": 0, "complete": played.over}
-            if next(client.round_episodes(played.id), None):
-                got = fetch(client, Selection(rounds=(played.id,)), folder).reckoning
-                entry |= {"episodes": got.requested, "missing": got.missing}
-                entry["complete"] = played.over and not got.missing
-            ledger[played.id], new = entry, new + 1
-        rounds, episodes, missing = rounds + 1, episodes + entry["episodes"], missing + entry["missing"]
-        if is_due or rounds == 1:  # the ledger also says which division is the current one
-            _LEDGER.save(path, {"division": division.id, "rounds": ledger})
+            known[played.id] = _fetch_round(client, played, folder)
+            new += 1
+        if is_due or not rounds:
+            _FORMAT.save(config.work / _FILE, ScrapeRecord(division.id, known))
+        rounds += 1
+        episodes += known[played.id].episodes
+        missing += known[played.id].missing
         advance(min(episodes, config.scrape_games), config.scrape_games)
     if not episodes:
         raise InputError(f"{division.name} of {division.league.name} has played no episode. Choose another `division`.")
     return Scraped(f"{division.league.name} {division.name}", rounds, new, episodes, missing, len(waiting) - rounds)
 
 
+def _fetch_round(client: Client, played: Round, folder: Path) -> ScrapedRound:
+    if next(client.round_episodes(played.id), None) is None:
+        return ScrapedRound(played.number, 0, 0, played.over)
+    got = fetch(client, Selection(rounds=(played.id,)), folder).totals
+    return ScrapedRound(played.number, got.requested, got.missing, played.over and not got.missing)
+
+
 def read_corpus(config: Config) -> EpisodeSet:
     folders = list(config.episodes)
     if config.scrapes:
-        if not (config.work / _LEDGER_FILE).exists():
+        saved = _FORMAT.load(config.work / _FILE)
+        if saved is None:
             raise InputError("Nothing has been scraped yet. Run `refit scrape`, or `refit run` for every stage.")
-        folders.append(config.work / "episodes" / slug(_LEDGER.load(config.work / _LEDGER_FILE)["division"]))
+        folders.append(config.work / "episodes" / slug(saved.division))
     if not folders:
         raise InputError(f"Say which games to learn from: --episodes DIR, or `league` or `episodes` in {FILE_NAME}.")
     return read_episodes(*folders)
@@ -75,6 +102,10 @@ def warehouse_of(config: Config) -> Path:
     return config.work / "warehouse"
 
 
-def expand(episodes: EpisodeSet, config: Config, workers: int | None, advance: Advance = silent) -> Built:
-    settings = Settings.finding(config.expander, cadence=config.sample_unit_ticks)
-    return build(episodes, warehouse_of(config), settings, workers=Workers(workers), advance=advance)
+def expand(episodes: EpisodeSet, config: Config, workers: int | None) -> Built:
+    """The refit has a warehouse of its own, since its snapshots have to fall on the player's sampling grid."""
+    settings = Settings(cadence=config.sample_unit_ticks)
+    source = EventSource(warehouse_of(config), "always", config.expander, settings, Workers(workers))
+    _, built = warehouse_for(episodes, source)
+    assert built
+    return built

@@ -23,18 +23,48 @@ from coworld_shared.accounting import Accounting
 from coworld_shared.episodes.model import Episode, EpisodeSet, one_game
 from coworld_shared.errors import InputError
 from coworld_shared.estimator import Counts, Floats
-from coworld_shared.files import Format, replacing
+from coworld_shared.files import replacing
+from coworld_shared.records import Format
 from coworld_shared.replays import find_replay
 from coworld_shared.words import count, listing
 from coworld_warehouse.diagnosis import diagnose
+from coworld_warehouse.manifest import MANIFEST_FILE
 from coworld_warehouse.query import Warehouse
-from coworld_warehouse.store import MANIFEST_FILE, Store
+from coworld_warehouse.store import Store
 
 REPLAY_PREFIX = "_replay."
 """When the player's trace is the source, the replay's values are kept under this."""
 
-_FORMAT, _FILE = Format("dataset", 1), "dataset.parquet"
+_FILE = "dataset.parquet"
 _KEYS = ("episode_id", "decision", "label")
+
+
+@dataclass(frozen=True)
+class Constant:
+    player: Any
+    """The value that the player assumes."""
+    games: dict[str, int]
+    """How many games have each value, as JSON."""
+
+
+@dataclass(frozen=True)
+class DatasetRecord:
+    """Kept in the Parquet file's metadata."""
+
+    key: str
+    sources: str | None
+    rehearsal: bool
+    digest: str
+    feature_set: str
+    episodes: Accounting
+    games: int
+    oldest: str | None
+    newest: str | None
+    constants: dict[str, Constant]
+    cautions: list[str]
+
+
+_FORMAT = Format("dataset", DatasetRecord)
 
 
 @dataclass(frozen=True)
@@ -42,31 +72,31 @@ class Dataset:
     """Rows are in the order played. Every column is a feature, except the `_KEYS` and those that start with `_`."""
 
     rows: pa.Table
-    about: Mapping[str, Any]
+    about: DatasetRecord
 
     @classmethod
     def load(cls, config: Config) -> Self:
         path, again = config.results / _FILE, "Run `refit dataset`, or `refit run` for every stage."
         try:
             rows = pq.read_table(path)
-            about = json.loads(rows.schema.metadata[b"coworld-skills"])
+            about = _FORMAT.decode(json.loads(rows.schema.metadata[b"coworld-skills"]), path)
         except (OSError, pa.ArrowException, LookupError, TypeError) as error:
             raise InputError(f"There is no readable dataset at {path}. {again}") from error
-        if not _FORMAT.matches(about, path) or about["key"] != config.dataset_key:
+        if about.key != config.dataset_key:
             raise InputError(f"The dataset at {path} was made with other settings. {again}")
-        if config.sources_key not in (None, about["sources"]):
+        if config.sources_key not in (None, about.sources):
             raise InputError(f"The dataset at {path} was made from other games. {again}")
         return cls(rows, about)
 
     def save(self, config: Config) -> Path:
         with replacing(config.results / _FILE) as scratch:
-            stamped = self.rows.replace_schema_metadata({"coworld-skills": json.dumps(_FORMAT.stamp(self.about))})
+            stamped = self.rows.replace_schema_metadata({"coworld-skills": json.dumps(_FORMAT.encode(self.about))})
             pq.write_table(stamped, scratch, compression="zstd")
         return config.results / _FILE
 
     @property
     def accounting(self) -> Accounting:
-        return Accounting(**self.about["episodes"])
+        return self.about.episodes
 
     @cached_property
     def features(self) -> dict[str, Floats]:
@@ -83,7 +113,7 @@ class Dataset:
 
     @property
     def games(self) -> int:
-        return int(self.about["games"])
+        return self.about.games
 
     @cached_property
     def decision(self) -> Counts | None:
@@ -126,26 +156,26 @@ def make_dataset(episodes: EpisodeSet, config: Config) -> Dataset:
     if config.shuffle_labels:
         shuffled = rows["label"].take(np.random.default_rng(0).permutation(len(rows)))
         rows = rows.set_column(rows.column_names.index("label"), "label", shuffled)
-    cautions += EpisodeSet(tuple(kept), episodes.source).cautions() + _dead_features(rows)
+    cautions += EpisodeSet(tuple(kept), episodes.paths).cautions() + _dead_features(rows)
     cautions += [f"{count(number, 'traced snapshot')} {why} could not be used." for why, number in lost.items()]
     if games < len(kept):
         cautions.append(
             f"{count(len(kept) - games, 'episode')} are copies of others. Copies share a fold, and count as one game."
         )
     dates = [episode.created_at.isoformat() for episode in kept if episode.created_at]
-    about = {
-        "key": config.dataset_key,
-        "sources": config.sources_key,
-        "rehearsal": any(episode.rehearsal for episode in kept),
-        "digest": _digest(rows),
-        "feature_set": config.features.stem if isinstance(config.features, Path) else config.features,
-        "episodes": accounting.to_json(),
-        "games": games,
-        "oldest": dates[0] if dates else None,
-        "newest": dates[-1] if dates else None,
-        "constants": _constants(kept, traced_configs, config),
-        "cautions": cautions,
-    }
+    about = DatasetRecord(
+        key=config.dataset_key,
+        sources=config.sources_key,
+        rehearsal=any(episode.rehearsal for episode in kept),
+        digest=_digest(rows),
+        feature_set=config.features.stem if isinstance(config.features, Path) else config.features,
+        episodes=accounting,
+        games=games,
+        oldest=dates[0] if dates else None,
+        newest=dates[-1] if dates else None,
+        constants=_constants(kept, traced_configs, config),
+        cautions=cautions,
+    )
     return Dataset(rows, about)
 
 
@@ -220,9 +250,7 @@ def _dead_features(rows: pa.Table) -> list[str]:
     return [f"{listing(fixed, 30)}. {why}"] if fixed else []
 
 
-def _constants(kept: Sequence[Episode], traced: Mapping[str, str | None], config: Config) -> dict[str, Any]:
-    """For each constant that the player assumes, its value and how many games have each value."""
-
+def _constants(kept: Sequence[Episode], traced: Mapping[str, str | None], config: Config) -> dict[str, Constant]:
     def plain(name: str) -> str:
         return re.sub(r"[\W_]", "", name).lower()
 
@@ -234,4 +262,4 @@ def _constants(kept: Sequence[Episode], traced: Mapping[str, str | None], config
         values = {plain(name): value for name, value in stated.items()}
         for key, tally in seen.items():
             tally[json.dumps(values.get(key))] += 1
-    return {name: {"player": value, "games": dict(seen[key])} for key, (name, value) in assumed.items()}
+    return {name: Constant(value, dict(seen[key])) for key, (name, value) in assumed.items()}

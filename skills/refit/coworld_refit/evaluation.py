@@ -151,7 +151,7 @@ def _cues(data: Dataset, fits: list[Weights]) -> list[Cue]:
 
 
 def _cautions(data: Dataset, candidate: Weights, champion: Champion, rivalry: Rivalry | None) -> list[str]:
-    cautions = list(data.about["cautions"])
+    cautions = list(data.about.cautions)
     alone = {name: auc_terms(data.labels, values).mean() for name, values in data.features.items()}
     if leaks := [name for name, area in alone.items() if max(area, 1 - area) > _TOO_GOOD]:
         cautions.append(f"{listing(leaks)} alone gives the label away. Can the player know it when it decides?")
@@ -167,7 +167,7 @@ def _cautions(data: Dataset, candidate: Weights, champion: Champion, rivalry: Ri
             f"Only ever seen with one label, so each nearly decides alone: {listing(one_sided)}. That is "
             "right if a rule of the game makes it so. If it is only this field's habit, a rival can exploit it."
         )
-    if data.about["newest"] is None:
+    if data.about.newest is None:
         cautions.append("These games have no dates, so the held-out ones are not the newest, and none is preferred.")
     if rivalry and champion.weights:
         if rivalry.unscored:

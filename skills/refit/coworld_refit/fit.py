@@ -56,9 +56,7 @@ class Learner:
         )
         self.fold = (np.random.default_rng(0).permutation(data.games) % FOLDS)[data.game]
         self._fold_models: dict[float, list[LogisticRegression]] = {}
-        self.recipe = digest(
-            [data.about["digest"], self._schema, vars(self._encoding), self._unit, config.half_life_days]
-        )
+        self.recipe = digest([data.about.digest, self._schema, vars(self._encoding), self._unit, config.half_life_days])
 
     def model(self, rows: Mask, strength: float) -> LogisticRegression:
         labels, weight = self._data.labels[rows], self.recency[rows]
@@ -109,19 +107,19 @@ def fit(data: Dataset, learner: Learner, config: Config) -> Weights:
     loss = {strength: float(losses(data.labels, p).mean()) for strength, p in predictions.items()}
     best = min(STRENGTHS, key=loss.__getitem__)
     provenance = {
-        "feature_set": data.about["feature_set"],
+        "feature_set": data.about.feature_set,
         "trained": datetime.now(UTC).isoformat(timespec="seconds"),
-        "dataset": data.about["digest"],
+        "dataset": data.about.digest,
         "games": data.games,
         "rows": len(data.labels),
-        "oldest_game": data.about["oldest"],
-        "newest_game": data.about["newest"],
+        "oldest_game": data.about.oldest,
+        "newest_game": data.about.newest,
         "half_life_days": config.half_life_days,
         "C": best,
         "cv_auc": round(auc(data.labels, predictions[best], data.game).value, 4),
         "cv_log_loss": round(loss[best], 4),
         "recipe": learner.recipe,
-    } | ({"rehearsal": True} if data.about["rehearsal"] else {})
+    } | ({"rehearsal": True} if data.about.rehearsal else {})
     weights = replace(learner.weights(learner.model(np.ones(len(data.labels), bool), best)), provenance=provenance)
     write_json(candidate_path(config), weights.to_json())
     return weights

@@ -8,7 +8,7 @@ from coworld_refit.config import Config
 from coworld_refit.dataset import Dataset
 from coworld_refit.evaluation import FEWEST_UNSEEN_GAMES, Evaluation
 from coworld_refit.weights import Weights
-from coworld_shared.command import shown
+from coworld_shared.terminal import shown
 from coworld_shared.words import count, listing
 
 PASSED, FAILED, SKIPPED = "passed", "failed", "skipped"
@@ -89,19 +89,19 @@ def _champion(candidate: Weights, champion: Champion, found: Evaluation, config:
 
 def _constants(data: Dataset, candidate: Weights, champion: Champion, config: Config) -> Gate:
     faults, checked = [], []
-    for name, known in data.about["constants"].items():
-        others = {value: games for value, games in known["games"].items() if json.loads(value) != known["player"]}
-        if others.keys() == known["games"].keys() == {"null"}:
+    for name, known in data.about.constants.items():
+        others = {value: games for value, games in known.games.items() if json.loads(value) != known.player}
+        if others.keys() == known.games.keys() == {"null"}:
             faults.append(f"No game's config has `{name}`. Check its name under `constants`.")
         elif others:
             where = listing(
                 f"{'unknown' if value == 'null' else value} in {games:,}" for value, games in others.items()
             )
             faults.append(
-                f"The player's {name} is {known['player']}, but it is {where} of the games. "
+                f"The player's {name} is {known.player}, but it is {where} of the games. "
                 "Update the player and `constants`, or leave older games out with `since`."
             )
-        checked.append(f"{name} {known['player']}")
+        checked.append(f"{name} {known.player}")
     unit = config.constants.get("sample_unit_ticks", champion.weights and champion.weights.sample_unit_ticks)
     if unit is not None:
         checked.append(f"a sample every {unit} ticks")

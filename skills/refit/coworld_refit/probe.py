@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from coworld_shared.command import shown
 from coworld_shared.errors import InputError
 from coworld_shared.files import data_dir, digest, locked, name_after, slug
 from coworld_shared.programs import capped, run_program
+from coworld_shared.terminal import shown
 from coworld_shared.text import read_text
 
 NIM = (

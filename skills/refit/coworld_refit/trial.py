@@ -14,10 +14,10 @@ from pathlib import Path
 from coworld_refit.champion import Champion
 from coworld_refit.config import Config
 from coworld_refit.gates import FAILED, PASSED, SKIPPED, Gate, failed
-from coworld_shared.command import shown
-from coworld_shared.files import repo_root
+from coworld_shared.files import checkouts
 from coworld_shared.programs import last_words, run_program
 from coworld_shared.progress import note
+from coworld_shared.terminal import shown
 
 _NEVER_COPIED = {".git", ".coworld-skills", ".venv", "venv", "node_modules", "__pycache__"}
 
@@ -51,7 +51,9 @@ def command_gates(candidate: bytes, champion: Champion, config: Config, not_now:
 
 
 def _try(name: str, command: str, candidate: bytes, champion: Champion, config: Config) -> Gate:
-    root, scratch = repo_root(config.home.resolve()), config.work.resolve() / "trial"
+    home = config.home.resolve()
+    root = next(iter(checkouts(home)), home)
+    scratch = config.work.resolve() / "trial"
     copy = scratch / root.name
     shutil.rmtree(scratch, ignore_errors=True)  # a killed run leaves one
     try:

@@ -5,13 +5,13 @@ from datetime import datetime
 from pathlib import Path
 
 from coworld_refit import gates
+from coworld_refit.attempt import Attempt
 from coworld_refit.dataset import Dataset
 from coworld_refit.evaluation import FEWEST_UNSEEN_GAMES, Evaluation
-from coworld_refit.outcome import Outcome
 from coworld_refit.vendor import steps
-from coworld_shared.command import shown
 from coworld_shared.estimator import Estimate
 from coworld_shared.pages import render
+from coworld_shared.terminal import shown
 from coworld_shared.words import count, listing
 
 
@@ -24,19 +24,19 @@ def figure(estimate: Estimate, form: str = ".3f") -> str:
 
 
 def corpus(data: Dataset) -> str:
-    days = " to ".join(dict.fromkeys(data.about[end][:10] for end in ("oldest", "newest") if data.about[end]))
+    days = " to ".join(dict.fromkeys(end[:10] for end in (data.about.oldest, data.about.newest) if end))
     size = f"{count(len(data.labels), 'row')} of {count(len(data.features), 'feature')}"
     return f"{size} from {count(data.games, 'game')}{f', played {days}' if days else ''}."
 
 
-def headline(outcome: Outcome) -> str:
-    shipped, path = outcome.shipped, outcome.champion.path
+def headline(attempt: Attempt) -> str:
+    shipped, path = attempt.shipped, attempt.champion.path
     name = path.name if path else "the player"
-    if stopped := [gate.name for gate in gates.failed(outcome.gates)]:
+    if stopped := [gate.name for gate in gates.failed(attempt.gates)]:
         return f"Stopped at the {listing(stopped)} gate{'s' * (len(stopped) > 1)}. Nothing in the player was changed."
     if shipped and shipped.fault and path:
         return shipped.failure(path)
-    if outcome.status == "current":
+    if attempt.status == "current":
         return "The player has these weights already."
     ran = f" Ran {listing(shipped.ran)}." if shipped and shipped.ran else ""
     return (
@@ -56,18 +56,18 @@ def growth(found: Evaluation) -> str:
     return f"No measurable gain {span}: the cut in log loss is {figure(gain, '+.4f')}."
 
 
-def cadence(outcome: Outcome) -> str:
+def cadence(attempt: Attempt) -> str:
     """How often a refit is worth its while."""
-    gain, about = outcome.found.last_doubling, outcome.data.about
-    if not outcome.found.predicts:
+    gain, about = attempt.found.last_doubling, attempt.data.about
+    if not attempt.found.predicts:
         return ""
     if gain and gain.low is not None and gain.low <= 0:
         return "Refit when the game or the field changes; once a week is plenty."
-    wanted = max(FEWEST_UNSEEN_GAMES, outcome.found.held_out_games)
-    span = (
-        datetime.fromisoformat(about["newest"]) - datetime.fromisoformat(about["oldest"]) if about["newest"] else None
-    )
-    days = math.ceil(wanted * span.days / outcome.data.games) if span else 0
+    wanted = max(FEWEST_UNSEEN_GAMES, attempt.found.held_out_games)
+    days = 0
+    if about.oldest and about.newest:
+        span = datetime.fromisoformat(about.newest) - datetime.fromisoformat(about.oldest)
+        days = math.ceil(wanted * span.days / about.games)
     return f"Refit after {wanted:,} more games" + (f": at this pace, every {count(days, 'day')}." if days else ".")
 
 
@@ -77,8 +77,8 @@ def steadiness(found: Evaluation) -> str:
     return "Every cue kept its direction as the corpus grew." if found.predicts and len(found.curve) > 1 else ""
 
 
-def live(outcome: Outcome) -> str | None:
-    if parity := outcome.found.parity:
+def live(attempt: Attempt) -> str | None:
+    if parity := attempt.found.parity:
         differing = [feature.feature for feature in parity.features if feature.differs]
         return (
             f"On {count(parity.games, 'traced game')}, AUC is {parity.replay_auc.value:.3f} with the replay's features "
@@ -88,10 +88,10 @@ def live(outcome: Outcome) -> str | None:
     return None
 
 
-def text(outcome: Outcome) -> list[str]:
-    found, config = outcome.found, outcome.config
-    lines = [headline(outcome), *([outcome.shipped.fault] if outcome.shipped and outcome.shipped.fault else [])]
-    lines += [f"Episodes: {outcome.data.accounting}", f"Dataset: {corpus(outcome.data)}"]
+def text(attempt: Attempt) -> list[str]:
+    found, config = attempt.found, attempt.config
+    lines = [headline(attempt), *([attempt.shipped.fault] if attempt.shipped and attempt.shipped.fault else [])]
+    lines += [f"Episodes: {attempt.data.accounting}", f"Dataset: {corpus(attempt.data)}"]
     lines.append(
         f"AUC {figure(found.out_of_fold.auc)} out of fold, and {figure(found.held_out.auc)} on the newest "
         f"{count(found.held_out_games, 'game')}. Log loss {found.out_of_fold.log_loss.value:.3f}, against "
@@ -102,27 +102,27 @@ def text(outcome: Outcome) -> list[str]:
             f"Acting at {rule.threshold:.0%} or more: {rule.right:,} right and {rule.wrong:,} wrong, a net "
             f"{figure(rule.net_per_100, '+.1f')} per 100 decisions over always skipping."
         )
-    lines += filter(None, [f"{growth(found)} {cadence(outcome)}".strip(), steadiness(found), live(outcome), "Gates:"])
+    lines += filter(None, [f"{growth(found)} {cadence(attempt)}".strip(), steadiness(found), live(attempt), "Gates:"])
     lines += [
         f"  {gate.state.upper() if gate.state == gates.FAILED else gate.state:7}  {gate.name:9}  {gate.detail}"
-        for gate in outcome.gates
+        for gate in attempt.gates
     ]
     lines += [f"Caution: {caution}" for caution in found.cautions]
-    if outcome.status == "passed" and outcome.champion.path:
+    if attempt.status == "passed" and attempt.champion.path:
         lines.append(
-            f"Vendoring would write {shown(outcome.champion.path)}"
+            f"Vendoring would write {shown(attempt.champion.path)}"
             + "".join(f", then run {name}" for name in steps(config))
             + "."
         )
-    return [*lines, f"Report: {shown(outcome.page)}"]
+    return [*lines, f"Report: {shown(attempt.page)}"]
 
 
-def page(outcome: Outcome) -> str:
-    found = outcome.found
-    words = {"headline": headline(outcome), "corpus": corpus(outcome.data), "cautions": found.cautions}
+def page(attempt: Attempt) -> str:
+    found = attempt.found
+    words = {"headline": headline(attempt), "corpus": corpus(attempt.data), "cautions": found.cautions}
     words |= {
-        "growth": f"{growth(found)} {cadence(outcome)}",
+        "growth": f"{growth(found)} {cadence(attempt)}",
         "steadiness": steadiness(found),
-        "live": live(outcome) or "",
+        "live": live(attempt) or "",
     }
-    return render(Path(__file__).with_name("report.html.j2"), outcome=outcome, found=found, words=words, spread=spread)
+    return render(Path(__file__).with_name("report.html.j2"), attempt=attempt, found=found, words=words, spread=spread)

@@ -2,32 +2,25 @@
 
 import contextlib
 import threading
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
-from urllib.parse import quote
 
 import click
 
-from coworld_shared.command import (
+from coworld_shared.cli.command import Command, answer, page_path
+from coworld_shared.cli.options import (
     FILE,
     PATH,
-    Command,
-    answer,
-    command_line,
+    expander_option,
     json_file_option,
     json_option,
-    page_path,
+    page_option,
+    preferences_option,
     server_option,
-    shown,
 )
 from coworld_shared.errors import InputError
 from coworld_shared.files import data_dir, name_after, slug, write_file
-from coworld_shared.words import listing
-from coworld_warehouse.cli.building import expander_option, refuse_expanders
-
-if TYPE_CHECKING:
-    from coworld_survey.survey import Survey
+from coworld_shared.preferences import Preferences
+from coworld_shared.terminal import command_line, shown
 
 _highlight_option = click.option(
     "--highlight", metavar="NAME[:vN]", help="Your policy. Default: the one in the most episodes."
@@ -42,25 +35,29 @@ _highlight_option = click.option(
     "--warehouse", type=PATH, help="Adds behaviour. Default: the one that `build` made of these folders, if any."
 )
 @click.option(
-    "--metric", "metrics", multiple=True, metavar="FILE.sql|fired:EVENT", help="One more metric, from the warehouse."
+    "--metric", "metrics", multiple=True, metavar="FILE.sql|fired:EVENT", help="One more metric, from events."
 )
+@expander_option
 @click.option("--game-version", metavar="VERSION", help="Only the episodes of this version of the game.")
 @click.option("--reasons", type=FILE, help="JSON from an episode's id or folder name to why it is worth watching.")
 @click.option("--title", help="The page's title.")
 @click.option("--mint-replays", is_flag=True, hidden=True, expose_value=False)  # replay links are always written
-@click.option("-o", "--out", type=PATH, help="The page. Default: one under .coworld-skills/.")
+@page_option
 @json_file_option
+@preferences_option
 def survey(
     paths: tuple[Path, ...],
     episodes: tuple[Path, ...],
     highlight: str | None,
     warehouse: Path | None,
     metrics: tuple[str, ...],
+    expanders: tuple[str, ...],
     game_version: str | None,
     reasons: Path | None,
     title: str | None,
     out: Path | None,
     json_file: str | None,
+    preferences: Preferences,
 ) -> None:
     """Show where a policy stands, what is weak, and which games to watch.
 
@@ -71,66 +68,52 @@ def survey(
     from coworld_shared.episodes.reader import read_episodes
     from coworld_survey import wording
     from coworld_survey.shortlist import read_reasons
+    from coworld_survey.survey import of_game_version
     from coworld_survey.survey import survey as take_survey
-    from coworld_warehouse.store import usual_warehouse
+    from coworld_warehouse.measurements import EventSource
 
-    if not (sources := [*paths, *episodes]):
+    sources = [*paths, *episodes]
+    if not sources:
         raise InputError("Say what to survey: give a folder of episodes.")
     found = read_episodes(*sources)
     if game_version:
-        if game_version not in (versions := {episode.game_version for episode in found.episodes}):
-            raise InputError(
-                f"No episode is of game version {game_version}. There are {listing(filter(None, versions))}."
-            )
-        kept = (e if e.game_version == game_version else e.excluding("other_game_version") for e in found.episodes)
-        found = replace(found, episodes=tuple(kept))
-    warehouse, own_reasons = warehouse or usual_warehouse(sources), reasons and read_reasons(reasons, found.episodes)
-    result = take_survey(
-        found, highlight=highlight, warehouse=warehouse, extra_metrics=metrics, reasons=own_reasons or {}
-    )
+        found = of_game_version(found, game_version)
+    # Without a metric that asks for events, a survey builds nothing, and has no use for a preferred expander.
+    source = EventSource.from_flags(warehouse, expanders, preferences if metrics else Preferences(ignored=True))
+    own_reasons = read_reasons(reasons, found.episodes) if reasons else {}
+    result = take_survey(found, highlight=highlight, source=source, extra_metrics=metrics, reasons=own_reasons)
+    warehouse = result.warehouse
     page = page_path(out, "survey", f"{name_after(sources)}-{slug(result.highlight)}")
-    write_file(page, wording.page(result, title, _write_viewers(result, page)))
-    lines = [*wording.text(result), "", f"Page: {shown(page)}"]
-    if warehouse is None:
-        lines.append(
-            f"Next, for behaviour and a viewer, build and then survey again: {command_line('build', *sources)}"
-        )
-    elif result.leads:
-        lines.append(
-            f"Next, the experiment skill, or to look into a lead: {command_line('query', warehouse, '--recipes')}"
-        )
-    else:
-        lines.append(f"Next: {command_line('query', warehouse, '--recipes')}")
+    viewers = {}
+    then = f"Next, for behaviour and a viewer, build and then survey again: {command_line('build', *sources)}"
+    if warehouse:
+        from coworld_survey.viewer import write_viewers
+
+        viewers = write_viewers(warehouse, (pick.episode_id for pick in result.shortlist), page)
+        then = "Next, the experiment skill, or to look into a lead" if result.leads else "Next"
+        then += f": {command_line('query', warehouse, '--recipes')}"
+    write_file(page, wording.page(result, title, viewers))
+    lines = [*wording.text(result), "", f"Page: {shown(page)}", then]
     places = {"page": str(page.absolute()), "warehouse": warehouse and str(warehouse.absolute())}
-    answer(lines, result.to_json() | {"leads": wording.all_leads(result)} | places, json_file)
+    answer(lines, result.to_json() | {"leads": wording.all_leads(result)} | places, json_file, preferences)
 
 
-def _write_viewers(result: "Survey", page: Path) -> dict[str, str]:
-    """A viewer for each game on the short list that can be drawn, and its link from `page`."""
-    if result.warehouse is None:
-        return {}
-    from coworld_survey.viewer import viewer_page
-    from coworld_warehouse.query import Warehouse
-
-    links = {}
-    with Warehouse(result.warehouse) as warehouse:
-        for pick in result.shortlist:
-            with contextlib.suppress(InputError):
-                name = f"{page.stem}-games/{slug(pick.episode_id)}.html"
-                write_file(page.parent / name, viewer_page(warehouse, pick.episode_id))
-                links[pick.episode_id] = quote(name)
-    return links
-
-
-@click.command(cls=Command, preferences=("expander",))
+@click.command(cls=Command)
 @click.argument("episode")
 @click.option("--warehouse", type=PATH, help="Take EPISODE as an id in this warehouse.")
 @click.option("--tick", type=click.IntRange(min=0), help="Give the link that opens at this tick.")
 @expander_option
-@click.option("-o", "--out", type=PATH, help="The page. Default: one under .coworld-skills/.")
+@page_option
 @json_option
+@preferences_option
 def view(
-    episode: str, warehouse: Path | None, tick: int | None, expanders: tuple[str, ...], out: Path | None, as_json: bool
+    episode: str,
+    warehouse: Path | None,
+    tick: int | None,
+    expanders: tuple[str, ...],
+    out: Path | None,
+    as_json: bool,
+    preferences: Preferences,
 ) -> None:
     """Draw one episode as a page that plays offline.
 
@@ -140,25 +123,24 @@ def view(
     Example:
       coworld-skills view episodes/ereq_... --tick 1115
     """
-    from coworld_survey.viewer import already_drawn, viewer_page
-    from coworld_warehouse.build import build
+    from coworld_survey.viewer import viewer_page
+    from coworld_warehouse.measurements import EventSource, warehouse_for
     from coworld_warehouse.query import Warehouse
     from coworld_warehouse.recipes import only_episode
-    from coworld_warehouse.settings import Settings
 
-    if warehouse:
-        refuse_expanders(expanders)
+    source = EventSource.from_flags(warehouse, expanders, preferences)
     if Path(episode).exists() or warehouse is None:
-        found, folder = only_episode(episode), Path(episode).resolve().parent
+        found = only_episode(episode)
         episode = found.episodes[0].id
-        if (warehouse := warehouse or already_drawn(episode, folder)) is None:
-            settings = Settings.finding(expanders)
-            warehouse = build(found, data_dir("warehouses", "viewed"), settings).folder
+        warehouse, _ = warehouse_for(found, source)
+    assert warehouse
     page = page_path(out, "view", slug(episode))
     with Warehouse(warehouse) as opened:
         write_file(page, viewer_page(opened, episode))
     link = page.absolute().as_uri() + ("" if tick is None else f"#tick={tick}")
-    answer([f"Page: {shown(page)}", f"Open: {link}"], {"page": str(page.absolute()), "link": link}, as_json)
+    answer(
+        [f"Page: {shown(page)}", f"Open: {link}"], {"page": str(page.absolute()), "link": link}, as_json, preferences
+    )
 
 
 @click.command(cls=Command)
@@ -181,11 +163,12 @@ def dashboard(
     """
     from coworld_artifacts.download import Options, downloading
     from coworld_artifacts.selection import Selection
-    from coworld_requests.cli.following import request_names
+    from coworld_requests.handles import request_names
     from coworld_shared.platform.client import Client
     from coworld_survey.dashboard import Dashboard
 
-    names, stop = request_names(requests), threading.Event()
+    names = request_names(requests)
+    stop = threading.Event()
     folder = data_dir("dashboards", Selection(tuple(names)).folder_name)
     with Client.connect(server) as client, downloading(client, folder, Options(("results",))) as download:
         live = Dashboard(client, download, names, highlight, interval)

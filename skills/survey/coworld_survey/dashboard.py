@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from coworld_artifacts.download import Download
-from coworld_requests.ledger import expand_handles
+from coworld_requests.handles import expand_handles
 from coworld_requests.status import Status
 from coworld_requests.watch import Watch
 from coworld_shared.episodes.reader import scan
@@ -28,9 +28,15 @@ class Dashboard:
     def __init__(
         self, client: Client, download: Download, names: Sequence[str], highlight: str | None, interval: float
     ) -> None:
-        self._client, self._download, self._names, self._highlight = client, download, names, highlight
-        self._watch, self._interval = Watch(client, interval, deadline_minutes=float("inf")), interval
-        self._panels, self._heard_at, self._problem, self._unsent = "", time.monotonic(), "", 0
+        self._client = client
+        self._download = download
+        self._names = names
+        self._highlight = highlight
+        self._interval = interval
+        self._watch = Watch(client, interval, deadline_minutes=float("inf"))
+        self._panels = self._problem = ""
+        self._heard_at = time.monotonic()
+        self._unsent = 0
         self._settled = -1
         self._context: dict[str, object] = {}
 

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
-from coworld_shared.estimator import ALL, Mask, differences
+from coworld_shared.estimator import ALL, Mask, differences, student
 from coworld_shared.metric import Metric
-from coworld_survey.seats import Seats
+from coworld_shared.seats import Seats
 
 FALSE_DISCOVERY_RATE = 0.05
 FEWEST_EPISODES = 8
@@ -48,17 +47,29 @@ class Lead:
 
 def gap(seats: Seats, metric: Metric, group: str, ours: Mask, theirs: Mask) -> Gap | None:
     """The two sets share episodes, so their residuals are taken together within each."""
-    inside, everything = seats.in_group(group), np.array([len(seats.episodes)])
-    a, b = (seats.tally(metric, np.flatnonzero(mask & inside)) for mask in (theirs, ours))
-    if min(np.count_nonzero(a.seats), np.count_nonzero(b.seats)) < FEWEST_EPISODES:
+    inside = seats.in_group(group)
+    own = seats.tally(metric, np.flatnonzero(ours & inside))
+    other = seats.tally(metric, np.flatnonzero(theirs & inside))
+    if min(np.count_nonzero(own.seats), np.count_nonzero(other.seats)) < FEWEST_EPISODES:
         return None
-    found = differences(a, b, everything, everything, paired=True)
-    diff, se, freedom = float(found.diff[0]), float(found.se[0]), found.degrees_of_freedom[0]
+    everything = np.array([len(seats.episodes)])
+    found = differences(other, own, everything, everything, paired=True)
+    diff = float(found.diff[0])
+    se = float(found.se[0])
     if not (diff or se):
         return None
-    p, half = (2 * float(stdtr(freedom, -abs(diff) / se)) if se else 0.0), float(stdtrit(freedom, 0.975)) * se
-    values, sizes = (float(found.cand[0]), float(found.base[0])), (int(found.n_cand[0]), int(found.n_base[0]))
-    return Gap(metric.name, group, *values, diff - half, diff + half, *sizes, p)
+    half, p = student(diff, se, found.degrees_of_freedom[0])
+    return Gap(
+        metric.name,
+        group,
+        value=float(found.cand[0]),
+        other=float(found.base[0]),
+        low=diff - half,
+        high=diff + half,
+        episodes=int(found.n_cand[0]),
+        other_episodes=int(found.n_base[0]),
+        p=p,
+    )
 
 
 def discoveries(gaps: Sequence[Gap]) -> list[Gap]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coworld_shared.estimator import ALL, Estimate, Floats, Mask, ratio
+from coworld_shared.estimator import ALL, Estimate, Floats, Indexes, Mask, estimate, ratio
 from coworld_shared.metric import Metric
-from coworld_survey.seats import Indexes, Seats
+from coworld_shared.seats import Seats
 
 _PRIOR_SD, _ROLE_PRIOR_SD = 1.0, 3.0
 """Log-odds. The prior keeps a policy that never lost finite, and says that large strengths need evidence."""
@@ -50,7 +50,8 @@ def head_to_head(seats: Seats, policies: Sequence[str]) -> dict[tuple[str, str],
     cells = {}
     for code, rows in zip(codes.tolist(), np.split(order, starts[1:]), strict=False):
         episodes = np.unique(seats.episode[first[rows]], return_inverse=True)[1]
-        wins, meetings = np.bincount(episodes, won[rows]).astype(float), np.bincount(episodes).astype(float)
+        wins = np.bincount(episodes, won[rows]).astype(float)
+        meetings = np.bincount(episodes).astype(float)
         row, column = divmod(code, len(seats.policies))
         cells[seats.policies[row], seats.policies[column]] = ratio(wins, meetings, is_rate=True)
     return cells
@@ -63,7 +64,7 @@ def teammates(seats: Seats, policy: str, metric: Metric) -> list[Teammate]:
     for other in (other for other in seats.policies if other != policy):
         together = seats.of(policy) & np.isin(team, team[seats.of(other)])
         for group in seats.groups:
-            if result := seats.estimate(metric, np.flatnonzero(together & seats.in_group(group))):
+            if result := estimate(seats.tally(metric, np.flatnonzero(together & seats.in_group(group)))):
                 found.append(Teammate(other, group, result))
     return sorted(found, key=lambda mate: (mate.group, -mate.result.value))
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coworld_shared.estimator import Floats
-from coworld_survey.seats import Indexes, Seats
+from coworld_shared.estimator import Floats, Indexes
+from coworld_shared.seats import Seats
 
 _BINS = 24
 

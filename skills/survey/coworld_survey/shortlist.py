@@ -1,11 +1,12 @@
 """The few games worth watching, each with a reason that carries its number."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
+from coworld_shared.accounting import explain
 from coworld_shared.episodes.model import Episode
 from coworld_shared.errors import InputError
 from coworld_shared.games.game import Moment
@@ -54,13 +55,9 @@ def shortlist(
     episodes: Sequence[Episode], policy: str, warehouse: Path | None, reasons: Mapping[str, str] | None = None
 ) -> list[Pick]:
     """The author's own `reasons` replace ours, and come first."""
-    by_id, reasons = {episode.id: episode for episode in episodes}, reasons or {}
-    moments = [
-        (episode.id, moment)
-        for episode in episodes
-        if episode.was_played and (seats := episode.seats_of(policy))
-        for moment in episode.game.moments(episode, seats)
-    ]
+    reasons = reasons or {}
+    by_id = {episode.id: episode for episode in episodes}
+    moments = [(episode.id, moment) for episode in episodes for moment in _from_results(episode, policy)]
     lowest = _lowest_scoring(episodes, policy)
     moments = [(id_, moment) for id_, moment in moments if moment.kind != "low_score" or id_ in lowest]
     moments += [(id_, moment) for id_, moment in _from_events(episodes, policy, warehouse) if id_ in by_id]
@@ -76,6 +73,15 @@ def shortlist(
         Pick(id_, str(by_id[id_].path), moment.kind, moment.reason, moment.tick, link_to(by_id[id_]))
         for id_, moment in (own | {id_: moment for id_, moment in chosen.items() if id_ not in own}).items()
     ]
+
+
+def _from_results(episode: Episode, policy: str) -> Iterator[Moment]:
+    ours = episode.seats_of(policy)
+    blamed = [seat.slot for seat in ours if seat.at_fault]
+    if ours and not episode.excluded:
+        yield from episode.game.moments(episode, ours)
+    elif blamed and episode.dead:
+        yield Moment("own_failure", 1, f"The game died at its seat {blamed[0]}: {explain(str(episode.excluded))}.")
 
 
 def _lowest_scoring(episodes: Sequence[Episode], policy: str) -> list[str]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coworld_shared.estimator import ALL, Estimate, Mask
+from coworld_shared.estimator import ALL, Estimate, Mask, estimate
 from coworld_shared.metric import Metric
-from coworld_survey.seats import Seats
+from coworld_shared.seats import Seats
 
 
 @dataclass(frozen=True)
@@ -42,4 +42,4 @@ def standings(
 def _estimates(seats: Seats, mask: Mask, metrics: Sequence[Metric]) -> tuple[int, dict[str, Estimate]]:
     chosen = np.flatnonzero(mask)
     episodes, rows = np.unique(seats.episode[chosen], return_inverse=True)
-    return len(episodes), {m.name: found for m in metrics if (found := seats.estimate(m, chosen, rows))}
+    return len(episodes), {m.name: found for m in metrics if (found := estimate(seats.tally(m, chosen, rows)))}

@@ -1,23 +1,25 @@
 """A survey of a set of episodes: every figure, before any of it is put into words."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from coworld_shared.accounting import Accounting
-from coworld_shared.episodes.model import Episode, EpisodeSet, Seat, one_game
+from coworld_shared.episodes.model import Episode, EpisodeSet
+from coworld_shared.errors import InputError
 from coworld_shared.estimator import ALL, Estimate
-from coworld_shared.metric import Fraction, Metric
+from coworld_shared.games.scoresheet import Measure
+from coworld_shared.metric import Metric
 from coworld_shared.policy import pick_policy
+from coworld_shared.seats import Seats
 from coworld_shared.words import listing
 from coworld_survey import failures, leads, matchups, scores
-from coworld_survey.seats import Seats, meaningful
 from coworld_survey.shortlist import Pick, shortlist
 from coworld_survey.standings import Standing, standings
-from coworld_warehouse.metrics import load_metrics
+from coworld_warehouse.measurements import EventSource, measure
 
 FEATURED = 12
 """How many policies a chart holds. The rest are in the tables."""
@@ -51,7 +53,7 @@ class Survey:
     @cached_property
     def standings(self) -> list[Standing]:
         finished = [episode for episode in self.episodes.episodes if episode.was_played]
-        with_dead = self.seats if len(finished) == len(self.seats.episodes) else Seats(finished)
+        with_dead = self.seats if len(finished) == len(self.seats.episodes) else Seats(finished, self.seats.measures)
         return standings(self.seats, with_dead, list(self.metrics.values()), matchups.strengths(self.seats))
 
     def ranked(self, group: str) -> list[Standing]:
@@ -130,14 +132,15 @@ def survey(
     episodes: EpisodeSet,
     *,
     highlight: str | None = None,
-    warehouse: Path | None = None,
+    source: EventSource | None = None,
     extra_metrics: Sequence[str] = (),
     reasons: Mapping[str, str] | None = None,
 ) -> Survey:
     episodes.require_usable()
-    usable, cautions = episodes.usable, episodes.cautions()
-    loaded = load_metrics(one_game(episodes), warehouse, extra_metrics, covering=usable, cautions=cautions)
-    metrics = {each.name: each for metric in meaningful(loaded.values(), usable) for each in _by_era(metric, usable)}
+    usable = episodes.usable
+    found = measure(episodes, extra_metrics, source or EventSource())
+    cautions = [*episodes.cautions(), *found.cautions]
+    metrics, measures = _scores_by_era(meaningful(found.metrics.values(), usable), found.measures, usable)
     policy = subject(episodes, highlight)
     if all(len(episode.seats_of(policy)) in (0, len(episode.seats)) for episode in usable) and len(usable[0].seats) > 1:
         cautions.append("This is self-play. Whatever it suggests is unconfirmed until it is seen against the field.")
@@ -147,17 +150,27 @@ def survey(
             f"A role was forced in {forced:,} of {len(usable):,} games, so the overall figures are not the league's. "
             "Go by the figures for each role."
         )
-    seats, played = Seats(usable), _games_played(episodes)
+    seats = Seats(usable, measures)
     if seats.one_team:
         cautions.append(
             "All the seats of each game are one team with one score, so the other policies are teammates, not a field. "
             "The score cannot tell them apart, and a gap in behaviour may be a division of labour."
         )
-    if not highlight and (tied := [p for p, games in played.items() if games == played[policy] and p != policy]):
+    played = _games_played(episodes)
+    tied = [other for other, games in played.items() if games == played[policy] and other != policy]
+    if tied and not highlight:
         cautions.append(
             f"This is about {policy}, but {listing(tied, 3)} played as many games. Name yours with --highlight."
         )
-    return Survey(episodes, policy, metrics, seats, cautions, warehouse, reasons or {})
+    return Survey(episodes, policy, metrics, seats, cautions, found.warehouse, reasons or {})
+
+
+def of_game_version(episodes: EpisodeSet, version: str) -> EpisodeSet:
+    versions = {episode.game_version for episode in episodes.episodes}
+    if version not in versions:
+        raise InputError(f"No episode is of game version {version}. There are {listing(filter(None, versions))}.")
+    kept = (e if e.game_version == version else e.excluding("other_game_version") for e in episodes.episodes)
+    return replace(episodes, episodes=tuple(kept))
 
 
 def subject(episodes: EpisodeSet, typed: str | None) -> str:
@@ -171,14 +184,24 @@ def _games_played(episodes: EpisodeSet) -> Counter[str]:
     return Counter(p for episode in episodes.usable for p in dict.fromkeys(seat.policy for seat in episode.seats))
 
 
-def _by_era(metric: Metric, episodes: Sequence[Episode]) -> list[Metric]:
+def meaningful(metrics: Iterable[Metric], episodes: Sequence[Episode]) -> list[Metric]:
+    """Without a win rate where nobody ever wins, as when all the seats share one score."""
+    contested = any(seat.win for episode in episodes for seat in episode.seats)
+    return [metric for metric in metrics if contested or metric.name != "win_rate"]
+
+
+def _scores_by_era(
+    metrics: list[Metric], measures: Mapping[str, Measure], episodes: Sequence[Episode]
+) -> tuple[dict[str, Metric], dict[str, Measure]]:
     """Scores under different rules are different numbers, so each era gets a metric of its own."""
-    eras = sorted({episode.scoring for episode in episodes if episode.scoring}) if metric.name == "score" else []
 
-    def within(era: str) -> Metric:
-        def measure(episode: Episode, seat: Seat) -> Fraction | None:
-            return metric.measure(episode, seat) if episode.scoring == era else None
+    def within(era: str) -> Measure:
+        return lambda sheet, seat: measures["score"](sheet, seat) if sheet.scoring == era else None
 
-        return replace(metric, name=f"score ({era})", measure=measure)
-
-    return list(map(within, eras)) if len(eras) > 1 else [metric]
+    eras = sorted({episode.scoring for episode in episodes if episode.scoring})
+    by_era = {f"score ({era})": within(era) for era in eras}
+    split: dict[str, Metric] = {}
+    for metric in metrics:
+        names = by_era if metric.name == "score" and len(eras) > 1 else [metric.name]
+        split |= {name: replace(metric, name=name) for name in names}
+    return split, {**measures, **by_era}

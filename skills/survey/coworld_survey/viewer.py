@@ -1,26 +1,21 @@
 """One episode as a page that plays offline. Each game says what to draw in its `scene/` SQL files."""
 
+import contextlib
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from coworld_shared.accounting import explain
 from coworld_shared.errors import InputError
+from coworld_shared.files import slug, write_file
 from coworld_shared.pages import render
 from coworld_warehouse.output import plain
 from coworld_warehouse.query import Warehouse
 from coworld_warehouse.schema import sql_files
-from coworld_warehouse.store import Store, usual_warehouse
 
 _NEEDS_SNAPSHOTS = "Pass the game's expander as --expand-replay, and do not use --events-only."
-
-
-def already_drawn(episode_id: str, folder: Path) -> Path | None:
-    """The usual warehouse of the `folder` that holds this episode, or of one above it, if it has the positions."""
-    for warehouse in filter(None, (usual_warehouse([each]) for each in (folder, *folder.parents))):
-        if (record := Store.open(warehouse).records.get(episode_id)) and record.has_snapshots:
-            return warehouse
-    return None
 
 
 def scene(warehouse: Warehouse, episode_id: str) -> dict[str, Any]:
@@ -47,3 +42,15 @@ _PARTS = ("seats", "board", "areas", "blocks", "cells", "tracks", "actors", "mar
 
 def viewer_page(warehouse: Warehouse, episode_id: str) -> str:
     return render(Path(__file__).parent / "pages" / "viewer.html.j2", scene=scene(warehouse, episode_id))
+
+
+def write_viewers(folder: Path, episode_ids: Iterable[str], page: Path) -> dict[str, str]:
+    """A viewer for each of these games of a warehouse that can be drawn, and its link from `page`."""
+    links = {}
+    with Warehouse(folder) as warehouse:
+        for episode_id in episode_ids:
+            with contextlib.suppress(InputError):
+                name = f"{page.stem}-games/{slug(episode_id)}.html"
+                write_file(page.parent / name, viewer_page(warehouse, episode_id))
+                links[episode_id] = quote(name)
+    return links

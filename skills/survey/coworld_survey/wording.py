@@ -4,10 +4,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from coworld_shared.command import shown, table
 from coworld_shared.estimator import ALL, Estimate
 from coworld_shared.metric import Metric
 from coworld_shared.pages import render
+from coworld_shared.terminal import shown, table
 from coworld_shared.words import count, listing
 from coworld_survey.leads import FEWEST_EPISODES, Gap, Lead
 from coworld_survey.shortlist import link_to

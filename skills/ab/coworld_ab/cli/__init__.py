@@ -5,7 +5,7 @@ import click
 from coworld_ab.cli.judging import compare, report
 from coworld_ab.cli.planning import plan
 from coworld_ab.cli.running import run
-from coworld_shared.command import Group
+from coworld_shared.cli.command import Group
 
 
 @click.group(cls=Group, commands=[plan, run, compare, report])

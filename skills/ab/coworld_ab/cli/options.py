@@ -1,15 +1,11 @@
 """The flags that fix what decides an A/B."""
 
 import math
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
 
 import click
 
-from coworld_shared.command import FILE, options
-
-if TYPE_CHECKING:
-    from coworld_ab.compare import Terms
+from coworld_ab.question import Terms
+from coworld_shared.cli.options import FILE, Decorator, gathered
 
 
 def _amount(context: click.Context, parameter: click.Parameter, typed: str | None) -> float | None:
@@ -24,7 +20,7 @@ def _amount(context: click.Context, parameter: click.Parameter, typed: str | Non
     return value
 
 
-def amount_option(name: str, help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def amount_option(name: str, help: str) -> Decorator:
     return click.option(name, callback=_amount, metavar="N", help=help)
 
 
@@ -38,7 +34,9 @@ target_option = click.option(
 lift_option = amount_option("--lift", "The smallest gain worth finding, in the target's units (10% is ten points).")
 finding_option = click.option("--finding", type=FILE, help="Markdown of your own to put in the report.")
 
-terms_options = options(
+terms_options = gathered(
+    "terms",
+    Terms,
     target_option,
     lift_option,
     amount_option("--margin", "Say `equivalent` if the difference is surely smaller than this."),
@@ -50,11 +48,3 @@ terms_options = options(
     ),
     click.option("--accept-mismatch", is_flag=True, help="Allow `improved` although the arms differ in other ways."),
 )
-
-
-def take_terms(flags: dict[str, Any]) -> "Terms":
-    from coworld_ab.compare import Terms
-
-    if flags["clip"] and not flags["clip"][0] < flags["clip"][1]:
-        raise click.BadParameter("--clip takes the low bound, then the high one.")
-    return Terms(**{name: flags.pop(name) for name in Terms.__dataclass_fields__})

@@ -7,41 +7,47 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from coworld_ab.cli.options import take_terms, terms_options
-from coworld_requests.options import budget_option, deadline_option, interval_option, setup_options
-from coworld_shared.command import (
+from coworld_ab.cli.options import terms_options
+from coworld_ab.question import FEWEST_GAMES, MOST_GAMES, Question, Terms
+from coworld_requests.brief import Brief
+from coworld_requests.budget import HIGHEST_PRICE
+from coworld_shared.cli.command import Command, answer
+from coworld_shared.cli.options import (
+    BRIEF_OPTIONS,
     FOLDER,
-    Command,
-    answer,
-    command_line,
+    budget_option,
+    deadline_option,
     dry_run_option,
+    expander_option,
+    gathered,
+    interval_option,
     json_option,
+    preferences_option,
     server_option,
-    shown,
 )
 from coworld_shared.files import data_dir
+from coworld_shared.preferences import Preferences
 from coworld_shared.progress import progress
-from coworld_warehouse.cli.building import expander_option
+from coworld_shared.terminal import command_line, shown
+from coworld_shared.words import listing
 
 if TYPE_CHECKING:
-    from coworld_ab.plan import Question
+    from coworld_ab.run import Limits
     from coworld_shared.platform.client import Client
 
-EXIT_CODES = {"deadline": 1, "no events": 1, "credits": 3}
-
-
-@click.command(
-    cls=Command,
-    preferences=("league", "division", "opponents", "episodes", "overrides", "private", "budget", "expander"),
+_num_option = click.option(
+    "-n",
+    "--num",
+    type=click.IntRange(FEWEST_GAMES, MOST_GAMES),
+    help=f"Usable episodes per arm, at most. Default: {Question.num}.",
 )
+
+
+@click.command(cls=Command)
 @click.option("--baseline", required=True, metavar="NAME:vN", help="The best version so far.")
 @click.option("--candidate", required=True, metavar="NAME:vM", help="The same, with the one change.")
-@click.option(
-    "-n", "--num", type=click.IntRange(2, 5000), default=50, show_default=True, help="Usable episodes per arm, at most."
-)
 @terms_options
-@setup_options
-@click.option("--top", type=click.IntRange(1, 100), help="Opponents are the best N. Default: one for each free seat.")
+@gathered("brief", Brief, _num_option, *BRIEF_OPTIONS)
 @click.option(
     "--paired",
     type=click.IntRange(min=0),
@@ -60,8 +66,24 @@ EXIT_CODES = {"deadline": 1, "no events": 1, "credits": 3}
 @server_option
 @dry_run_option
 @json_option
+@preferences_option
 def run(
-    out: Path | None, interval: float, deadline: float, server: str | None, dry_run: bool, as_json: bool, **flags: Any
+    baseline: str,
+    candidate: str,
+    terms: Terms,
+    brief: Brief,
+    paired: int | None,
+    budget: float | None,
+    wave: int | None,
+    futility: bool,
+    expanders: tuple[str, ...],
+    out: Path | None,
+    interval: float,
+    deadline: float,
+    server: str | None,
+    dry_run: bool,
+    as_json: bool,
+    preferences: Preferences,
 ) -> None:
     """Play both versions on matched requests, and give a verdict.
 
@@ -74,74 +96,67 @@ def run(
         --role imposter --target kills -n 24
     """
     from coworld_ab import wording
-    from coworld_ab.plan import Question
-    from coworld_ab.run import ARMS, RESUMABLE, run_ab
-    from coworld_ab.waves import Limits
+    from coworld_ab.decision import PAUSES
+    from coworld_ab.run import Limits, run_ab
     from coworld_requests.watch import Watch
     from coworld_shared.platform.client import Client
     from coworld_warehouse.settings import Settings
 
-    terms, settings = take_terms(flags), Settings.finding(flags.pop("expanders"))
-    limits = Limits(flags.pop("budget"), flags.pop("wave"), flags.pop("futility"))
-    question = Question(terms=terms, **flags)
+    question = Question.of(baseline, candidate, terms, brief.preferring(preferences, "ab"), paired)
+    settings = Settings().with_expanders(preferences.expanders(expanders))
+    limits = Limits(preferences.fill("budget", budget), wave, futility, settings=settings)
     with Client.connect(server) as client:
         folder = out or data_dir("ab", question.folder_name(client.server), create=not dry_run)
         if dry_run:
-            _rehearse(client, question, folder, limits.budget, bool(settings.expanders), as_json)
+            answer(*_dry_run(client, question, folder, limits), as_json, preferences)
             return
         with progress("Usable episodes") as advance:
-            watch = Watch(client, interval, deadline)
-            done = run_ab(client, question, folder, limits=limits, settings=settings, watch=watch, advance=advance)
+            done = run_ab(client, question, folder, limits, Watch(client, interval, deadline), advance)
+    result = done.match.comparison
     document = wording.save_run(done)
-    lines = [
-        *wording.text(done.comparison),
-        "",
-        wording.why_it_stopped(done),
-        f"Report: {shown(folder / 'report.html')}",
-    ]
-    if done.stopped not in RESUMABLE:
-        lines.append(
-            f"Next: {command_line('survey', *(folder / arm for arm in ARMS), '--highlight', done.comparison.candidate)}"
-        )
-    answer(lines, document, as_json)
-    sys.exit(EXIT_CODES.get(done.stopped, 0))
+    lines = [*wording.text(result), "", wording.why_it_stopped(done), f"Report: {shown(folder / 'report.html')}"]
+    if done.stopped not in PAUSES:
+        arms = (folder / arm for arm in result.episodes)
+        lines.append(f"Next: {command_line('survey', *arms, '--highlight', result.candidate)}")
+    answer(lines, document, as_json, preferences)
+    sys.exit(done.exit_code)
 
 
-def _rehearse(
-    client: "Client", question: "Question", folder: Path, budget: float | None, can_expand: bool, as_json: bool
-) -> None:
-    from coworld_ab.analysis import unmeasurable
-    from coworld_ab.plan import make_plan
+def _dry_run(client: "Client", question: Question, folder: Path, limits: "Limits") -> tuple[list[str], dict[str, Any]]:
+    from coworld_ab.lineup import make_lineup
+    from coworld_ab.resuming import resume
     from coworld_ab.rule import resolvable
-    from coworld_ab.run import resume
-    from coworld_requests.credits import CREDITS_PER_EPISODE, balance_line, cost_line
-    from coworld_warehouse.metrics import described
+    from coworld_requests.credits import balance_line, cost_line
+    from coworld_warehouse.metrics import FIRED, find_metric
 
-    if ledger := resume(client, question, folder):
+    ledger = resume(client, question, folder)
+    if ledger:
         state = "is over, and would only be reported" if ledger.closed else "would resume"
-        answer([f"The run in {shown(folder)} {state}. Nothing was sent."], {"resumes": str(folder.absolute())}, as_json)
-        return
-    plan, total = make_plan(client, question), 2 * question.num
-    metric = described(question.terms.target, [plan.game])
+        return [f"The run in {shown(folder)} {state}. Nothing was sent."], {"resumes": str(folder.absolute())}
+    lineup = make_lineup(client, question)
+    total = len(lineup.bodies) * question.num
+    metric = find_metric(question.target, lineup.game)
     if metric.kind == "rate":
         reach = f"about {100 * min(1, resolvable(0.5, question.num)):.0f} points"
     else:
         reach = f"about {resolvable(2, question.num):.1f} of its standard deviation (`ab plan` puts a number on that)"
     lines = [
-        f"Would play up to {question.num} usable games each of {plan.baseline} and {plan.candidate} in {plan.where}.",
+        f"Would play up to {question.num} usable games each of {listing(lineup.policies.values())} in {lineup.where}.",
         f"Roles: {f'forced to {question.role}' if question.role else 'natural'}. Decided by: {metric.name}.",
-        f"Opponents, the same in both arms: {', '.join(plan.opponents) or 'none (self-play)'}"
-        + " (some sit twice, to fill the seats)" * (len(set(plan.opponents)) < len(plan.opponents)),
+        f"Opponents, the same in both arms: {', '.join(lineup.opponents) or 'none (self-play)'}"
+        + " (some sit twice, to fill the seats)" * (len(set(lineup.opponents)) < len(lineup.opponents)),
         f"At this size, {metric.name} must move by {reach} to show.",
         f"{cost_line(total)} Games that die are replaced, at extra cost; --budget caps it.",
         balance_line(client, total),
     ]
-    if budget is not None and budget < total * CREDITS_PER_EPISODE[1]:
-        lines.append(f"Above {budget / total:.2g} credits an episode, the budget of {budget:g} will stop it early.")
-    if not can_expand and unmeasurable([question.terms.target], plan.game, None):
+    if limits.budget and limits.budget < total * HIGHEST_PRICE:
+        price = limits.budget / total
+        lines.append(f"Above {price:.2g} credits an episode, the budget of {limits.budget:g} will stop it early.")
+    needs_events = metric not in lineup.game.metrics and not metric.name.startswith(FIRED)
+    if needs_events and not limits.settings.expanders:
         lines.append(
             f"No expander is set. If {metric.name} needs events that only one can give, as in Crewrift, the run will "
             "pause after its first wave: pass --expand-replay."
         )
     lines.append("Nothing was sent. Next: the same command without --dry-run.")
-    answer(lines, asdict(plan) | {"episodes": total}, as_json)
+    return lines, asdict(lineup) | {"episodes": total}

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from coworld_shared.command import FILE, FOLDER, PATH, Command, answer, json_option, printable, shown, table
+from coworld_shared.cli.command import Command, answer
+from coworld_shared.cli.options import FILE, FOLDER, PATH, json_option
 from coworld_shared.errors import CoworldError, InputError
 from coworld_shared.progress import note, progress
+from coworld_shared.terminal import printable, shown, table
 from coworld_shared.text import read_standard_input, read_text
 from coworld_shared.words import count
 

@@ -2,9 +2,11 @@
 
 import click
 
-from coworld_requests.cli.asking import compose, create, resolve
+from coworld_requests.cli.asking import compose, resolve
+from coworld_requests.cli.creating import create
 from coworld_requests.cli.following import cancel, credits, list_requests, monitor
-from coworld_shared.command import Group, server_option
+from coworld_shared.cli.command import Group
+from coworld_shared.cli.options import server_option
 
 
 @click.group(cls=Group, commands=[resolve, compose, create, monitor, list_requests, cancel, credits])

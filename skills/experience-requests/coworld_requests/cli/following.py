@@ -6,20 +6,12 @@ from itertools import islice
 
 import click
 
-from coworld_requests.options import deadline_option, interval_option
-from coworld_shared.command import Command, answer, command_line, json_option, server_flag, server_option, table
-from coworld_shared.errors import InputError
-from coworld_shared.files import locked
-from coworld_shared.platform.links import ids_in, observatory_link, request_link
+from coworld_shared.cli.command import Command, answer
+from coworld_shared.cli.options import deadline_option, interval_option, json_option, server_option
+from coworld_shared.platform.links import observatory_link, request_link
 from coworld_shared.progress import progress
+from coworld_shared.terminal import command_line, table
 from coworld_shared.words import count
-
-
-def request_names(typed: tuple[str, ...]) -> list[str]:
-    for text in typed:
-        if not ids_in(text) or not all(id_.startswith(("xreq_", "batch_")) for id_ in ids_in(text)):
-            raise InputError(f"{text!r} is not a request. Give an xreq_ id, a batch_ handle, or the request's link.")
-    return list(dict.fromkeys(id_ for text in typed for id_ in ids_in(text)))
 
 
 @click.command(cls=Command)
@@ -40,7 +32,7 @@ def monitor(
     Example:
       coworld-skills request monitor xreq_... batch_... --once
     """
-    from coworld_requests.ledger import expand_handles
+    from coworld_requests.handles import expand_handles, request_names
     from coworld_requests.status import Status
     from coworld_requests.watch import Watch
     from coworld_shared.platform.client import Client
@@ -62,7 +54,7 @@ def monitor(
     if not (finished or once):
         lines.append("Stopped waiting: nothing moved before the deadline.")
     waiting = [] if finished else ["--watch"]
-    lines.append(f"Next: {command_line('fetch', *names, *waiting, *server_flag(server))}")
+    lines.append(f"Next: {command_line('fetch', *names, *waiting, server=server)}")
     answer(lines, {"finished": finished, "unsent": unsent, "requests": [asdict(s) for s in statuses]}, as_json)
     sys.exit(0 if finished or once else 1)
 
@@ -79,7 +71,7 @@ def list_requests(num: int, status: str | None, server: str | None, as_json: boo
     Example:
       coworld-skills request list --status running
     """
-    from coworld_requests.ledger import saved_ledgers
+    from coworld_requests.handles import saved_ledgers
     from coworld_shared.platform.client import Client
 
     with Client.connect(server) as client:
@@ -104,7 +96,7 @@ def list_requests(num: int, status: str | None, server: str | None, as_json: boo
     if len(rows) < len(found):
         lines.append(f"... the newest {num}; pass -n 0 for all.")
     if rows:
-        lines.append(f"Next: {command_line('request', 'monitor', found[0].id, '--once', *server_flag(server))}")
+        lines.append(f"Next: {command_line('request', 'monitor', found[0].id, '--once', server=server)}")
     answer(lines, {"requests": rows, "cut": len(rows) < len(found)}, as_json)
 
 
@@ -120,18 +112,14 @@ def cancel(requests: tuple[str, ...], dry_run: bool, server: str | None, as_json
     Example:
       coworld-skills request cancel batch_...
     """
-    from coworld_requests.ledger import expand_handles, is_handle, open_handle
+    from coworld_requests.handles import cancel_all, expand_handles, request_names
     from coworld_requests.status import Status
     from coworld_shared.platform.client import Client
 
     names = request_names(requests)
     with Client.connect(server) as client:
-        for name in [] if dry_run else names:
-            if is_handle(name):
-                with locked(open_handle(name, client.server).folder):
-                    open_handle(name, client.server).close(client)
-            else:
-                client.cancel_request(name)
+        if not dry_run:
+            cancel_all(client, names)
         ids, _ = expand_handles(names, client.server)
         statuses = [Status.of(client.request(id_), client.server) for id_ in ids]
     cancelled = count(sum(status.counts.get("cancelled", 0) for status in statuses), "episode")
@@ -139,7 +127,7 @@ def cancel(requests: tuple[str, ...], dry_run: bool, server: str | None, as_json
         "Nothing was cancelled." if dry_run else f"{cancelled} stand cancelled. Those that had started are charged."
     ]
     lines += [line for status in statuses for line in (str(status), status.link and f"  {status.link}") if line]
-    lines.append(f"Next: {command_line('fetch', *names, '--watch', *server_flag(server))}")
+    lines.append(f"Next: {command_line('fetch', *names, '--watch', server=server)}")
     answer(lines, {"requests": [asdict(status) for status in statuses]}, as_json)
 
 
@@ -153,12 +141,12 @@ def credits(server: str | None, as_json: bool) -> None:
     Example:
       coworld-skills request credits
     """
-    from coworld_requests.credits import CREDITS_PER_EPISODE
+    from coworld_requests.budget import HIGHEST_PRICE, LOWEST_PRICE
     from coworld_shared.platform.client import Client
 
     with Client.connect(server) as client:
         account = client.credits()
-    most, fewest = (int(max(0, account.balance) / price) for price in CREDITS_PER_EPISODE)
+    most, fewest = (int(max(0, account.balance) / price) for price in (LOWEST_PRICE, HIGHEST_PRICE))
     refill_at = account.next_refill_at and account.next_refill_at.strftime("%Y-%m-%d %H:%MZ")
     lines = [
         f"{account.balance:,.1f} credits: {fewest:,} to {most:,} episodes at past prices.",

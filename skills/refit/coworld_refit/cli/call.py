@@ -8,27 +8,26 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from coworld_shared.command import (
+from coworld_refit.signals import tidy_on_terminate
+from coworld_shared.cli.command import answer
+from coworld_shared.cli.options import (
     FILE,
     FOLDER,
     PATH,
-    answer,
-    applied_preferences,
-    command_line,
-    ignores_preferences,
+    expander_option,
+    gathered,
     json_option,
-    options,
+    preferences_option,
     server_option,
-    withdraw_preference,
 )
 from coworld_shared.files import locked
-from coworld_shared.programs import tidy_on_terminate
-from coworld_warehouse.cli.building import expander_option
+from coworld_shared.preferences import Preferences
+from coworld_shared.terminal import command_line
 
 if TYPE_CHECKING:
     from coworld_refit.config import Config
 
-_stage_options = options(
+_STAGE_OPTIONS = (
     click.argument("path", type=FILE, required=False, metavar="[CONFIG]"),
     click.option(
         "--episodes", multiple=True, type=PATH, metavar="DIR", help="Learn from this folder, and do not scrape."
@@ -42,54 +41,70 @@ _stage_options = options(
     click.option("--workers", type=click.IntRange(1, 256), help="Expander processes. Default: one for each core."),
     server_option,
     json_option,
+    preferences_option,
 )
 
 
 @dataclass(frozen=True)
 class Call:
-    config: "Config"
-    server: str | None
+    """A stage's command line."""
+
+    path: Path | None
+    episodes: tuple[Path, ...]
+    weights: Path | None
+    expanders: tuple[str, ...]
+    min_games: int | None
+    min_auc: float | None
+    shuffle_labels: bool
+    out: Path | None
     workers: int | None
+    server: str | None
     as_json: bool
-    typed: list[object]
+    preferences: Preferences
+
+    @functools.cached_property
+    def config(self) -> "Config":
+        """Flags win over the file, and the file over the preferences."""
+        from coworld_refit.config import Config
+
+        config = Config.load(self.path, self.out)
+        if self.episodes:  # a folder serves in place of a scrape
+            config = replace(config, episodes=self.episodes, league=None, division=None)
+        return replace(
+            config,
+            weights=self.weights or config.weights,
+            expander=self.preferences.expanders(self.expanders or config.expander),
+            min_games=config.min_games if self.min_games is None else self.min_games,
+            min_auc=config.min_auc if self.min_auc is None else self.min_auc,
+            shuffle_labels=self.shuffle_labels,
+        )
 
     def command(self, stage: str, *more: str) -> str:
-        return command_line("refit", stage, *self.typed, *more)
+        """Another stage, with the flags as they were given."""
+        values: list[tuple[str, object]] = [("--episodes", folder) for folder in self.episodes]
+        values += [("--expand-replay", program) for program in self.expanders]
+        values += [("--weights", self.weights), ("--min-games", self.min_games), ("--min-auc", self.min_auc)]
+        values += [("--out", self.out), ("--server", self.server)]
+        words = [word for flag, value in values if value is not None for word in (flag, value)]
+        switches = {"--no-preferences": self.preferences.ignored, "--shuffle-labels": self.shuffle_labels}
+        words += [flag for flag, is_on in switches.items() if is_on]
+        return command_line("refit", stage, *filter(None, [self.path]), *words, *more)
 
     def say(self, lines: list[str], document: dict[str, Any], then: str) -> None:
-        answer([*lines, f"Next: {self.command(then)}"], document, self.as_json)
+        answer([*lines, f"Next: {self.command(then)}"], document, self.as_json, self.preferences)
 
 
 def stage(group: click.Group, name: str) -> Callable[[Callable[..., None]], click.Command]:
     def register(work: Callable[..., None]) -> click.Command:
         @functools.wraps(work)
-        def command(path: Path | None, server: str | None, workers: int | None, as_json: bool, **flags: Any) -> None:
+        def command(call: Call, **switches: bool) -> None:
             from coworld_refit.champion import Champion
-            from coworld_refit.config import Config
 
-            own = {key: flags.pop(key) for key in ("dry_run", "rollback") if key in flags}
-            preferred = flags.pop("expanders") if "expander" in applied_preferences() else ()
-            typed = [*filter(None, [path]), *_retyped(flags | {"server": server})]
-            flags["expander"] = flags.pop("expanders", ())
-            config = Config.load(path, flags.pop("out"), flags)
-            if preferred and config.expander:
-                withdraw_preference("expander")
-            config = replace(config, expander=config.expander or preferred)
-            Champion.read(config.weights)  # a wrong path should fail now, and not after an hour's scrape
-            config.claim_work_folder()
-            with tidy_on_terminate(), locked(config.work):
-                work(Call(config, server, workers, as_json, typed), **own)
+            Champion.read(call.config.weights)  # a wrong path should fail now, and not after an hour's scrape
+            call.config.claim_work_folder()
+            with tidy_on_terminate(), locked(call.config.work):
+                work(call, **switches)
 
-        return group.command(name, preferences=("expander",))(_stage_options(command))
+        return group.command(name)(gathered("call", Call, *_STAGE_OPTIONS)(command))
 
     return register
-
-
-def _retyped(flags: dict[str, Any]) -> list[object]:
-    """The flags as they were given, for the command that is suggested next."""
-    words: list[object] = ["--no-preferences"] if ignores_preferences() else []
-    for param in click.get_current_context().command.params:
-        value = flags.get(param.name or "")
-        for each in value if isinstance(value, tuple) else () if value is None or value is False else (value,):
-            words += [param.opts[-1]] if each is True else [param.opts[-1], each]
-    return words

@@ -6,10 +6,12 @@ from pathlib import Path
 import click
 
 from coworld_refit import probe as probing
+from coworld_refit.signals import tidy_on_terminate
 from coworld_shared.blobs import Blob
-from coworld_shared.command import FILE, FOLDER, Command, answer, json_option, shown
+from coworld_shared.cli.command import Command, answer
+from coworld_shared.cli.options import FILE, FOLDER, json_option
 from coworld_shared.errors import InputError
-from coworld_shared.programs import tidy_on_terminate
+from coworld_shared.terminal import shown
 from coworld_shared.words import listing
 
 _MOST_SHOWN = 4000

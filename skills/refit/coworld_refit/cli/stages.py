@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING
 import click
 
 from coworld_refit.cli.call import Call, stage
-from coworld_shared.command import Group, answer, command_line, shown
+from coworld_shared.cli.command import Group, answer
 from coworld_shared.errors import InputError
 from coworld_shared.files import write_file
 from coworld_shared.progress import note, progress
+from coworld_shared.terminal import command_line, shown
 from coworld_shared.words import count
 
 if TYPE_CHECKING:
+    from coworld_refit.attempt import Attempt
     from coworld_refit.config import Config
     from coworld_refit.corpus import Scraped
-    from coworld_refit.outcome import Outcome
 
 _dry_run = click.option("--dry-run", is_flag=True, help="Try every gate, and change nothing in the player.")
 
@@ -81,8 +82,7 @@ def expand(call: Call) -> None:
     """
     from coworld_refit import corpus
 
-    with progress("Episodes expanded") as advance:
-        built = corpus.expand(corpus.read_corpus(call.config), call.config, call.workers, advance)
+    built = corpus.expand(corpus.read_corpus(call.config), call.config, call.workers)
     lines = [f"Episodes: {built.accounting}", f"Expanded {built.new:,} into {shown(built.folder)}."]
     document = {"episodes": built.accounting.to_json(), "built": built.new, "warehouse": str(built.folder)}
     call.say(
@@ -104,9 +104,9 @@ def dataset(call: Call) -> None:
     from coworld_refit.dataset import make_dataset
 
     data = make_dataset(read_corpus(call.config), call.config)
-    path, cautions = data.save(call.config), data.about["cautions"]
+    path, cautions = data.save(call.config), data.about.cautions
     lines = [f"Episodes: {data.accounting}", f"Dataset: {wording.corpus(data)} It is in {shown(path)}."]
-    document = {"episodes": data.about["episodes"], "games": data.games, "rows": len(data.labels)}
+    document = {"episodes": data.accounting.to_json(), "games": data.games, "rows": len(data.labels)}
     document |= {"features": list(data.features), "cautions": cautions, "dataset": str(path)}
     call.say([*lines, *(f"Caution: {line}" for line in cautions)], document, "fit")
 
@@ -130,7 +130,7 @@ def fit(call: Call) -> None:
         f"With C = {made['C']:g}, {used} of {count(len(weights.coefficients), 'column')} have a weight. "
         f"They are in {shown(path)}.",
     ]
-    call.say(lines, {"episodes": data.about["episodes"], "candidate": str(path), **weights.to_json()}, "eval")
+    call.say(lines, {"episodes": data.accounting.to_json(), "candidate": str(path), **weights.to_json()}, "eval")
 
 
 @stage(refit, "eval")
@@ -155,7 +155,7 @@ def vendor(call: Call, dry_run: bool, rollback: bool) -> None:
       coworld-skills refit vendor
       coworld-skills refit vendor --rollback
     """
-    from coworld_refit import outcome
+    from coworld_refit import attempt
     from coworld_refit.vendor import finish_earlier, roll_back
 
     if call.config.weights is None:
@@ -169,12 +169,12 @@ def vendor(call: Call, dry_run: bool, rollback: bool) -> None:
         lines.append(
             "Nothing is rebuilt or uploaded. Commit it, and pause any scheduled refit or it will vendor again."
         )
-        answer(lines, {"status": "passed" if dry_run else "rolled_back", "undone": at}, call.as_json)
+        answer(lines, {"status": "passed" if dry_run else "rolled_back", "undone": at}, call.as_json, call.preferences)
         return
     if not (dry_run or call.config.shuffle_labels):
         finish_earlier(call.config)
     judged = _judge_saved(call.config, try_commands=True)
-    _conclude(call, judged if dry_run else outcome.vendor(judged))
+    _conclude(call, judged if dry_run else attempt.vendor(judged))
 
 
 @stage(refit, "run")
@@ -187,7 +187,7 @@ def run(call: Call, dry_run: bool) -> None:
       coworld-skills refit run --episodes episodes/ --weights player/suspicion_weights.json --dry-run
       17 3 * * 1  cd ~/my-player && coworld-skills refit run >> refit.log 2>&1
     """
-    from coworld_refit import corpus, outcome
+    from coworld_refit import attempt, corpus
     from coworld_refit import fit as fitting
     from coworld_refit.dataset import make_dataset
     from coworld_refit.vendor import finish_earlier
@@ -198,31 +198,30 @@ def run(call: Call, dry_run: bool) -> None:
     if config.scrapes:
         note("\n".join(_scrape(call)[1]))
     episodes = corpus.read_corpus(config)
-    with progress("Episodes expanded") as advance:
-        corpus.expand(episodes, config, call.workers, advance)
+    corpus.expand(episodes, config, call.workers)
     data = make_dataset(episodes, config)
     data.save(config)
     learner = fitting.Learner(data, config)
-    judged = outcome.judge(data, learner, fitting.fit(data, learner, config), config, try_commands=True)
-    _conclude(call, judged if dry_run else outcome.vendor(judged))
+    judged = attempt.judge(data, learner, fitting.fit(data, learner, config), config, try_commands=True)
+    _conclude(call, judged if dry_run else attempt.vendor(judged))
 
 
-def _judge_saved(config: "Config", *, try_commands: bool) -> "Outcome":
+def _judge_saved(config: "Config", *, try_commands: bool) -> "Attempt":
+    from coworld_refit.attempt import judge
     from coworld_refit.dataset import Dataset
     from coworld_refit.fit import Learner, load_candidate
-    from coworld_refit.outcome import judge
 
     data = Dataset.load(config)
     learner = Learner(data, config)
     return judge(data, learner, load_candidate(learner, config), config, try_commands=try_commands)
 
 
-def _conclude(call: Call, outcome: "Outcome") -> None:
+def _conclude(call: Call, attempt: "Attempt") -> None:
     from coworld_refit import wording
 
-    write_file(outcome.page, wording.page(outcome))
-    lines = wording.text(outcome)
-    if outcome.status == "vendored":
+    write_file(attempt.page, wording.page(attempt))
+    lines = wording.text(attempt)
+    if attempt.status == "vendored":
         lines.append(f"To undo it: {call.command('vendor', '--rollback')}")
     then = {
         "blocked": "mend what the gate names, and run again. Lowering a gate is the owner's decision.",
@@ -235,5 +234,5 @@ def _conclude(call: Call, outcome: "Outcome") -> None:
         then["blocked"] = "read the page. No `weights` is set, so the gates only say whether this model could ship."
     if call.config.shuffle_labels:
         then["blocked"] = "an AUC near 0.5 is what this control should give. Run again without --shuffle-labels."
-    answer([*lines, f"Next: {then[outcome.status]}"], outcome.to_json(), call.as_json)
-    sys.exit(1 if outcome.status in ("blocked", "step_failed") else 0)
+    answer([*lines, f"Next: {then[attempt.status]}"], attempt.to_json(), call.as_json, call.preferences)
+    sys.exit(1 if attempt.status in ("blocked", "step_failed") else 0)

@@ -31,9 +31,9 @@ def suspicion_rows(store: Store, unit: int, lost: Counter[str]) -> Iterator[pa.T
     )
     if "meetings" not in store.files():
         raise InputError("The built-in features are Crewrift's. For another game, set `features` to a .sql file.")
-    for part in store.parts(_EPISODES_AT_ONCE):
-        if "meetings" in part.files():
-            with connect(part, {*_VIEWS, "task_attempts", "telemetry"}) as connection:
+    for batches in store.slices(_EPISODES_AT_ONCE):
+        if "meetings" in store.files(batches):
+            with connect(store.folder, store.files(batches), {*_VIEWS, "task_attempts", "telemetry"}) as connection:
                 rows = connection.sql(rows_sql, params={"unit": unit}).to_arrow_table()
                 snapshots = connection.execute(snapshots_sql).fetchall()
             yield _with_traced(rows, snapshots, lost) if snapshots else rows

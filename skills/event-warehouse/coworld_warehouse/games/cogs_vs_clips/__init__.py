@@ -6,7 +6,6 @@ from typing import Any
 from coworld_shared.blobs import Blob
 from coworld_shared.replays import replay_kind
 from coworld_shared.replays.mettagrid import Replay
-from coworld_shared.text import decode
 from coworld_warehouse import decoder
 from coworld_warehouse.decoder import Decoded
 from coworld_warehouse.games.cogs_vs_clips.agent import Agent, places
@@ -17,7 +16,7 @@ class Decoder(decoder.Decoder):
     def from_replay(self, replay: Blob) -> Decoded | None:
         if replay_kind(replay.head()) == "polyworld":
             return None
-        recorded = Replay(json.loads(decode(replay.read())))
+        recorded = Replay(json.loads(replay.read()))
         agents, held = [Agent(recorded, thing) for thing in recorded.agents], spans(recorded)
         aligned, deaths = alignments(held, agents), [agent.deaths() for agent in agents]
         summaries = []

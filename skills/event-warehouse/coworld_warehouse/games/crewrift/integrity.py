@@ -1,12 +1,14 @@
 """Is this the whole trace of this game? If not, why not?"""
 
+import re
+import struct
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from coworld_shared.episodes.model import Episode
-from coworld_shared.replays.tape import Tape, went_silent
+from coworld_shared.replays.tape import TICKS_PER_SECOND, Tape
 from coworld_warehouse.errors import TraceError
 from coworld_warehouse.rows import Rows
 
@@ -52,3 +54,15 @@ def cross_check(episode: Episode, rows: Rows, events: dict[str, list[Event]], ro
     outcome = next((value.get("outcome") for _, _, value in events["trace_complete"]), None)
     if outcome in episode.game.roles and any(seat.win and seat.role not in (None, outcome) for seat in seats):
         raise TraceError("results_mismatch", f"{outcome} wins in the trace, but not in the results")
+
+
+def went_silent(tape: Tape, tick: int) -> int | None:
+    """The one seat that let go of every key at `tick` and then sent nothing for a second, as on a disconnect."""
+
+    def indexes(at: int, buttons: bytes) -> set[int]:
+        stamp = re.escape(struct.pack("<BI", 2, (at - 1) * 1000 // TICKS_PER_SECOND))
+        return {found[0] for found in re.findall(stamp + b"(.)" + buttons, tape.data, re.DOTALL)}
+
+    later = {index for at in range(tick + 1, tick + 1 + TICKS_PER_SECOND) for index in indexes(at, b".")}
+    quiet = [index for index in indexes(tick, b"\0") - later if index < len(tape.joins)]
+    return tape.joins[quiet[0]].slot if len(quiet) == 1 else None

@@ -5,7 +5,6 @@ from typing import Any
 
 from coworld_shared.blobs import Blob
 from coworld_shared.replays import replay_kind
-from coworld_shared.text import decode
 from coworld_warehouse import decoder
 from coworld_warehouse.decoder import Decoded
 from coworld_warehouse.errors import TraceError
@@ -15,7 +14,7 @@ class Decoder(decoder.Decoder):
     def from_replay(self, replay: Blob) -> Decoded:
         if replay_kind(replay.head()) != "paintarena":
             raise TraceError("unreadable_replay", "this is not a PaintArena replay; fetch it again with --force")
-        document = json.loads(decode(replay.read()))
+        document = json.loads(replay.read())
         width, height = document["config"]["width"], document["config"]["height"]
         if width * height != len(document["frames"][0]["tile_owners"]):
             raise TraceError("unreadable_replay", f"its frames are not of a {width} by {height} board; fetch it again")

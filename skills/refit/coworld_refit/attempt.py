@@ -16,7 +16,7 @@ from coworld_refit.weights import Weights
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Attempt:
     config: Config
     data: Dataset
     candidate: Weights
@@ -44,7 +44,7 @@ class Outcome:
             "status": self.status,
             "failed_gates": [gate.name for gate in failed(self.gates)],
             "gates": list(map(asdict, self.gates)),
-            "episodes": about["episodes"],
+            "episodes": about.episodes.to_json(),
             "games": self.data.games,
             "rows": len(self.data.labels),
             "auc": self.found.out_of_fold.auc.value,
@@ -57,7 +57,7 @@ class Outcome:
         }
 
 
-def judge(data: Dataset, learner: Learner, candidate: Weights, config: Config, *, try_commands: bool) -> Outcome:
+def judge(data: Dataset, learner: Learner, candidate: Weights, config: Config, *, try_commands: bool) -> Attempt:
     """Evaluate afresh each time, so that no gate can pass on figures of other weights or another champion."""
     champion = Champion.read(config.weights)
     found = evaluate(data, learner, candidate, champion, config)
@@ -69,11 +69,11 @@ def judge(data: Dataset, learner: Learner, candidate: Weights, config: Config, *
     }
     not_now = next((reason for reason, holds in reasons.items() if holds), None)
     gates += command_gates(candidate_path(config).read_bytes(), champion, config, not_now)
-    return Outcome(config, data, candidate, champion, found, gates)
+    return Attempt(config, data, candidate, champion, found, gates)
 
 
-def vendor(outcome: Outcome) -> Outcome:
-    if outcome.status != "passed" or outcome.champion.path is None:
-        return outcome
-    content = candidate_path(outcome.config).read_bytes()
-    return replace(outcome, shipped=ship(content, outcome.champion, outcome.config))
+def vendor(attempt: Attempt) -> Attempt:
+    if attempt.status != "passed" or attempt.champion.path is None:
+        return attempt
+    content = candidate_path(attempt.config).read_bytes()
+    return replace(attempt, shipped=ship(content, attempt.champion, attempt.config))

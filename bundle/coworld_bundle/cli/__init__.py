@@ -4,7 +4,7 @@ import click
 
 from coworld_ab.cli import ab
 from coworld_artifacts.cli import fetch, inspect
-from coworld_bundle.demo import demo
+from coworld_bundle.cli.demo import demo
 from coworld_bundle.doctor.cli import doctor
 from coworld_bundle.sandbox.cli import sandbox
 from coworld_bundle.vendoring.cli import vendor
@@ -12,7 +12,7 @@ from coworld_experiment.cli import experiment
 from coworld_refit.cli.probing import probe
 from coworld_refit.cli.stages import refit
 from coworld_requests.cli import request
-from coworld_shared.command import Group
+from coworld_shared.cli.command import Group
 from coworld_survey.cli import dashboard, survey, view
 from coworld_warehouse.cli.asking import export, query
 from coworld_warehouse.cli.building import build, stream

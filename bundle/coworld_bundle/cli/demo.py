@@ -7,9 +7,11 @@ import click
 
 from coworld_ab.cli.running import run
 from coworld_bundle.sample import SAMPLE_AB, sample_episodes
-from coworld_shared.command import FOLDER, IGNORE_PREFERENCES, Command, command_line
+from coworld_shared.cli.command import Command
+from coworld_shared.cli.options import FOLDER
 from coworld_shared.errors import InputError
 from coworld_shared.files import data_dir, locked, write_file
+from coworld_shared.terminal import command_line
 from coworld_survey.cli import survey
 
 _MARKER = ".made-by-demo"
@@ -46,7 +48,7 @@ def demo(out: Path | None) -> None:
 def _show(command: click.Command, *name: str, arguments: list[str | Path]) -> None:
     click.echo(f"\n$ {command_line(*name, *arguments)}")
     try:
-        command.main([*map(str, arguments)], obj=IGNORE_PREFERENCES)
+        command.main([*map(str, arguments), "--no-preferences"])
     except SystemExit as ended:
         if ended.code:
             raise

@@ -1,0 +1,1 @@
+"""What the skills' command lines share. Only a `cli` module may import it."""

@@ -1,0 +1,108 @@
+"""Every seat of a set of episodes as flat arrays, so that each metric is measured once however it is then sliced."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from coworld_shared.episodes.model import Episode
+from coworld_shared.estimator import ALL, Floats, Indexes, Mask, Tally
+from coworld_shared.games.scoresheet import Measure
+from coworld_shared.metric import Metric
+
+NO_ROLE = ""
+
+
+class Seats:
+    """`measures` are by the metric's name. With a policy as `only`, the other seats are left out."""
+
+    def __init__(self, episodes: Sequence[Episode], measures: Mapping[str, Measure], only: str | None = None) -> None:
+        self.episodes = episodes
+        self.measures = measures
+        held = [episode.seats_of(only) if only else episode.seats for episode in episodes]
+        self._seats = [seat for seats in held for seat in seats]
+        self.episode: Indexes = np.repeat(np.arange(len(episodes)), [len(seats) for seats in held])
+        self.policies, self.policy = _coded([seat.policy for seat in self._seats])
+        self.roles, self.role = _coded([seat.role or NO_ROLE for seat in self._seats])
+        self.score: Floats = np.array([seat.score for seat in self._seats], float)
+        self.won: Mask = np.array([bool(seat.win) for seat in self._seats], bool)
+        self._fractions: dict[str, Floats] = {}
+        self._go_negative: set[str] = set()
+
+    @cached_property
+    def side(self) -> Indexes:
+        """Equal, within an episode, for teammates."""
+        sides = [episode.game.sides(episode.seats) for episode in self.episodes]
+        games = self.episode.tolist()
+        return np.array([sides[game][seat.slot] for game, seat in zip(games, self._seats, strict=True)], np.intp)
+
+    @property
+    def groups(self) -> list[str]:
+        """The roles, or just `ALL` in a game without them."""
+        return [role for role in self.roles if role != NO_ROLE] or [ALL]
+
+    @property
+    def succeeded(self) -> Mask:
+        """Won; or, in a game that nobody wins, scored above the median."""
+        return self.won if self.won.any() else self.score > np.median(self.score)
+
+    @property
+    def one_team(self) -> bool:
+        """Several policies play, and no seat ever has an opponent."""
+        sides = set(zip(self.episode.tolist(), self.side.tolist(), strict=True))
+        return len(self.policies) > 1 and len(sides) == len(self.episodes) < len(self.side)
+
+    def of(self, *policies: str) -> Mask:
+        return np.isin(self.policy, [self.policies.index(policy) for policy in policies if policy in self.policies])
+
+    def in_group(self, group: str) -> Mask:
+        if group == ALL:
+            return np.ones(len(self.role), bool)
+        return np.asarray(self.role == self.roles.index(group))
+
+    def tally(
+        self, metric: Metric, chosen: Indexes | None = None, rows: Indexes | None = None, roles: Sequence[str] = (ALL,)
+    ) -> Tally:
+        """The `chosen` seats (default: all), summed within each episode, with a column for each of `roles`.
+
+        Every episode has a row, unless `rows` gives each chosen seat's.
+        """
+        fractions = self._measured(metric)
+        if chosen is None:
+            chosen = np.arange(len(self._seats))
+        height = len(self.episodes) if rows is None else int(rows.max(initial=-1)) + 1
+        if rows is None:
+            rows = self.episode[chosen]
+        numerator = fractions[chosen, 0]
+        denominator = fractions[chosen, 1]
+        if metric.clip:
+            low, high = metric.clip
+            numerator = np.clip(numerator, low * denominator, high * denominator)
+        sums = np.zeros((3, height, len(roles)))
+        for column, role in enumerate(roles):
+            inside = np.array([role in (ALL, held) for held in self.roles], bool)[self.role[chosen]]
+            for sum_, values in zip(sums, (numerator, denominator, denominator > 0), strict=True):
+                sum_[:, column] = np.bincount(rows, values * inside, height)
+        return Tally(sums[0], sums[1], sums[2], metric.kind == "rate", metric.name not in self._go_negative)
+
+    def _measured(self, metric: Metric) -> Floats:
+        """[seat, (numerator, denominator)], with both 0 where nothing was measured."""
+        if metric.name not in self._fractions:
+            measure = self.measures[metric.name]
+            applies = np.array([metric.applies_to(role) for role in self.roles], bool)
+            chosen = np.flatnonzero(applies[self.role])
+            games = self.episode.tolist()
+            found = [measure(self.episodes[games[n]], self._seats[n]) or (0, 0) for n in chosen.tolist()]
+            fractions = np.zeros((len(self._seats), 2))
+            fractions[chosen] = np.array(found, float).reshape(-1, 2)
+            fractions[fractions[:, 1] <= 0] = 0
+            self._fractions[metric.name] = fractions
+            if (fractions < 0).any():
+                self._go_negative.add(metric.name)
+        return self._fractions[metric.name]
+
+
+def _coded(values: list[str]) -> tuple[list[str], Indexes]:
+    names = sorted(set(values))
+    codes = {name: code for code, name in enumerate(names)}
+    return names, np.array([codes[value] for value in values], np.intp)

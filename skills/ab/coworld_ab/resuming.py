@@ -1,0 +1,67 @@
+"""What a run keeps in its ledger, and whether a command is that same run again."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from coworld_ab.decision import Reason
+from coworld_ab.lineup import Lineup, make_lineup
+from coworld_ab.question import Question
+from coworld_requests.ledger import Ledger
+from coworld_shared.errors import InputError
+from coworld_shared.files import portable
+from coworld_shared.platform.client import Client
+from coworld_shared.policy import PolicyRef
+from coworld_shared.terminal import command_line, shown
+from coworld_warehouse.metrics import sql_file
+
+
+class RunRecord(msgspec.Struct, omit_defaults=True):
+    """What a run's ledger is about."""
+
+    question: Question
+    lineup: Lineup = msgspec.field(name="plan")
+    stopped: Reason | None = None
+    """Why it stopped buying for good."""
+    finished: bool = False
+    """Every file is in as well."""
+    target_sql: str | None = None
+    """A digest of the target's file, as it was when it first gave a result."""
+
+
+def spelled_one_way(question: Question) -> Question:
+    """So that `Rookie:V2` resumes what `rookie:v2` began."""
+    file = sql_file(question.target)
+    question = replace(
+        question,
+        baseline=str(PolicyRef.parse(question.baseline)),
+        candidate=str(PolicyRef.parse(question.candidate)),
+        opponents=tuple(str(PolicyRef.parse(ref)).lower() for ref in question.opponents),
+        target=portable(file) if file else question.target,
+        accept_mismatch=False,  # it changes no request, and is decided on seeing the mismatch
+    )
+    texts: dict[str, Any] = {
+        key: value.strip().lower() for key, value in asdict(question).items() if isinstance(value, str)
+    }
+    return replace(question, **texts)
+
+
+def resume(client: Client, question: Question, folder: Path) -> Ledger[RunRecord] | None:
+    """The run already in `folder`, if any. Another question is refused: it would spend again, or bend the rule."""
+    ledger = Ledger.load(folder, RunRecord)
+    if ledger is None:
+        return None
+    before = {"server": ledger.server, **asdict(ledger.about.question)}
+    now = {"server": client.server, **asdict(spelled_one_way(question))}
+    changes = [f"{key} was {before[key]}, not {now[key]}" for key in now if before[key] != now[key]]
+    if changes:
+        make_lineup(client, question)  # a slip of the finger is reported as one, not as a new question
+        arms = (folder / arm for arm in ledger.about.lineup.policies)
+        again = command_line("ab", "compare", *arms, "--target", question.target)
+        raise InputError(
+            f"{shown(folder)} holds another run ({'; '.join(changes)}). Repeat its flags to resume it, or pass a new "
+            f"--out to pay for new games. To look at its games again, for free: {again}"
+        )
+    return ledger

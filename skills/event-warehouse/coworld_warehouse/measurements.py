@@ -1,0 +1,201 @@
+"""The one door from episodes to measurements. It alone finds a warehouse, builds one, or tops one up."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from coworld_requests.ledger import LEDGER_FILE
+from coworld_shared.episodes.model import Episode, EpisodeSet, one_game
+from coworld_shared.errors import InputError
+from coworld_shared.games.game import Game
+from coworld_shared.games.scoresheet import Measure
+from coworld_shared.metric import Metric
+from coworld_shared.preferences import Preferences
+from coworld_shared.progress import note, progress
+from coworld_warehouse.build import Built, build, default_folder, is_built
+from coworld_warehouse.diagnosis import diagnose
+from coworld_warehouse.manifest import MANIFEST_FILE, EpisodeRecord
+from coworld_warehouse.metrics import FIRED, SqlMetric, behaviour_metrics, definitions_digest, find_metric, own_sql
+from coworld_warehouse.settings import Settings
+from coworld_warehouse.store import Store
+from coworld_warehouse.workers import Workers
+
+if TYPE_CHECKING:
+    from coworld_warehouse.query import Warehouse
+
+RUN_WAREHOUSE = "warehouse"
+"""Its name in the folder of a run, beside the ledger."""
+_MOST_LOGGED_EVENTS = 8
+
+
+@dataclass(frozen=True)
+class EventSource:
+    """Where the events of some episodes are to be had."""
+
+    folder: Path | None = None
+    """The warehouse. Default: the one that has the most of these episodes, or else a new one."""
+    build: Literal["never", "if needed", "always"] = "if needed"
+    expanders: tuple[str, ...] = ()
+    """As the user named them."""
+    settings: Settings = field(default_factory=lambda: Settings(top_up=True))
+    workers: Workers = field(default_factory=Workers)
+
+    @classmethod
+    def from_flags(cls, warehouse: Path | None, expanders: tuple[str, ...], preferences: Preferences) -> "EventSource":
+        """An expander that was typed is meant to be used. A preferred one waits until a metric needs it."""
+        if warehouse and expanders:
+            raise InputError("--warehouse is read as it is. Drop it, or `build` into it with --expand-replay first.")
+        if warehouse:
+            return cls(warehouse, "never")
+        return cls(None, "always" if expanders else "if needed", preferences.expanders(expanders))
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """Every metric that some episodes can give. `Seats(episodes, measures)` lays their values out."""
+
+    metrics: dict[str, Metric]
+    measures: dict[str, Measure]
+    """By the same names."""
+    wanted: dict[str, Metric]
+    """Those that were asked for, by what was typed."""
+    warehouse: Path | None = None
+    cautions: list[str] = field(default_factory=list)
+    """What the figures leave out."""
+    warnings: list[str] = field(default_factory=list)
+    """What went wrong in building."""
+    lacks_events: bool = False
+    """A wanted metric needs events, and no game has given any."""
+
+
+def warehouse_for(
+    episodes: EpisodeSet, source: EventSource, *, needed: bool = True
+) -> tuple[Path | None, Built | None]:
+    """The warehouse of these episodes, if there is one by now; and what was built, if it was brought up to date."""
+    folder = source.folder or _fullest_warehouse(episodes)
+    if source.build == "never" or not (needed or source.build == "always"):
+        return folder, None
+    settings = source.settings.with_expanders(source.expanders)
+    if source.build == "if needed" and folder and is_built(episodes, folder, settings):
+        return folder, None
+    folder = folder or default_folder(episodes.paths)
+    with progress("Episodes built") as advance:
+        return folder, build(episodes, folder, settings, workers=source.workers, advance=advance)
+
+
+def measure(
+    episodes: EpisodeSet,
+    wanted: Sequence[str],
+    source: EventSource,
+    *,
+    logged: bool = False,
+    growing: Game | None = None,
+) -> Measurements:
+    """The game's own metrics, the `wanted` ones, and its behaviour metrics if there is a warehouse.
+
+    `logged` adds the events in the policies' telemetry. A run names the game that its episodes are `growing` into:
+    they may still be none, and a metric that they cannot give yet is no error.
+    """
+    game = growing or one_game(episodes)
+    asked = {typed: find_metric(typed, game) for typed in wanted}
+    of_events = [metric for metric in asked.values() if metric not in game.metrics]
+    folder = warehouse_for(episodes, source, needed=bool(of_events))[0] if episodes.usable else None
+    metrics = {metric.name: metric for metric in (*game.metrics, *of_events)}
+    measures = {name: game.metrics.get(metric, _nothing) for name, metric in metrics.items()}
+    found = Measurements(metrics, measures, asked, folder)
+    lacking = [metric.name for metric in of_events if not metric.name.startswith(FIRED)]
+    if folder:
+        from coworld_warehouse.query import Warehouse
+
+        with Warehouse(folder) as warehouse:
+            own = [sql for sql in map(own_sql, wanted) if sql]
+            if logged:
+                own += map(SqlMetric.fired, _logged_events(warehouse, episodes.usable))
+            found = _with_events(found, warehouse, episodes.usable, game, own)
+        held = [episode for episode in episodes.usable if episode.id in warehouse.store.records]
+        records = _records(warehouse.store, held)
+        if of_events or source.build == "always":
+            found = replace(found, warnings=diagnose(held, records))
+        if any(record.has_events for record in records):
+            lacking = []
+        lacking = [name for name in lacking if not _is_measured(found.measures[name], held)]  # results may be enough
+    if growing:
+        return replace(found, lacks_events=bool(lacking))
+    if lacking:
+        why = " ".join(found.warnings or found.cautions) or f"Episodes: {episodes.accounting}."
+        raise InputError(f"{lacking[0]} is measured from events, and these games gave none. {why}")
+    for warning in found.warnings:
+        note(f"Warning: {warning}")
+    return found
+
+
+def _fullest_warehouse(episodes: EpisodeSet) -> Path | None:
+    """Of those that `build` or `ab run` made of these folders, or of one above them. The nearest wins a tie."""
+    common = Path(os.path.commonpath([path.resolve() for path in episodes.paths]))
+    places = [default_folder(episodes.paths, create=False)]
+    for folder in (common, *common.parents):
+        if (folder / LEDGER_FILE).exists():
+            places.append(folder / RUN_WAREHOUSE)
+        places.append(default_folder([folder], create=False))
+    fullness = {}
+    for place in dict.fromkeys(places):
+        held = _records(Store.open(place), episodes.usable) if (place / MANIFEST_FILE).exists() else []
+        if held:
+            fullness[place] = (sum(r.has_snapshots for r in held), sum(r.has_events for r in held), len(held))
+    return max(fullness, key=fullness.__getitem__, default=None)
+
+
+def _records(store: Store, episodes: Sequence[Episode]) -> list[EpisodeRecord]:
+    return [store.records[episode.id] for episode in episodes if episode.id in store.records]
+
+
+def _with_events(
+    found: Measurements, warehouse: "Warehouse", episodes: Sequence[Episode], game: Game, own: list[SqlMetric]
+) -> Measurements:
+    records = _records(warehouse.store, episodes)
+    built_in = behaviour_metrics(game.name)
+    is_current = all(record.metrics == definitions_digest(game) for record in records if record.has_events)
+    stored = "SELECT episode_id, slot, numerator, denominator FROM stored.seat_metrics WHERE metric = $name"
+    metrics = {metric.name: metric for metric in game.metrics}
+    measures = dict(found.measures)
+    for each in (*built_in, *{sql.metric.name: sql for sql in own}.values()):
+        name = each.metric.name
+        if name in metrics:
+            raise InputError(f"{each.source} has the name of a built-in metric. Rename the file.")
+        if each in built_in and is_current:
+            rows = warehouse.rows(stored, name=name)
+        else:  # what was stored under other definitions is measured again
+            rows = warehouse.seat_rows(each.sql, each.source)
+        metrics[name] = each.metric
+        measures[name] = each.measure(rows)
+    cautions = _left_out(records, len(episodes)) if built_in else []
+    return replace(found, metrics=metrics, measures=measures, cautions=cautions)
+
+
+def _left_out(records: Sequence[EpisodeRecord], episodes: int) -> list[str]:
+    reasons = Counter("built without events" if r.status == "ok" else r.status for r in records if not r.has_events)
+    reasons += Counter({"not built into this warehouse": episodes - len(records)})
+    why = ", ".join(f"{games} {reason}" for reason, games in reasons.most_common())
+    return [f"Behaviour metrics leave out {reasons.total()} of {episodes} games: {why}."] if reasons else []
+
+
+def _logged_events(warehouse: "Warehouse", episodes: Sequence[Episode]) -> list[str]:
+    """Those that the fewest policies log come first: they are the new ones."""
+    sql = """
+        SELECT event FROM telemetry
+        WHERE event = trim(event) AND event != '' AND episode_id IN (SELECT unnest($ids))
+        GROUP BY event ORDER BY count(DISTINCT policy), event"""
+    found = warehouse.query(sql, {"ids": [episode.id for episode in episodes]}, _MOST_LOGGED_EVENTS)
+    return [event for (event,) in found.rows]
+
+
+def _is_measured(measure: Measure, episodes: Sequence[Episode]) -> bool:
+    fractions = (measure(episode, seat) for episode in episodes for seat in episode.seats)
+    return any(fraction[1] for fraction in fractions if fraction)
+
+
+def _nothing(sheet: object, seat: object) -> None:
+    """The measure of a metric of events, until there is a warehouse."""

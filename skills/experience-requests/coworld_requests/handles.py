@@ -1,0 +1,74 @@
+"""A handle is the one name that `request create` gives to all the requests that it makes of some bodies."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from coworld_requests.ledger import LEDGER_FILE, Ledger
+from coworld_shared.errors import InputError
+from coworld_shared.files import data_dir, locked
+from coworld_shared.platform.client import Client
+from coworld_shared.platform.links import ids_in
+
+PREFIX = "batch_"
+
+
+@dataclass(frozen=True)
+class Handle:
+    """What a ledger of `request create` is about."""
+
+    handle: str
+
+
+def handle_folder(handle: str, *, create: bool = False) -> Path:
+    return data_dir("requests", handle, create=create)
+
+
+def request_names(typed: Iterable[str]) -> list[str]:
+    """The request ids and handles in what a user typed."""
+    names = []
+    for text in typed:
+        ids = ids_in(text)
+        if not ids or not all(id_.startswith(("xreq_", PREFIX)) for id_ in ids):
+            raise InputError(f"{text!r} is not a request. Give an xreq_ id, a batch_ handle, or the request's link.")
+        names += ids
+    return list(dict.fromkeys(names))
+
+
+def saved_ledgers(server: str) -> list[Ledger[Handle]]:
+    """Every handle's ledger for this server, oldest first."""
+    files = sorted(handle_folder("").glob(f"*/{LEDGER_FILE}"), key=lambda file: file.stat().st_mtime)
+    ledgers = (Ledger.load(file.parent, Handle) for file in files)
+    return [ledger for ledger in ledgers if ledger and ledger.server == server]
+
+
+def expand_handles(names: Iterable[str], server: str) -> tuple[list[str], int]:
+    """The request ids behind ids and handles, and how many episodes those handles have yet to send."""
+    ids = []
+    unsent = 0
+    for name in names:
+        if name.startswith(PREFIX):
+            ledger = _open(name, server)
+            ids += ledger.request_ids()
+            unsent += ledger.unsent()
+        else:
+            ids.append(name)
+    return list(dict.fromkeys(ids)), unsent
+
+
+def cancel_all(client: Client, names: Iterable[str]) -> None:
+    for name in names:
+        if name.startswith(PREFIX):
+            with locked(_open(name, client.server).folder):
+                _open(name, client.server).close(client)
+        else:
+            client.cancel_request(name)
+
+
+def _open(handle: str, server: str) -> Ledger[Handle]:
+    ledger = Ledger.load(handle_folder(handle), Handle)
+    if ledger is None:
+        raise InputError(f"There is no {handle}. Check `request list`; a handle works only in the repo that made it.")
+    if ledger.server != server:
+        raise InputError(f"{handle} was made on {ledger.server}, not {server}. Pass --server {ledger.server}.")
+    return ledger
