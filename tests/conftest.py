@@ -11,6 +11,9 @@ from coworld_bundle.sandbox.switches import Switches
 from coworld_shared.episodes.reader import read_episodes
 from support import BASE, SAMPLE, built, copy
 
+# The tests start hundreds of processes, and each would compile its imports again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 @pytest.fixture(scope="session")
 def dead_server():

@@ -84,6 +84,7 @@ def test_each_runtime_gets_its_own_commands(serve):
 
 
 @pytest.mark.parametrize("runtime", ["platform-hosted", "game-hosted"])
+@pytest.mark.slow
 def test_the_official_cli_has_every_command_and_flag_that_is_printed(serve, monkeypatch, runtime):
     program = require_program("coworld", "run `./run --group sdk pytest`")
     monkeypatch.setenv("COLUMNS", "300")

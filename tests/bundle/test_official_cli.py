@@ -24,6 +24,7 @@ def official(serve, login):
     return run
 
 
+@pytest.mark.slow
 def test_it_creates_lists_watches_and_downloads(official, tmp_path):
     created = json.loads(official("xp-request", "create", "-", "--json", stdin=json.dumps(request_body(episodes=3))))
     listed = json.loads(official("xp-request", "list", "--mine", "--json"))

@@ -11,6 +11,8 @@ import pytest
 from coworld_bundle.vendoring.contents import bundle_files
 from support import BASE, ROOT, cli, contents, require_program
 
+pytestmark = pytest.mark.slow
+
 REAL_HOME = Path.home()
 VERDICT = "IMPROVED: rookie:v2 is better than rookie:v1 on kills"
 CONFLICTING = """

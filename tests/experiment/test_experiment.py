@@ -93,6 +93,7 @@ def test_a_failed_validity_check_makes_it_inconclusive(serve, tmp_path):
     assert "not valid" in outcome["evidence"]
 
 
+@pytest.mark.slow
 def test_slow_to_kill_is_confirmed_and_its_reverse_refuted():
     games = outside_data("recorded", "crewrift", "field")
     query = {

@@ -187,6 +187,7 @@ def test_too_few_games_to_fit_is_the_games_gate(games):
     assert "The gate `games` failed: 3 games" in error_of("refit", "run", "--episodes", games, code=1)
 
 
+@pytest.mark.slow
 def test_the_recorded_games_stop_at_the_games_gate_and_pass_the_rest():
     flags = ("--episodes", outside_data("recorded", "crewrift"), "--weights", "w.json")
     result = cli_json("refit", "run", *flags, code=1)

@@ -42,6 +42,7 @@ def test_the_leads_find_what_was_planted(field, policy, planted):
     assert planted <= between(field.seats, policy, field.metrics)
 
 
+@pytest.mark.slow
 def test_with_the_labels_shuffled_they_find_nothing_nine_times_in_ten(field):
     rng, seats, quiet = np.random.default_rng(0), Seats(field.seats.episodes, field.seats.measures), []
     for _ in range(200):

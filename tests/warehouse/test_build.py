@@ -181,6 +181,7 @@ def test_local_processes_give_the_same_tables(games):
     assert everything("w") == everything("one")
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_that_loses_a_worker_gives_the_same_tables(games, tmp_path):
     dask = require_program("dask", "run `./run --extra distributed pytest`")
     # The first call kills the worker that made it, in the middle of its shard.

@@ -39,6 +39,7 @@ def test_tables_equal_the_running_engines_own_counters(tmp_path, game):
     check_against_the_engine(built(tmp_path / "w", game), game)
 
 
+@pytest.mark.slow
 def test_so_does_every_recorded_game(tmp_path):
     root = outside_data("recorded", "cogs-vs-clips")
     ask = built(tmp_path / "w", root)
