@@ -94,5 +94,6 @@ def _inflate(data: bytes, limit: int) -> tuple[bytes, bool]:
         inflater = zlib.decompressobj(wbits=47)
         parts.append(inflater.decompress(data, limit))
         limit -= len(parts[-1])
-        data, ended = inflater.unused_data, inflater.eof
+        data = inflater.unused_data
+        ended = inflater.eof
     return b"".join(parts), ended

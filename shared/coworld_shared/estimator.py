@@ -116,35 +116,43 @@ def differences(base: Tally, cand: Tally, upto_base: Counts, upto_cand: Counts, 
     Both arms weight the roles by their pooled share of seats, so a lucky deal of roles is not a gain. With `paired`,
     row i of both tallies is the same seed, and the two `upto` arrays must be equal.
     """
-    a, b = _Prefixes(base, upto_base), _Prefixes(cand, upto_cand)
+    a = _Prefixes(base, upto_base)
+    b = _Prefixes(cand, upto_cand)
     shared = (a.episodes >= 2) & (b.episodes >= 2)
     with np.errstate(divide="ignore", invalid="ignore"):
         weights = (a.seats + b.seats) * shared
         weights = weights / weights.sum(axis=1, keepdims=True)
-        (value_a, loads_a, extra_a), (value_b, loads_b, extra_b) = a.linearise(weights), b.linearise(weights)
+        value_a, loads_a, extra_a = a.linearise(weights)
+        value_b, loads_b, extra_b = b.linearise(weights)
         var_a = _sum_of_squares(a.columns, loads_a, upto_base) + extra_a
         var_b = _sum_of_squares(b.columns, loads_b, upto_cand) + extra_b
-        n_a, n_b = a.measured(shared), b.measured(shared)
+        n_a = a.measured(shared)
+        n_b = b.measured(shared)
         if paired:
             both = _sum_of_squares(np.hstack([a.columns, b.columns]), np.hstack([-loads_a, loads_b]), upto_base)
-            variance, freedom = both + extra_a + extra_b, np.minimum(n_a, n_b) - 1.0
+            variance = both + extra_a + extra_b
+            freedom = np.minimum(n_a, n_b) - 1.0
         else:
             variance = var_a + var_b
             freedom = variance**2 / (var_a**2 / (n_a - 1) + var_b**2 / (n_b - 1))  # Welch-Satterthwaite
     noise = 1e-9 * np.maximum(abs(value_a), abs(value_b))  # below this is rounding, not evidence
-    diff, se = value_b - value_a, np.sqrt(variance)
-    return Differences(
-        value_a, value_b, np.where(abs(diff) <= noise, 0.0, diff), np.where(se <= noise, 0.0, se), freedom, n_a, n_b
-    )
+    diff = value_b - value_a
+    diff = np.where(abs(diff) <= noise, 0.0, diff)
+    se = np.sqrt(variance)
+    se = np.where(se <= noise, 0.0, se)
+    return Differences(value_a, value_b, diff, se, freedom, n_a, n_b)
 
 
 class _Prefixes:
     """One arm's running sums at each look, [look, role]."""
 
     def __init__(self, tally: Tally, upto: Counts) -> None:
-        self._tally, self._upto = tally, upto
-        self.numerator, self.denominator = _running(tally.numerator, upto), _running(tally.denominator, upto)
-        self.seats, self.episodes = _running(tally.seats, upto), _running(tally.seats > 0, upto)
+        self._tally = tally
+        self._upto = upto
+        self.numerator = _running(tally.numerator, upto)
+        self.denominator = _running(tally.denominator, upto)
+        self.seats = _running(tally.seats, upto)
+        self.episodes = _running(tally.seats > 0, upto)
         # Centring keeps the sums of squares accurate for a metric that is large beside its spread.
         self._centre = tally.numerator.sum(axis=0) / np.maximum(tally.denominator.sum(axis=0), 1e-300)
         self.columns = np.hstack([tally.numerator - self._centre * tally.denominator, tally.denominator])
@@ -163,7 +171,8 @@ class _Prefixes:
         value = np.where(unused, 0, weights * self.numerator / self.denominator).sum(axis=1)
         # Rare rates: one made-up episode of successes and one of failures, in the variance only (Agresti and Caffo).
         size = self.seats / self.episodes if self._tally.is_rate else np.zeros_like(self.seats)
-        episodes, total = self.episodes + 2 * self._tally.is_rate, self.denominator + 2 * size
+        episodes = self.episodes + 2 if self._tally.is_rate else self.episodes
+        total = self.denominator + 2 * size
         mean = (self.numerator + size) / total
         load = weights * np.sqrt(episodes / (episodes - 1)) / total
         extra = np.where(unused, 0, (load * size) ** 2 * (mean**2 + (1 - mean) ** 2)).sum(axis=1)

@@ -51,7 +51,8 @@ def capped(command: Sequence[str], timeout: float, memory_mb: int | None = None)
     if os.name != "posix":
         return list(command)
     caps = {"-t": 4 * math.ceil(timeout) + 5, "-f": MAX_DECOMPRESSED_BYTES // 512}
-    caps |= {"-d": memory_mb * 1024} if memory_mb else {}
+    if memory_mb:
+        caps["-d"] = memory_mb * 1024
     script = "".join(f"ulimit {flag} {value} 2>/dev/null; " for flag, value in caps.items())
     return ["/bin/sh", "-c", f'{script}exec "$@"', "sh", *command]
 

@@ -51,11 +51,12 @@ def _describe(error: ValidationError, root: Sequence[str], removed: Mapping[str,
         steps = [*root, *error.absolute_path, *more]
         return "".join(f"[{s}]" if isinstance(s, int) else f".{s}" for s in steps).lstrip(".") or "the body"
 
-    if error.validator == "additionalProperties" and isinstance(error.schema, Mapping):
+    if error.validator != "additionalProperties" or not isinstance(error.schema, Mapping):
+        yield f"{path()}: {error.message[:300]}."
+    elif isinstance(error.instance, dict):
         known = error.schema.get("properties", {})
-        for key in error.instance if isinstance(error.instance, dict) else ():
+        for key in error.instance:
             if key not in known:
                 hint = f" {removed[key]}" if key in removed else suggestion(key, known)
-                yield f"{path(key)} is not a known key.{hint or f' The keys are {listing(known, 40)}.'}"
-    else:
-        yield f"{path()}: {error.message[:300]}."
+                hint = hint or f" The keys are {listing(known, 40)}."
+                yield f"{path(key)} is not a known key.{hint}"

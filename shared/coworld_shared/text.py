@@ -43,8 +43,10 @@ def _plain_line_ends(text: str) -> str:
 
 def unwrap_bytes_literal(log: bytes) -> bytes:
     """Logs sometimes arrive as Python's `b'...'`, all on one line."""
+    if not log.startswith((b"b'", b'b"')):
+        return log
     try:
-        content = ast.literal_eval(log.decode("ascii").strip()) if log.startswith((b"b'", b'b"')) else log
+        content = ast.literal_eval(log.decode("ascii").strip())
     except (ValueError, SyntaxError, RecursionError):
         return log
     return content if isinstance(content, bytes) else log
@@ -150,7 +152,10 @@ def lines_setting(key: str, text: str) -> list[int]:
 def place(source: object, key: str, text: str) -> str:
     """`source`, and where in it `key` is set, for a message."""
     lines = lines_setting(key, text)
-    return f"{source}, line{'s' * (len(lines) > 1)} {listing(lines, 4)}" if lines else str(source)
+    if not lines:
+        return str(source)
+    noun = "line" if len(lines) == 1 else "lines"
+    return f"{source}, {noun} {listing(lines, 4)}"
 
 
 def _blank(match: re.Match[str]) -> str:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    plural = plural or f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"
 
 
 def listing(items: Iterable[object], limit: int = 12) -> str:
@@ -13,7 +14,8 @@ def listing(items: Iterable[object], limit: int = 12) -> str:
     names = [str(item) for item in items]
     if len(names) > limit:
         names = [*names[:limit], f"{len(names) - limit} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]])) or "none"
+    all_but_last = ", ".join(names[:-1])
+    return " and ".join(filter(None, [all_but_last, *names[-1:]])) or "none"
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:
@@ -24,5 +26,8 @@ def suggestion(typed: str, known: Iterable[str]) -> str:
 
 
 def size(number: float) -> str:
-    unit, scale = next((u, s) for u, s in (("GB", 1e9), ("MB", 1e6), ("KB", 1e3)) if number >= s or u == "KB")
-    return f"{number / scale:.1f} {unit}"
+    if number >= 1e9:
+        return f"{number / 1e9:.1f} GB"
+    if number >= 1e6:
+        return f"{number / 1e6:.1f} MB"
+    return f"{number / 1e3:.1f} KB"

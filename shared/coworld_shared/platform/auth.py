@@ -18,7 +18,8 @@ def resolve_server(server: str | None = None) -> str:
     address = typed.rstrip("/").removesuffix("/observatory")
     try:
         if "://" not in typed:
-            address = f"{'http' if is_loopback('//' + address) else 'https'}://{address}"
+            scheme = "http" if is_loopback(f"//{address}") else "https"
+            address = f"{scheme}://{address}"
         parts = urlsplit(address)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in address
     except ValueError:
@@ -37,7 +38,7 @@ def is_loopback(url: str) -> bool:
 
 
 def login_command(server: str) -> str:
-    return "softmax login" + ("" if server == DEFAULT_SERVER else f" --server {server}")
+    return "softmax login" if server == DEFAULT_SERVER else f"softmax login --server {server}"
 
 
 def credentials_path() -> Path:
@@ -46,7 +47,8 @@ def credentials_path() -> Path:
 
 def load_token(server: str) -> str | None:
     """The active player's token while it lasts, else the user's: the official client's own rule."""
-    if not (path := credentials_path()).exists():
+    path = credentials_path()
+    if not path.exists():
         return None
     import yaml
 
@@ -54,8 +56,11 @@ def load_token(server: str) -> str | None:
         saved = yaml.safe_load(path.read_bytes()) or {}
         sessions = (saved.get("player_sessions") or {}).get(server) or {}
         player = (sessions.get("cache") or {}).get(sessions.get("active")) or {}
-        fresh = player and _expiry(player["expires_at"]) > datetime.now(UTC)
-        token = ((player["token"] if fresh else (saved.get("tokens") or {}).get(server)) or "").strip()
+        if player and _expiry(player["expires_at"]) > datetime.now(UTC):
+            token = player["token"]
+        else:
+            token = (saved.get("tokens") or {}).get(server)
+        token = (token or "").strip()
         if not (token.isascii() and token.isprintable()):
             raise ValueError("a token cannot hold these characters")
     except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError):

@@ -12,7 +12,10 @@ _NARROWEST_FIRST = ("ereq", "xreq", "batch", "round", "div")
 def ids_in(typed: str) -> list[str]:
     """The ids in what someone typed. A page's address names its surroundings too, so only the narrowest is taken."""
     ids = re.findall(rf"\b(?:(?:ereq|xreq|round|div)_{UUID}|batch_[0-9a-f]+)\b", unquote(typed).lower())
-    return sorted(ids, key=lambda id_: _NARROWEST_FIRST.index(id_.partition("_")[0]))[:1] if "://" in typed else ids
+    if "://" not in typed:
+        return ids
+    ids.sort(key=lambda id_: _NARROWEST_FIRST.index(id_.partition("_")[0]))
+    return ids[:1]
 
 
 def observatory_link(server: str) -> str | None:

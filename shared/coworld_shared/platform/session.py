@@ -40,9 +40,12 @@ class Session:
         self._token = token
         self._sleep = sleep
         self._answered = False
+        headers = {"User-Agent": "coworld-skills"}
+        if token:
+            headers["Authorization"] = f"Bearer {token}"
         self._http = httpx.Client(
             base_url=f"{server}/observatory",
-            headers={"User-Agent": "coworld-skills"} | ({"Authorization": f"Bearer {token}"} if token else {}),
+            headers=headers,
             timeout=httpx.Timeout(120, connect=10),
             transport=transport,
             trust_env=not is_loopback(server),  # a proxy cannot reach this machine's sandbox
@@ -115,11 +118,13 @@ class Session:
         return response
 
     def _error(self, response: httpx.Response, path: str) -> PlatformError:
-        status, said = response.status_code, _detail(response)
+        status = response.status_code
+        said = _detail(response)
         if self._token:
             said = said.replace(self._token, "<token>")
-        trace = response.headers.get("X-Request-Id")
-        said = f"{said.rstrip('.')} (HTTP {status}{f', request id {trace}' if trace else ''})"
+        request_id = response.headers.get("X-Request-Id")
+        reference = f"HTTP {status}, request id {request_id}" if request_id else f"HTTP {status}"
+        said = f"{said.rstrip('.')} ({reference})"
         if status == 401:
             state = "Your login has expired or was refused" if self._token else "You are not logged in"
             return PlatformError(f"{state} at {self.server}. Run `{login_command(self.server)}`.", status)

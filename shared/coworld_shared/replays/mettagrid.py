@@ -55,9 +55,17 @@ class Replay:
     def names(self, key: str) -> dict[Any, str]:
         """Ids to names. They differ from file to file, and come as a list or as a mapping either way round."""
         raw = self.document.get(key)
-        pairs = list(raw.items()) if isinstance(raw, dict) else list(enumerate(raw)) if isinstance(raw, list) else []
-        pairs = [(second, first) if isinstance(second, int) else (first, second) for first, second in pairs]
-        return {int(id_): name for id_, name in pairs if isinstance(name, str) and str(id_).isdecimal()}
+        if isinstance(raw, list):
+            raw = dict(enumerate(raw))
+        if not isinstance(raw, dict):
+            return {}
+        names = {}
+        for id_, name in raw.items():
+            if isinstance(name, int):
+                id_, name = name, id_
+            if isinstance(name, str) and str(id_).isdecimal():
+                names[int(id_)] = name
+        return names
 
     def type_of(self, thing: Json) -> str:
         """Older formats give a number, and a list of names."""
@@ -80,8 +88,11 @@ class Replay:
     @property
     def policies(self) -> list[str | None]:
         """Each seat's policy label, which only newer files have."""
-        names = ([info.get("policy_name") for _, info in series(agent, "policy_infos", {})] for agent in self.agents)
-        return [next((str(name) for name in seat if name), None) for seat in names]
+        labels = []
+        for agent in self.agents:
+            names = [info.get("policy_name") for _, info in series(agent, "policy_infos", {})]
+            labels.append(next((str(name) for name in names if name), None))
+        return labels
 
     @property
     def ownership(self) -> str | None:

@@ -46,7 +46,8 @@ class Tape:
 
 class _Reader:
     def __init__(self, data: bytes, position: int) -> None:
-        self.data, self.position = data, position
+        self.data = data
+        self.position = position
 
     def take(self, layout: str) -> tuple[Any, ...]:
         values = struct.unpack_from(layout, self.data, self.position)
@@ -54,18 +55,24 @@ class _Reader:
         return values
 
     def text(self) -> str:
-        return bytes(self.take(f"{self.take('<H')[0]}s")[0]).decode(errors="replace")
+        length = self.take("<H")[0]
+        content: bytes = self.take(f"{length}s")[0]
+        return content.decode(errors="replace")
 
     def skip(self, pattern: re.Pattern[bytes]) -> None:
         match = pattern.match(self.data, self.position)
-        self.position = match.end() if match else self.position
+        if match:
+            self.position = match.end()
 
 
 def read_tape(data: bytes, source: str) -> Tape:
     """Everything up to the first damage. Only a broken header is an error."""
     reader = _Reader(data, 8)
     try:
-        version, game, game_version, started = reader.take("<H")[0], reader.text(), reader.text(), reader.take("<Q")[0]
+        version = reader.take("<H")[0]
+        game = reader.text()
+        game_version = reader.text()
+        started = reader.take("<Q")[0]
         config = dict(json.loads(reader.text() or "{}"))
     except (struct.error, ValueError, TypeError, RecursionError) as error:
         raise InputError(f"{source} has a replay header that is cut short or damaged. Download it again.") from error
@@ -76,7 +83,8 @@ def read_tape(data: bytes, source: str) -> Tape:
         while reader.position < len(data) and not tape.damage:
             reader.skip(_INPUTS)
             reader.skip(_TICKS)
-            if (start := reader.position) < len(data):
+            start = reader.position
+            if start < len(data):
                 _read_record(reader, tape, seated, config)
     except struct.error:
         tape.damage = f"the file is cut inside the record at byte {start}"
@@ -86,7 +94,8 @@ def read_tape(data: bytes, source: str) -> Tape:
 
 
 def _read_record(reader: _Reader, tape: Tape, seated: list[int], config: dict[str, Any]) -> None:
-    start, (kind,) = reader.position, reader.take("B")
+    start = reader.position
+    kind = reader.take("B")[0]
     if kind == 1:
         tick = reader.take("<IQ")[0]
         if tick <= tape.ticks:
@@ -100,15 +109,24 @@ def _read_record(reader: _Reader, tape: Tape, seated: list[int], config: dict[st
     tick = -(-milliseconds * TICKS_PER_SECOND // 1000) + 1
     if kind == _JOIN:
         name = reader.text()
-        asked, token = (reader.take("<h")[0], reader.text()) if tape.format > 2 else (-1, "")
-        seated.insert(index, asked if asked >= 0 else _automatic_slot(name, token, config, seated))
-        tape.joins.append(Said(tick, seated[min(index, len(seated) - 1)], name))
+        slot = -1
+        token = ""
+        if tape.format > 2:
+            slot = reader.take("<h")[0]
+            token = reader.text()
+        if slot < 0:
+            slot = _automatic_slot(name, token, config, seated)
+        seated.insert(index, slot)
+        tape.joins.append(Said(tick, slot, name))
     elif kind == _LEAVE:
         tape.leaves.append(Said(tick, seated.pop(index)))
     elif kind == _CHAT:
         tape.chat.append(Said(tick, seated[index], reader.text()))
+    elif kind == _OVERLAY:
+        length = reader.take("<I")[0]
+        reader.take(f"{length}x")
     else:
-        reader.take(f"{reader.take('<I')[0]}x" if kind == _OVERLAY else "B")
+        reader.take("B")
 
 
 def _automatic_slot(name: str, token: str, config: dict[str, Any], taken: list[int]) -> int:

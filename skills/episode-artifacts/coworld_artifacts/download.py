@@ -71,7 +71,9 @@ class Download:
 
     def __init__(self, client: Client, storage: Storage, folder: Path, options: Options) -> None:
         self.folder = folder
-        self._client, self._storage, self._options = client, storage, options
+        self._client = client
+        self._storage = storage
+        self._options = options
         self._rows: dict[str, EpisodeRow] = {}
         self._folders: dict[str, EpisodeFolder] = {}
         self._unsent = self._bytes = 0
@@ -156,7 +158,8 @@ class Download:
             pool.submit(self._storage.save, artifact, folder.path / str(entry.path)): (folder, entry)
             for folder, artifact, entry in jobs
         }
-        again, done = dict[EpisodeFolder, None](), self.settled
+        again: dict[EpisodeFolder, None] = {}
+        done = self.settled
         for transfer in as_completed(transfers):
             folder, entry = transfers[transfer]
             try:
@@ -170,13 +173,15 @@ class Download:
             left[folder] -= 1
             if not left[folder]:
                 folder.save()
-                done += not folder.due
+                if not folder.due:
+                    done += 1
                 advance(done, len(self._rows) + self._unsent)
         return list(again)
 
     def _list(self, folders: Sequence[EpisodeFolder]) -> list[tuple[EpisodeFolder, Artifact, ReceiptLine]]:
         asked = {category for folder in folders for category in folder.due}
-        listed, forbidden = defaultdict(list), set[str]()
+        listed = defaultdict(list)
+        forbidden: set[str] = set()
         for artifact in self._manifest([folder.row.id for folder in folders], asked, forbidden):
             listed[artifact.episode_id].append(artifact)
         jobs = []

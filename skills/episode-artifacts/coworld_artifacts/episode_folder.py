@@ -27,16 +27,19 @@ class EpisodeFolder:
         """Take up what is on disk. A file that no longer matches its receipt is due again."""
         if not re.fullmatch(r"\w[\w-]{0,99}", row.id, re.ASCII):
             raise PlatformError(f"The platform gave {row.id!r} as an episode id. It cannot name a folder.")
-        self.row, self.path, self._categories = row, root / row.id, categories
+        self.row = row
+        self.path = root / row.id
+        self._categories = categories
         self._stored = self._load()
-        self.entries = [
-            replace(entry, state="pending", why=None)
-            if entry.category in categories and (force or not self._is_settled(entry))
-            else entry
-            for entry in self._stored
-        ]
-        pairs = zip(self._stored, self.entries, strict=True)
-        self.damaged = 0 if force else sum(was.state == "saved" != now.state for was, now in pairs)
+        self.entries: list[ReceiptLine] = []
+        self.damaged = 0
+        for entry in self._stored:
+            if entry.category in categories and (force or not self._is_settled(entry)):
+                self.entries.append(replace(entry, state="pending", why=None))
+                if entry.state == "saved" and not force:
+                    self.damaged += 1
+            else:
+                self.entries.append(entry)
         known = {entry.category for entry in self.entries}
         self.entries += [ReceiptLine(category, "pending") for category in categories if category not in known]
 
@@ -125,9 +128,14 @@ def differs_from_receipt(file: Path) -> bool:
 def _file_name(artifact: Artifact, one_of_several: bool) -> str:
     """Names are ours. The server's could hold a path, so all that is taken from it is a known suffix for events."""
     stem, dot, suffix = FILE_NAMES[artifact.category].format(slot=artifact.slot).partition(".")
-    if not dot and (known := re.search(r"\.((?:jsonl?|parquet)(?:\.(?:zst|gz))?)\Z", artifact.filename)):
-        dot, suffix = ".", known[1] if artifact.encoding == "identity" else known[1].partition(".")[0]
-    return f"{stem}{f'-{digest(artifact.id, 8)}' if one_of_several else ''}{dot}{suffix}"
+    if one_of_several:
+        stem += f"-{digest(artifact.id, 8)}"
+    if dot:
+        return f"{stem}.{suffix}"
+    known = re.search(r"\.(jsonl?|parquet)(?:\.(?:zst|gz))?\Z", artifact.filename)
+    if not known:
+        return stem
+    return f"{stem}{known[0]}" if artifact.encoding == "identity" else f"{stem}.{known[1]}"
 
 
 def _unsigned(row: dict[str, Any]) -> dict[str, Any]:

@@ -21,7 +21,8 @@ def past_rows(client: Client, selection: Selection) -> tuple[list[EpisodeRow], l
     cuts = []
 
     def newest(name: str, histories: Iterable[Iterator[EpisodeRow]]) -> list[EpisodeRow]:
-        found = [row for history in histories for row in islice(_finished(history), limit + 1 if limit else None)]
+        most = limit + 1 if limit else None
+        found = [row for history in histories for row in islice(_finished(history), most)]
         found.sort(key=lambda row: (row.created_at or NEVER, row.job_index), reverse=True)
         if limit and len(found) > limit:
             cuts.append(f"{name} has more episodes than the newest {limit} taken. Pass -n N for more, or -n 0 for all.")
@@ -36,7 +37,8 @@ def past_rows(client: Client, selection: Selection) -> tuple[list[EpisodeRow], l
         summaries = newest(typed, (client.policy_episodes(version.id) for version in policy_versions(client, typed)))
         have = {row.id for row in rows}
         rows += _hydrated(client, [summary for summary in summaries if summary.id not in have])
-    return [_with_game(client, row) for row in {row.id: row for row in reversed(rows)}.values()], cuts
+    distinct = {row.id: row for row in reversed(rows)}
+    return [_with_game(client, row) for row in distinct.values()], cuts
 
 
 def _finished(rows: Iterable[EpisodeRow]) -> Iterator[EpisodeRow]:

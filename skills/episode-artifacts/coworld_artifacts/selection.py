@@ -52,7 +52,8 @@ class Selection:
         """Add ids, or Observatory URLs that hold them. An id's prefix says what it is, whichever flag it came by."""
         added: dict[str, Any] = {name: getattr(self, name) for name in _KINDS.values()}
         for text in typed:
-            plain, ids = text.strip(), ids_in(text)
+            plain = text.strip()
+            ids = ids_in(text)
             if kind == "episodes" and re.fullmatch(UUID, plain):
                 ids = [f"ereq_{plain}"]
             additions = [(_KINDS[id_.partition("_")[0]], id_) for id_ in ids]
@@ -75,4 +76,6 @@ class Selection:
     def folder_name(self) -> str:
         """The same for the same selection, so that a rerun resumes."""
         first, *others = sorted(self.names)
-        return slug(first) + (f"-and-{len(others)}-more-{digest(others, 6)}" if others else "")
+        if not others:
+            return slug(first)
+        return f"{slug(first)}-and-{len(others)}-more-{digest(others, 6)}"

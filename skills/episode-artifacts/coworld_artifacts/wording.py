@@ -29,7 +29,8 @@ def text(fetched: Fetched) -> list[str]:
         kinds[lack.category, lack.why].append(lack.episode_id)
     for (category, why), ids in sorted(kinds.items(), key=lambda kind: -len(kind[1]))[:_KINDS_SHOWN]:
         what = count(len(ids), f"{category} file" if category else "episode")
-        lines.append(f"Missing {what}: {why} ({ids[0]}{' and others; --json lists all' if ids[1:] else ''})")
+        example = ids[0] if len(ids) == 1 else f"{ids[0]} and others; --json lists all"
+        lines.append(f"Missing {what}: {why} ({example})")
     unsent = totals.requested - sum(totals.statuses.values())
     if unsent:
         lines.append(f"Missing {count(unsent, 'episode')}: not sent yet; `request create` must still be running.")

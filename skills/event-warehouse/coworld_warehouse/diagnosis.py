@@ -15,22 +15,26 @@ _SURPRISE = 0.05
 
 def mismatch_warning(records: Sequence[EpisodeRecord]) -> str | None:
     statuses = Counter(record.status for record in records if record.built_with)
-    sure, unsure = statuses["expander_mismatch"], statuses["hash_failed"]
+    sure = statuses["expander_mismatch"]
+    unsure = statuses["hash_failed"]
     if sure or (unsure > 1 and unsure > _RARE_SHARE * statuses.total()):
         return (
             f"{sure + unsure} of {statuses.total()} replays fail their hashes, so the expander is of another version "
             "of the game. Build one from the commit in the Coworld manifest's game.runnable.source_url, and pass it "
             "as --expand-replay; several may be given."
         )
-    if failed := [record for record in records if record.status == "expander_failed"]:
+    failed = [record for record in records if record.status == "expander_failed"]
+    if failed:
         return f"The expander failed on {count(len(failed), 'replay')}: {failed[0].message}"
     return None
 
 
 def diagnose(episodes: Sequence[Episode], records: Sequence[EpisodeRecord]) -> list[str]:
     played = [(episode, record) for episode, record in zip(episodes, records, strict=True) if not episode.excluded]
-    warnings = list(filter(None, [mismatch_warning(records)]))
-    if bare := Counter(e.game_name for e, record in played if record.status == "ok" and not record.event_count):
+    mismatch = mismatch_warning(records)
+    warnings = [mismatch] if mismatch else []
+    bare = Counter(episode.game_name for episode, record in played if record.status == "ok" and not record.event_count)
+    if bare:
         warnings.append(
             f"{count(bare.total(), 'episode')} of {listing(bare)} gave results but no events. A replay that holds "
             "inputs only (Crewrift, Polyworld) needs the game's expander: pass --expand-replay PROGRAM, or set "
@@ -38,9 +42,12 @@ def diagnose(episodes: Sequence[Episode], records: Sequence[EpisodeRecord]) -> l
         )
     aside = [episode for episode, record in played if record.status != "ok"]
     kept = [episode for episode, record in played if record.status == "ok"]
-    if aside and kept and (skews := list(_skews(aside, kept))):
+    if not aside or not kept:
+        return warnings
+    skews = list(_skews(aside, kept))
+    if skews:
         warnings.append(f"The exclusions look biased, so behaviour figures may be too: {'; '.join(skews[:3])}.")
-    elif len(aside) > max(1, _RARE_SHARE * len(played)) and kept:
+    elif len(aside) > max(1, _RARE_SHARE * len(played)):
         warnings.append(
             f"{len(aside)} of {len(played)} played games were set aside. The rest may not be a fair sample."
         )
@@ -55,13 +62,14 @@ def _traits(episode: Episode) -> set[str]:
 
 def _skews(aside: list[Episode], kept: list[Episode]) -> Iterator[str]:
     """Traits that are surprisingly common among the games set aside: Fisher's exact test, with Bonferroni."""
-    among, others = (Counter(trait for episode in group for trait in _traits(episode)) for group in (aside, kept))
+    among = Counter(trait for episode in aside for trait in _traits(episode))
+    others = Counter(trait for episode in kept for trait in _traits(episode))
+    excess = {trait: number / len(aside) - others[trait] / len(kept) for trait, number in among.items()}
     total = len(aside) + len(kept)
-    for trait, number in sorted(
-        among.items(), key=lambda item: (others[item[0]] / len(kept) - item[1] / len(aside), item)
-    ):
+    for trait in sorted(among, key=lambda trait: (-excess[trait], trait)):
+        number = among[trait]
         having = number + others[trait]
-        if number / len(aside) - others[trait] / len(kept) < _RARE_SHARE:
+        if excess[trait] < _RARE_SHARE:
             return
         ways = sum(
             comb(having, n) * comb(total - having, len(aside) - n) for n in range(number, min(having, len(aside)) + 1)

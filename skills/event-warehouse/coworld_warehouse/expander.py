@@ -34,13 +34,16 @@ class Expander:
     def run(self, replay: Blob, cadence: int, timeout: float, memory_mb: int) -> bytes:
         """The trace. One that fails its hashes is returned too, since it says where."""
         with tempfile.TemporaryDirectory() as scratch:
-            file, out, err = replay.path.absolute(), Path(scratch, "out"), Path(scratch, "err")
+            out = Path(scratch, "out")
+            err = Path(scratch, "err")
+            file = replay.path.absolute()
             if replay.member:
                 file = Path(scratch, "replay")
                 file.write_bytes(replay.stored())
             snapshots = ["--snapshot-every", str(cadence)] if cadence else []
             command = capped([str(self.path), "--format", "jsonl", *snapshots, str(file)], timeout, memory_mb)
-            if (code := run_program(command, timeout, out, err)) is None:
+            code = run_program(command, timeout, out, err)
+            if code is None:
                 raise TraceError(
                     "expander_timeout", f"{self} gave no answer in {timeout:g} s; a damaged replay can do that"
                 )

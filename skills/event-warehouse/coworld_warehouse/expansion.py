@@ -27,7 +27,8 @@ class Expanders:
     """Tries each expander in turn, starting with the one that last worked: games come in runs of one version."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._order = settings, list(settings.expanders)
+        self._settings = settings
+        self._order = list(settings.expanders)
 
     def expand(self, episode: Episode) -> Expansion:
         try:
@@ -38,16 +39,21 @@ class Expanders:
             raise TraceError("unreadable_trace", f"its events are malformed ({error!r})") from error
 
     def _expand(self, episode: Episode) -> Expansion:
-        settings, decoder, replay = self._settings, decoder_for(episode.game.name), find_replay(episode.files)
+        settings = self._settings
+        decoder = decoder_for(episode.game.name)
+        replay = find_replay(episode.files)
         snapshots = settings.cadence > 0
-        if replay and (decoded := decoder.from_replay(replay)):
+        decoded = decoder.from_replay(replay) if replay else None
+        if decoded:
             scores = [seat.score for seat in episode.seats]
             if decoded.scores and not np.allclose(np.array(scores, float), decoded.scores, rtol=1e-3, atol=1e-2):
                 raise TraceError("results_mismatch", f"scores are {decoded.scores} in the replay, {scores} in results")
             return Expansion(decoded, self_contained=True)
         if not (replay and self._order):
             trace = find_trace((blob for blob in episode.files if blob != replay), settings.cadence)
-            return Expansion(decoder.from_trace(trace.read(), episode, replay, snapshots=snapshots) if trace else None)
+            if trace is None:
+                return Expansion()
+            return Expansion(decoder.from_trace(trace.read(), episode, replay, snapshots=snapshots))
         decoder.check_replay(replay)
         failures = []
         for expander in list(self._order):

@@ -33,7 +33,8 @@ def export_episodes(
                 own = events.filter(pc.field("episode_id") == episode_id).select(["ts", "slot", "key", "value"])
                 with replacing(out / f"{slug(episode_id)}.parquet") as scratch:
                     pq.write_table(own.rename_columns(schema.names).cast(schema), scratch)
-            episodes, rows = episodes + len(ids), rows + len(events)
+            episodes += len(ids)
+            rows += len(events)
     return episodes, rows
 
 
@@ -57,25 +58,30 @@ def export_by_key(
         with replacing(out / "episode_players.parquet") as scratch:
             warehouse.using("FROM episode_players", lambda relation: relation.to_parquet(str(scratch)))
         lines = [
-            {"episode_id": r.episode_id, "status": r.status, "event_count": counts.get(r.episode_id, 0)}
-            | {"trace_warning": r.trace_warning, "message": r.message}
-            for r in warehouse.store.records.values()
+            {
+                "episode_id": record.episode_id,
+                "status": record.status,
+                "event_count": counts.get(record.episode_id, 0),
+                "trace_warning": record.trace_warning,
+                "message": record.message,
+            }
+            for record in warehouse.store.records.values()
         ]
         write_json(out / "manifest.json", {"episodes": lines})
     return len(counts), sum(counts.values())
 
 
 def _outside(warehouse: Warehouse, out: Path) -> Path:
-    if out.resolve() == warehouse.store.folder.resolve() or out.resolve().is_relative_to(
-        warehouse.store.folder.resolve() / "tables"
-    ):
+    folder = warehouse.store.folder.resolve()
+    if out.resolve() == folder or out.resolve().is_relative_to(folder / "tables"):
         raise InputError(f"{out} is the warehouse itself. Choose another --out.")
     return out
 
 
 def _chunks(warehouse: Warehouse, keys: Sequence[str], advance: Advance) -> Iterator[tuple[list[str], pa.Table]]:
     ids = [record.episode_id for record in warehouse.store.records.values() if record.has_events]
-    only, total = f"AND key IN ({', '.join(map(quoted, keys))})" if keys else "", 0
+    only = f"AND key IN ({', '.join(map(quoted, keys))})" if keys else ""
+    total = 0
     for start in range(0, len(ids), _EPISODES_AT_ONCE):
         chunk = ids[start : start + _EPISODES_AT_ONCE]
         sql = f"FROM events WHERE episode_id IN ({', '.join(map(quoted, chunk))}) {only} "

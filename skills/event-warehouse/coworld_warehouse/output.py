@@ -46,9 +46,8 @@ def as_csv(found: Answer, line_end: str = "\r\n") -> str:
     def cell(value: object) -> object:
         value = plain(value)
         if isinstance(value, str):
-            return (
-                f"'{value}" if value[:1] in ("\t", "\r") or value.lstrip().startswith(("=", "+", "-", "@")) else value
-            )
+            is_formula = value.startswith(("\t", "\r")) or value.lstrip().startswith(("=", "+", "-", "@"))
+            return f"'{value}" if is_formula else value
         return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict | bool) else value
 
     text = io.StringIO()
@@ -62,7 +61,8 @@ def write_text(found: Answer, form: str, path: Path) -> int:
     elif form == "csv":
         write_file(path, f"\ufeff{as_csv(found)}")  # without the mark, Excel takes UTF-8 for the local code page
     else:
-        write_file(path, "\n".join([*table(found.columns, (list(map(as_text, row)) for row in found.rows)), ""]))
+        cells = (list(map(as_text, row)) for row in found.rows)
+        write_file(path, "\n".join([*table(found.columns, cells), ""]))
     return len(found.rows)
 
 
@@ -70,8 +70,10 @@ def write_parquet(warehouse: Warehouse, sql: str, params: dict[str, Any], limit:
     import pyarrow.parquet as pq
 
     def write(relation: duckdb.DuckDBPyRelation) -> None:
+        if limit:
+            relation = relation.limit(limit)
         with replacing(path) as scratch:
-            (relation.limit(limit) if limit else relation).to_parquet(str(scratch), compression="zstd")
+            relation.to_parquet(str(scratch), compression="zstd")
 
     warehouse.using(sql, write, params)
     return int(pq.read_metadata(path).num_rows)

@@ -82,7 +82,8 @@ class TableWriter:
             self._writer.close()
 
     def _flush(self) -> None:
-        ids, batches = zip(*self._held or [("", self.convert([]))], strict=True)
+        held = self._held or [("", self.convert([]))]
+        ids, batches = zip(*held, strict=True)
         owner = np.repeat(np.arange(len(ids), dtype=np.int32), [len(batch) for batch in batches])
         table = pa.Table.from_batches(batches).unify_dictionaries()
         table = table.add_column(0, "episode_id", pa.DictionaryArray.from_arrays(owner, pa.array(ids), safe=False))

@@ -48,8 +48,11 @@ class Warehouse:
             # Python needs a time-zone library to hold such a value, and text says the same.
             columns = [f"#{n}{'::VARCHAR' if 'TIME ZONE' in str(t) else ''}" for n, t in enumerate(relation.types, 1)]
             plain = relation.project(", ".join(columns))
-            rows = (plain if limit is None else plain.limit(limit + 1)).fetchall()
-            return Answer(_distinct(relation.columns), rows[:limit], limit is not None and len(rows) > limit)
+            if limit is not None:
+                plain = plain.limit(limit + 1)
+            rows = plain.fetchall()
+            cut = limit is not None and len(rows) > limit
+            return Answer(_distinct(relation.columns), rows[:limit], cut)
 
         return self.using(sql, fetch, params)
 
@@ -96,7 +99,8 @@ def _select(
     kinds = [statement.type.name for statement in statements]
     if kinds[-1:] == ["MULTI"]:  # a PIVOT; as a subquery, it can be nothing but a read
         *setup, pivot = (statement.query.rstrip().rstrip(";") for statement in statements)
-        kinds[-1], sql = "SELECT", "\n;".join([*setup, f"FROM ({pivot}\n)"])
+        kinds[-1] = "SELECT"
+        sql = "\n;".join([*setup, f"FROM ({pivot}\n)"])
     if kinds[-1:] != ["SELECT"] or set(kinds[:-1]) - {"CREATE"}:
         raise InputError("The warehouse is read-only: give one SELECT, with any CREATE TEMP statements before it.")
     return connection.sql(sql, params=params or None)

@@ -42,14 +42,11 @@ class Rows:
 
 def read_rows(data: bytes) -> Rows:
     try:
-        if data.startswith(b"PAR1"):
-            records = pq.read_table(pa.BufferReader(data), columns=["ts", "player", "key", "value"]).to_pylist()
-        elif (text := decode_output(data).strip()).startswith("["):
-            records = json.loads(text)
-        else:
-            records = _json_lines(text)
-        ts, slot, key, value = zip(*map(_row, records), strict=True) if records else ((),) * 4
-        return Rows(np.array(ts, np.int64), np.array(slot, np.int32), *(pa.array(c, pa.string()) for c in (key, value)))
+        rows = [_row(record) for record in _records(data)]
+        ts, slot, key, value = zip(*rows, strict=True) if rows else ((), (), (), ())
+        return Rows(
+            np.array(ts, np.int64), np.array(slot, np.int32), pa.array(key, pa.string()), pa.array(value, pa.string())
+        )
     except (*MALFORMED, pa.ArrowException, OSError) as error:
         why = f"a row has no {error}" if isinstance(error, KeyError) else str(error)[:200]
         raise TraceError(
@@ -57,11 +54,17 @@ def read_rows(data: bytes) -> Rows:
         ) from error
 
 
-def _json_lines(text: str) -> list[Any]:
+def _records(data: bytes) -> Any:
+    if data.startswith(b"PAR1"):
+        return pq.read_table(pa.BufferReader(data), columns=["ts", "player", "key", "value"]).to_pylist()
+    text = decode_output(data).strip()
+    if text.startswith("["):
+        return json.loads(text)
     records = []
     for number, line in enumerate(text.split("\n"), 1):
         try:
-            records += [json.loads(line)] if line.strip() else []
+            if line.strip():
+                records.append(json.loads(line))
         except json.JSONDecodeError as error:
             raise ValueError(f"line {number} is not JSON ({error.msg})") from error
     return records

@@ -52,7 +52,8 @@ def _texts(blob: Blob) -> Iterator[str]:
 
 def _parse(line: str) -> Line | None:
     """A logger may put a time or a level before the JSON."""
-    if (start := line.find("{")) < 0:
+    start = line.find("{")
+    if start < 0:
         return None
     try:
         record = json.loads(line[start:])

@@ -17,9 +17,12 @@ def find_trace(files: Iterable[Blob], cadence: int = 1) -> Blob | None:
         head = blob.head()
         if head.startswith(b"PAR1") or _EVENTS.match(decode_output(head)) or (not head and _sounds_like_one(blob)):
             stated = re.search(r'"snapshot_every_ticks"\s*:\s*(\d+)', decode_output(head))
-            cadences[blob] = (int(stated[1]) if stated else 0) or math.inf
+            every = int(stated[1]) if stated else 0
+            cadences[blob] = every or math.inf
     enough = [blob for blob in cadences if cadences[blob] <= (cadence or math.inf)]
-    return max(enough, key=cadences.__getitem__) if enough else min(cadences, key=cadences.__getitem__, default=None)
+    if enough:
+        return max(enough, key=cadences.__getitem__)
+    return min(cadences, key=cadences.__getitem__, default=None)
 
 
 def _sounds_like_one(blob: Blob) -> bool:

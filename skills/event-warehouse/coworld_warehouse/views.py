@@ -16,7 +16,10 @@ _CONFIG: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_e
 
 
 def memory(threads: int | None = None) -> duckdb.DuckDBPyConnection:
-    connection = duckdb.connect(config=_CONFIG | ({"threads": threads} if threads else {}))
+    config = dict(_CONFIG)
+    if threads:
+        config["threads"] = threads
+    connection = duckdb.connect(config=config)
     connection.execute("SET enable_progress_bar = false")
     return connection
 
@@ -56,9 +59,12 @@ def _stored(table: Table, files: Sequence[str]) -> str:
 
 
 def _with_parties(table: Table) -> str:
-    facts = "".join(f", {p}seat.policy AS {p}policy, {p}seat.role AS {p}role" for p in table.parties)
-    on = "{0}seat.episode_id = t.episode_id AND {0}seat.slot = t.{0}slot"
-    joins = "".join(f" LEFT JOIN stored.episode_players AS {p}seat ON {on.format(p)}" for p in table.parties)
+    facts = joins = ""
+    for party in table.parties:
+        seat = f"{party}seat"
+        facts += f", {seat}.policy AS {party}policy, {seat}.role AS {party}role"
+        joins += f" LEFT JOIN stored.episode_players AS {seat}"
+        joins += f" ON {seat}.episode_id = t.episode_id AND {seat}.slot = t.{party}slot"
     return f"SELECT t.*{facts} FROM stored.{table.name} AS t{joins}"
 
 

@@ -51,7 +51,8 @@ def _end_with_parent() -> None:
     """A worker whose parent was killed would otherwise wait for work for ever."""
 
     def wait() -> None:
-        if parent := multiprocessing.parent_process():
+        parent = multiprocessing.parent_process()
+        if parent:
             parent.join()
             os._exit(1)
 
@@ -73,6 +74,7 @@ def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
             f"No Dask scheduler answers at {address} ({error}). Start one, or drop --scheduler."
         ) from error
     with client:
-        if not (width := sum(client.nthreads().values())):
+        width = sum(client.nthreads().values())
+        if not width:
             raise InputError(f"The Dask cluster at {address} has no workers. Start some, or drop --scheduler.")
         yield client.get_executor(pure=False), width

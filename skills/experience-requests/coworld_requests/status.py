@@ -26,13 +26,15 @@ class Status:
     def of(cls, request: Request, server: str, now: datetime | None = None) -> Self:
         rows = request.episodes
         counts = Counter(row.status for row in rows)
-        played, left = counts["completed"] + counts["failed"], sum(not row.finished for row in rows)
+        now = now or datetime.now(UTC)
+        played = counts["completed"] + counts["failed"]
+        left = sum(not row.finished for row in rows)
         # Time in the queue says nothing of the pace, so the clock starts with the first game.
         last = max(filter(None, (moment(row.raw.get("completed_at")) for row in rows)), default=None)
         began = min((row.started_at for row in rows if row.started_at), default=request.created_at)
-        elapsed = ((now or datetime.now(UTC)) - began).total_seconds() if began else 0
+        elapsed = (now - began).total_seconds() if began else 0
         eta = elapsed / played * left if played and left and elapsed > 0 else None
-        if eta and last and ((now or datetime.now(UTC)) - last).total_seconds() > elapsed / 2:
+        if eta and last and (now - last).total_seconds() > elapsed / 2:
             eta = None  # it has been stuck for longer than it ran, so its past pace says nothing
         return cls(
             request.id,
@@ -54,17 +56,15 @@ class Status:
     def eta(self) -> str:
         if self.finished:
             return "over"
-        return (
-            "no ETA until another game ends"
-            if self.eta_seconds is None
-            else f"about {_duration(self.eta_seconds)} left"
-        )
+        if self.eta_seconds is None:
+            return "no ETA until another game ends"
+        return f"about {_duration(self.eta_seconds)} left"
 
     def __str__(self) -> str:
         counts = ", ".join(f"{number} {status}" for status, number in self.counts.items())
         errors = ", ".join(f"{number} {error} ({explain(error)})" for error, number in self.errors.items())
         text = f"{self.id}: {self.done} of {self.episodes} finished ({counts}), {self.eta}"
-        return text + (f". Failures: {errors}" if errors else "")
+        return f"{text}. Failures: {errors}" if errors else text
 
 
 def _duration(seconds: float) -> str:

@@ -20,7 +20,9 @@ class Watch:
 
     def __init__(self, client: Client, interval: float = 15, deadline_minutes: float = 90) -> None:
         self.requests: dict[str, Request] = {}
-        self._client, self._interval, self._deadline = client, interval, deadline_minutes * 60
+        self._client = client
+        self._interval = interval
+        self._deadline = deadline_minutes * 60
         self._stale: set[str] = set()
         self._feed: tuple[list[str], str | None] = ([], None)
         self._progress: object = None
@@ -48,14 +50,17 @@ class Watch:
         progress = (settled, [row.status for request in self.requests.values() for row in request.episodes])
         started = time.monotonic()
         if progress != self._progress:
-            self._progress, self._moved_at = progress, started
+            self._progress = progress
+            self._moved_at = started
         left = self._deadline - (started - self._moved_at)
         if left <= 0:
             return False
         # Look again quickly after news and ever less often without any.
         pause = min(self._interval, left, max(_SHORTEST_GAP_SECONDS, (started - self._moved_at) / 2))
         moved = self._listen(pause if soon else min(_LONG_POLL_SECONDS, self._interval, left))
-        self._stale = (moved or set()) & set(self.running) or set(self.running)
+        running = set(self.running)
+        changed = running.intersection(moved or ())
+        self._stale = changed or running
         if moved:
             pause = min(pause, _SHORTEST_GAP_SECONDS)
         elif moved is None and not soon:
@@ -67,14 +72,16 @@ class Watch:
         """The requests that changed, waiting up to `seconds` for one. None when the feed is of no use."""
         ids, cursor = self._feed
         if not set(self.running[:MAX_IDS]) <= set(ids):
-            ids, cursor = self.running[:MAX_IDS], None
+            ids = self.running[:MAX_IDS]
+            cursor = None
         if not self.running:
             return None
         moved: set[str] = set()
         try:
             while True:
                 page = self._client.changes(ids, cursor, seconds if cursor and not moved else 0)
-                moved, cursor = moved | page.request_ids, page.cursor
+                moved |= page.request_ids
+                cursor = page.cursor
                 if not page.has_more:
                     break
         except PlatformError:

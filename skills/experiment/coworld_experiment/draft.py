@@ -57,8 +57,11 @@ def from_lead(survey: Path, number: int) -> dict[str, Any]:
         leads = {lead["number"]: lead for lead in read_json(survey)["leads"]}
         if number not in leads:
             raise InputError(f"{survey} has no lead {number}; it has {len(leads)}.")
-        lead, wins = leads[number], leads[number]["kind"] == "wins"
-        half = float(f"{(lead['value'] - lead['other']) / 2 * (-1 if wins else 1):.2g}")
+        lead = leads[number]
+        wins = lead["kind"] == "wins"
+        difference = lead["value"] - lead["other"]
+        sign = -1 if wins else 1
+        half = float(f"{difference / 2 * sign:.2g}")
         than = "in its losses than in its wins" if wins else "than the leaders'"
         return {
             "hypothesis": f"The {lead['metric']} of {lead['policy']} is {'higher' if half > 0 else 'lower'} {than}.",

@@ -31,8 +31,10 @@ def causes(episodes: Sequence[Episode]) -> list[Cause]:
     dead = [episode for episode in episodes if episode.dead]
     found = []
     for reason, number in Counter(str(episode.excluded) for episode in dead).most_common():
-        culprits = ({seat.policy for seat in e.seats if seat.at_fault} for e in dead if e.excluded == reason)
-        blamed = Counter(policy for policies in culprits for policy in sorted(policies))
+        blamed: Counter[str] = Counter()
+        for episode in dead:
+            if episode.excluded == reason:
+                blamed.update(sorted({seat.policy for seat in episode.seats if seat.at_fault}))
         found.append(Cause(reason, number, dict(blamed.most_common())))
     return found
 
@@ -46,7 +48,7 @@ def whose_fault(episodes: Sequence[Episode], policy: str) -> str | None:
     held = Counter(seat.policy for episode in finished for seat in episode.seats)
     blamed = Counter(seat.policy for episode in dead for seat in episode.seats if seat.at_fault)
     ours = sum(any(seat.at_fault for seat in episode.seats_of(policy)) for episode in dead)
-    own = f"{policy} was at fault in {f'{ours} of them' if ours else 'none of them'}."
+    own = f"{policy} was at fault in {ours or 'none'} of them."
     # If blame fell on seats at random, each policy's share of it would follow its share of the seats.
     chance = {name: bdtrc(n - 1, blamed.total(), held[name] / held.total()) for name, n in blamed.items()}
     usual = float(np.median([blamed[name] / held[name] for name in held]))

@@ -35,7 +35,8 @@ def tail(values: Floats) -> Indexes:
     pull = values.mean() - median
     if len(np.unique(values)) < 5 or abs(pull) < 0.2 * values.std():  # a few possible scores have no tail
         return np.arange(0)
-    beyond = values - (high + 1.5 * (high - low)) if pull > 0 else (low - 1.5 * (high - low)) - values
+    reach = 1.5 * (high - low)
+    beyond = values - (high + reach) if pull > 0 else (low - reach) - values
     return np.argsort(-beyond, kind="stable")[: np.count_nonzero(beyond > 0)]
 
 
@@ -49,11 +50,21 @@ def benchmark(seats: Seats, policy: str) -> Benchmark | None:
     np.maximum.at(best, (ours.astype(int), seats.episode), seats.score)
     theirs, own = best[:, played]
     worst = np.lexsort((score - theirs, score))[:5]
-    named = [[(seats.episodes[played[n]].id, float(score[n])) for n in chosen] for chosen in (worst, tail(score)[:8])]
-    figures = (score.mean(), np.median(score), score.min(), score.max(), np.maximum(own, theirs).mean())
-    mean, median, low, high, top = map(float, figures)
+
+    def named(chosen: Indexes) -> list[tuple[str, float]]:
+        return [(seats.episodes[played[row]].id, float(score[row])) for row in chosen]
+
     return Benchmark(
-        len(played), mean, median, low, high, top, int((own > theirs).sum()), int((own == theirs).sum()), *named
+        episodes=len(played),
+        mean=float(score.mean()),
+        median=float(np.median(score)),
+        minimum=float(score.min()),
+        maximum=float(score.max()),
+        mean_of_best=float(np.maximum(own, theirs).mean()),
+        first_alone=int((own > theirs).sum()),
+        tied_for_first=int((own == theirs).sum()),
+        worst=named(worst),
+        tail=named(tail(score)[:8]),
     )
 
 
@@ -62,8 +73,12 @@ def histograms(seats: Seats, policies: Sequence[str]) -> dict[str, list[tuple[fl
     values = np.unique(seats.score)
     if len(values) > _BINS:
         edges = np.linspace(values[0], values[-1], _BINS + 1)
-        values, bins = (edges[:-1] + edges[1:]) / 2, np.digitize(seats.score, edges[1:-1])
+        values = (edges[:-1] + edges[1:]) / 2
+        bins = np.digitize(seats.score, edges[1:-1])
     else:
         bins = np.searchsorted(values, seats.score)
-    counts = {policy: np.bincount(bins[seats.of(policy)], minlength=len(values)) for policy in policies}
-    return {p: [(float(v), float(n / c.sum())) for v, n in zip(values, c, strict=True) if n] for p, c in counts.items()}
+    shares = {}
+    for policy in policies:
+        counts = np.bincount(bins[seats.of(policy)], minlength=len(values))
+        shares[policy] = [(float(values[at]), float(counts[at] / counts.sum())) for at in np.flatnonzero(counts)]
+    return shares
