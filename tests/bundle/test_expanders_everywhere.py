@@ -120,3 +120,12 @@ def test_a_refit_takes_the_preferred_one_unless_its_config_names_another(expande
     assert "nowhere does not exist" in error_of(*expand, code=2)
     Path("refit.toml").write_text(f'expander = "{expander}"')
     assert "preferences" not in cli_json(*expand)
+
+
+def test_a_new_file_beside_a_replay_never_costs_what_the_expander_made(expander):
+    game = Path("base/ab_base-001")
+    cli("build", game, "--expand-replay", expander)
+    (game / "policy_agent_0.log").write_text('{"tick": 1, "event": "hunt"}')
+    assert Path(cli_json("view", game)["page"]).exists()
+    assert cli_json("build", game)["built"] == 0
+    assert cli_json("build", game, "--expand-replay", expander)["built"] == 1

@@ -122,6 +122,15 @@ def test_until_the_price_is_known_only_what_the_highest_would_allow_is_sent(serv
     assert sizes(sandbox) == [35, 63, 52]
 
 
+def test_a_request_that_is_cut_in_mid_turn_carries_its_rotation_on(serve):
+    sandbox = serve()
+    save(episodes=7)
+    cli(*CREATE, "--budget", 7)
+    first, rest = (batch.body for batch in sandbox.state.batches.values())
+    assert (first["num_episodes"], rest["num_episodes"]) == (2, 5)
+    assert rest["roster"] == [first["roster"][n] for n in (0, 6, 7, 1, 2, 3, 4, 5)]
+
+
 def test_a_quote_that_passes_the_budget_is_cancelled(serve, monkeypatch):
     sandbox = serve(pace=60)
     monkeypatch.setattr("coworld_bundle.sandbox.play.CREDITS_PER_EPISODE", 5)

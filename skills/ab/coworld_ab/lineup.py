@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from coworld_ab.question import Question
 from coworld_requests.checks import validate
-from coworld_requests.compose import ROTATES, Setup, compose, fill, frozen_field
+from coworld_requests.compose import Setup, compose, fill, frozen_field, turned
 from coworld_requests.lookup import find_arena, policy_version
 from coworld_shared.errors import InputError
 from coworld_shared.games import game_for
@@ -77,9 +77,5 @@ def make_lineup(client: Client, question: Question) -> Lineup:
 
 def _seeded(body: Json, seed: int, turn: int) -> Json:
     """A request of one episode never rotates, so its roster is turned here."""
-    pinned = [entry for entry in body["roster"] if entry["slot"] != ROTATES]
-    rotating = [entry for entry in body["roster"] if entry["slot"] == ROTATES]
-    cut = -turn % (len(rotating) or 1)
-    roster = pinned + rotating[cut:] + rotating[:cut]
     overrides = {**body.get("game_config_overrides", {}), "seed": seed}
-    return {**body, "num_episodes": 1, "roster": roster, "game_config_overrides": overrides}
+    return {**turned(body, turn), "num_episodes": 1, "game_config_overrides": overrides}

@@ -105,7 +105,7 @@ def _jobs(store: Store, episodes: list[Episode], settings: Settings) -> Iterator
             job = Job.of(episode)
             if job.key == record.key:  # moved or copied, but the same bytes
                 store.records[episode.id] = replace(record, stamp=job.stamp)
-            else:
+            elif not settings.would_lose_events(record, episode):
                 yield job
 
 

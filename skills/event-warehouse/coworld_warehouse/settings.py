@@ -38,6 +38,11 @@ class Settings:
         tried = tuple(sorted(each.sha256[:16] for each in self.expanders))
         return BuiltWith(self.cadence, tried, (self.timeout, self.memory_mb))
 
+    def would_lose_events(self, record: EpisodeRecord, episode: Episode) -> bool:
+        """An expander made them, and none is at hand to make them again. They stay until one is."""
+        was_expanded = record.has_events and record.built_with is not None and bool(record.built_with.expanders)
+        return was_expanded and not self.expanders and not episode.excluded
+
     def accepts(self, record: EpisodeRecord) -> bool:
         """False if building this episode's unchanged files again could give something else."""
         was = record.built_with

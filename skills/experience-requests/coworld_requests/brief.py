@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+from coworld_shared.errors import InputError
 from coworld_shared.preferences import Preferences
 
 _TOP = re.compile(r"\s*top[\s_-]*(?:n\s*=?\s*)?([0-9]+)\s*", re.IGNORECASE)
@@ -53,4 +54,8 @@ class Brief:
         if isinstance(preferred, list):
             return replace(self, opponents=tuple(preferred))
         top = _TOP.fullmatch(preferred)
-        return replace(self, top=int(top[1])) if top else replace(self, opponents=(preferred,))
+        if top is None:
+            return replace(self, opponents=(preferred,))
+        if not 1 <= int(top[1]) <= 100:
+            raise InputError("Opponents can come from the top 1 to 100.")
+        return replace(self, top=int(top[1]))

@@ -40,6 +40,16 @@ def turn_of(body: Json) -> int:
     return sum(entry.get("slot", ROTATES) == ROTATES for entry in body["roster"]) or 1
 
 
+def turned(body: Json, episodes: int) -> Json:
+    """A body whose rotation starts where that of `body` stands after this many `episodes`."""
+    if not episodes % turn_of(body):
+        return body
+    pinned = [entry for entry in body["roster"] if entry.get("slot", ROTATES) != ROTATES]
+    rotating = [entry for entry in body["roster"] if entry.get("slot", ROTATES) == ROTATES]
+    cut = -episodes % len(rotating)
+    return {**body, "roster": pinned + rotating[cut:] + rotating[:cut]}
+
+
 def fill(opponents: Sequence[str], setup: Setup) -> list[str]:
     """One opponent for each seat that is not ours. A short list goes round again from its start."""
     wanted = setup.seats - setup.own_seats

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
-from coworld_requests.budget import LOWEST_PRICE, Budget
+from coworld_requests.budget import HIGHEST_PRICE, LOWEST_PRICE, Budget
 from coworld_requests.checks import Origin, as_the_platform_spells_it, validate
 from coworld_requests.handles import PREFIX, Handle, handle_folder, saved_ledgers
 from coworld_requests.ledger import Ledger, LedgerRecord, split
@@ -113,6 +113,8 @@ def refuse_if_futile(client: Client, order: Order, limit: float | None) -> None:
             ) from error
     if order.is_begun or limit is None:
         return
+    if not Budget(limit).affords(1):
+        raise CoworldError(f"One episode can cost {HIGHEST_PRICE} credits, more than the budget. Nothing was sent.")
     price = LOWEST_PRICE
     basis = "the lowest price seen"
     for ledger in saved_ledgers(client.server):

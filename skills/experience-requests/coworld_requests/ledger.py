@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
 from coworld_requests.budget import HIGHEST_PRICE, Budget
-from coworld_requests.compose import turn_of
+from coworld_requests.compose import turn_of, turned
 from coworld_shared.errors import PlatformError, QueueFullError
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.models import Json
@@ -128,7 +128,11 @@ class Ledger(Generic[About]):
         part = self.parts[index]
         first = split(part.body, episodes)[0]
         key = f"{first['idempotency_key'][:180]}-rest-{len(self.parts)}"
-        rest = {**first, "num_episodes": part.episodes - first["num_episodes"], "idempotency_key": key}
+        rest = {
+            **turned(first, first["num_episodes"]),
+            "num_episodes": part.episodes - first["num_episodes"],
+            "idempotency_key": key,
+        }
         self.parts[index : index + 1] = [Part(part.group, first), Part(part.group, rest)]
         self.save()
 
