@@ -20,7 +20,7 @@ from numpy.random import Generator
 from coworld_ab.judge import Judgement, Measured, judge
 from coworld_ab.rule import Schedule
 from coworld_shared.estimator import ALL, Floats, Tally
-from coworld_shared.games.game import OWN_FAILURES, SCORE, WIN_RATE
+from coworld_shared.games.metrics import OWN_FAILURES, SCORE, WIN_RATE
 from coworld_shared.metric import Metric
 
 ROLES = ["crew", "imposter"]

@@ -38,6 +38,17 @@ class Tally:
     def __len__(self) -> int:
         return len(self.numerator)
 
+    def by_cell(self, cell: Indexes) -> "Tally":
+        """With a column for each role in each cell, given each episode's."""
+        inside = np.eye(int(cell.max()) + 1)[cell]
+
+        def split(values: Floats) -> Floats:
+            return (inside[:, :, None] * values[:, None, :]).reshape(len(self), -1)
+
+        return replace(
+            self, numerator=split(self.numerator), denominator=split(self.denominator), seats=split(self.seats)
+        )
+
     def role(self, column: int) -> "Tally":
         keep = slice(column, column + 1)
         return replace(

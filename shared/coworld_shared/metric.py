@@ -20,6 +20,8 @@ class Metric:
     counts_dead_games: bool = False
     is_outcome: bool = False
     """It is the result, or is defined by it, so it can never explain the result."""
+    bounds: tuple[float, float] | None = None
+    """What a description promises that no seat's value passes."""
     clip: tuple[float, float] | None = None
     """Each seat's value is kept within these bounds."""
 

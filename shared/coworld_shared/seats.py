@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from coworld_shared.episodes.model import Episode
+from coworld_shared.errors import InputError
 from coworld_shared.estimator import ALL, Floats, Indexes, Mask, Tally
+from coworld_shared.games.metrics import SCORE, Traits
 from coworld_shared.games.scoresheet import Measure
 from coworld_shared.metric import Metric
 
@@ -25,16 +27,17 @@ class Seats:
         self.policies, self.policy = _coded([seat.policy for seat in self._seats])
         self.roles, self.role = _coded([seat.role or NO_ROLE for seat in self._seats])
         self.score: Floats = np.array([seat.score for seat in self._seats], float)
-        self.won: Mask = np.array([bool(seat.win) for seat in self._seats], bool)
+        self.won: Mask = np.array([seat.result == "win" for seat in self._seats], bool)
+        self.names_winner = any(seat.result for seat in self._seats)
         self._fractions: dict[str, Floats] = {}
         self._go_negative: set[str] = set()
 
     @cached_property
     def side(self) -> Indexes:
         """Equal, within an episode, for teammates."""
-        sides = [episode.game.sides(episode.seats) for episode in self.episodes]
-        games = self.episode.tolist()
-        return np.array([sides[game][seat.slot] for game, seat in zip(games, self._seats, strict=True)], np.intp)
+        first: dict[tuple[int, str | int], int] = {}
+        held = zip(self.episode.tolist(), self._seats, strict=True)
+        return np.array([first.setdefault((game, seat.side), seat.slot) for game, seat in held], np.intp)
 
     @property
     def groups(self) -> list[str]:
@@ -43,8 +46,33 @@ class Seats:
 
     @property
     def succeeded(self) -> Mask:
-        """Won; or, in a game that nobody wins, scored above the median."""
-        return self.won if self.won.any() else self.score > np.median(self.score)
+        """Won; or, in a game that names no winner, scored better than the median."""
+        if self.names_winner:
+            return self.won
+        merit = self.merit
+        return np.asarray(merit > np.median(merit))
+
+    @property
+    def success(self) -> str:
+        """The same in words."""
+        return "winning" if self.names_winner else "a good score"
+
+    @cached_property
+    def merit(self) -> Floats:
+        """The score, negated where less is better."""
+        game = self.episodes[0].game
+        score = next(metric for metric in game.metrics(Traits()) if metric.name == SCORE.name)
+        return score.sign * self.score
+
+    @cached_property
+    def side_merit(self) -> Floats:
+        """For each seat, the mean merit of its side."""
+        side = np.unique(self.episode * (int(self.side.max()) + 1) + self.side, return_inverse=True)[1]
+        return np.asarray((np.bincount(side, self.merit) / np.bincount(side))[side])
+
+    @cached_property
+    def has_teams(self) -> bool:
+        return any(seat.team for seat in self._seats)
 
     @property
     def one_team(self) -> bool:
@@ -96,10 +124,23 @@ class Seats:
             fractions = np.zeros((len(self._seats), 2))
             fractions[chosen] = np.array(found, float).reshape(-1, 2)
             fractions[fractions[:, 1] <= 0] = 0
+            _require_within_bounds(metric, fractions)
             self._fractions[metric.name] = fractions
             if (fractions < 0).any():
                 self._go_negative.add(metric.name)
         return self._fractions[metric.name]
+
+
+def _require_within_bounds(metric: Metric, fractions: Floats) -> None:
+    """Bounds let a verdict fall sooner, so a promise that the games break must not stand."""
+    if metric.bounds:
+        low, high = metric.bounds
+        measured = fractions[fractions[:, 1] > 0]
+        for value in measured[:, 0] / measured[:, 1]:
+            if not low <= value <= high:
+                raise InputError(
+                    f"A seat's {metric.name} is {value:g}, outside its `bounds` in game.toml. Correct them."
+                )
 
 
 def _coded(values: list[str]) -> tuple[list[str], Indexes]:

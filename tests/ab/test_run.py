@@ -204,7 +204,7 @@ def test_when_the_recordings_run_out_the_rest_are_excluded_with_that_reason(serv
 def test_another_question_in_the_same_folder_is_refused_before_it_spends(serve, duels):
     sandbox = serve(*duels([1, 0] * 2, [1, 0] * 2))
     cli(*DUEL, "-n", 4)
-    assert "target was win_rate, not score" in error_of(*DUEL, "-n", 4, "--target", "score", code=2)
+    assert "target was outscored_share, not score" in error_of(*DUEL, "-n", 4, "--target", "score", code=2)
     assert "Did you mean score?" in error_of(*DUEL, "-n", 4, "--target", "scor", code=2)
     assert len(sandbox.state.batches) == 2
 

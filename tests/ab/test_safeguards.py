@@ -14,7 +14,9 @@ def duels(base, cand):
 def scored(version, games):
     """An arm of games, each given as our score and the rival's."""
     for index, scores in enumerate(games):
-        write_episode(Path(version), index, [f"p:{version}", "rival:v1"], {"scores": scores})
+        write_episode(
+            Path(version), index, [f"p:{version}", "rival:v1"], {"scores": scores, "winner": int(scores[1] > scores[0])}
+        )
     return version
 
 

@@ -59,8 +59,10 @@ def test_a_new_field_of_the_question_buys_nothing_again(stored, later):
 
 
 def test_a_new_column_is_null_in_old_rows_and_survives_a_merge(stored, later):
-    later.change("coworld_warehouse/games/generic/tables.sql", "    win BOOLEAN,", "    win BOOLEAN,\n    hat VARCHAR,")
-    later.change("coworld_warehouse/shard.py", '"win": seat.win,', '"win": seat.win, "hat": "red",')
+    later.change(
+        "coworld_warehouse/games/generic/tables.sql", "    score DOUBLE,", "    score DOUBLE,\n    hat VARCHAR,"
+    )
+    later.change("coworld_warehouse/derive.py", '"win": seat.win,', '"win": seat.win, "hat": "red",')
     hats = "SELECT count(*) AS seats, count(hat) AS hats, count(tasks) AS tasks FROM episode_players"
     assert later.run("query", "warehouse", hats)["rows"] == [{"seats": 16, "hats": 0, "tasks": 16}]
     later.run("build", *sorted(CAND.iterdir())[:2], "--snapshot-every", 24, "--out", "warehouse")
@@ -71,7 +73,8 @@ def test_a_new_column_is_null_in_old_rows_and_survives_a_merge(stored, later):
 def test_a_new_metric_is_measured_at_once_and_stored_by_the_next_build(stored, later):
     (later.root / "coworld_warehouse/games/crewrift/metrics/effort.sql").write_text(TASKS)
     tasks = [load(file)["tasks"] for file in Path("downloads").glob("*/results.json")]
-    others = "FROM seat_metrics WHERE metric != 'effort' ORDER BY ALL"
+    stored_names = [name for (name,) in ask("SELECT DISTINCT metric FROM seat_metrics")]
+    others = f"FROM seat_metrics WHERE metric IN {stored_names} ORDER BY ALL"
     before = ask(others)
     surveyed = later.run("survey", "downloads", "--warehouse", "warehouse")["policies"]
     (lazy,) = (row for row in surveyed if (row["policy"], row["group"]) == ("lazy:v1", "all"))
@@ -80,3 +83,5 @@ def test_a_new_metric_is_measured_at_once_and_stored_by_the_next_build(stored, l
     assert later.run("build", "downloads", "--out", "warehouse")["built"] == 0
     assert ask("SELECT sum(numerator) FROM seat_metrics WHERE metric = 'effort'") == [(2 * sum(map(sum, tasks)),)]
     assert ask(others) == before
+    results = "SELECT count(*) FROM episode_players WHERE team = role AND (result = 'win') = win"
+    assert ask(results) == [(16,)]  # version 1 had neither column

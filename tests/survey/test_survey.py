@@ -185,7 +185,7 @@ def test_a_lead_is_called_a_strength_only_at_a_metrics_better_end(tmp_path, samp
 
 def test_the_headline_says_when_its_rate_is_of_seats_and_not_of_games(tmp_path):
     for index, scores in enumerate([[1, 0, 0], [0, 0, 1]]):
-        write_episode(tmp_path / "games", index, ["p:v1", "p:v1", "rival:v1"], {"scores": scores})
+        write_episode(tmp_path / "games", index, ["p:v1", "p:v1", "rival:v1"], {"scores": scores, "win": scores})
     said = cli("survey", tmp_path / "games", "--highlight", "p:v1").stdout
     assert said.startswith("p:v1 wins 25% of its 4 seats in 2 games.")
 

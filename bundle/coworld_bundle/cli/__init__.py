@@ -5,6 +5,7 @@ import click
 from coworld_ab.cli import ab
 from coworld_artifacts.cli import fetch, inspect
 from coworld_bundle.cli.demo import demo
+from coworld_bundle.cli.game import game
 from coworld_bundle.doctor.cli import doctor
 from coworld_bundle.sandbox.cli import sandbox
 from coworld_bundle.vendoring.cli import vendor
@@ -25,6 +26,7 @@ from coworld_warehouse.cli.building import build, stream
         demo,
         sandbox,
         doctor,
+        game,
         vendor,
         request,
         fetch,

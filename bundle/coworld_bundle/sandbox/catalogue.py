@@ -2,13 +2,14 @@
 
 import json
 import uuid
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from coworld_bundle.sandbox import league
 from coworld_shared.episodes.model import Episode
 from coworld_shared.errors import InputError
 from coworld_shared.games.scoresheet import Seat
@@ -56,14 +57,12 @@ class World:
 
     @cached_property
     def manifest(self) -> Document:
-        """Our own description of a game that we know; for any other, just its number of seats."""
+        """Our own description of a game that we know; for any other, what its recordings imply."""
         first = self.recordings[0]
         known = Path(__file__).with_name("manifests") / f"{first.game.name}.json"
         if known.exists():
             return dict(json.loads(known.read_text(encoding="utf-8")))
-        config = {"players": [{"name": f"Player {seat.slot + 1}"} for seat in first.seats]}
-        game = {"name": self.name, "config_schema": {"type": "object"}, "results_schema": {"type": "object"}}
-        return {"game": game, "variants": [{"id": first.variant or "default", "game_config": config}]}
+        return league.manifest(self.name, self.recordings)
 
     @cached_property
     def coworld(self) -> Document:
@@ -77,6 +76,7 @@ class World:
             "name": self.name.replace("_", " ").title(),
             "game": game | {"coworld_name": self.name, "coworld_id": self.id},
             "commissioner_config": {"default_variant_id": self.manifest["variants"][0]["id"]},
+            "settings": {"ladder": self.ladder},
             "participation_url": "",
             "forum_markdown_url": None,
             "wiki_markdown_url": None,
@@ -89,13 +89,29 @@ class World:
         return about | {"id": stable_id("div_", self.name), "league": self.league, "created_at": EPOCH}
 
     @cached_property
-    def ladder(self) -> list[Document]:
-        """A champion for each player, ranked so that the top of the field is the line-up recorded most often."""
+    def ladder(self) -> Document:
+        """Its rotation is the variants that every version of the commonest policy has played."""
+        names = Counter(
+            name for e in self.recordings for name in dict.fromkeys(PolicyRef.parse(s.policy).name for s in e.seats)
+        )
+        commonest = PolicyRef(names.most_common(1)[0][0])
+        played = defaultdict(set)
+        for episode in self.recordings:
+            for seat in episode.seats:
+                played[seat.policy].add(episode.variant)
+        shared = set.intersection(*(variants for policy, variants in played.items() if commonest.covers(policy)))
+        return league.ladder(
+            self.recordings, [each["id"] for each in self.manifest["variants"] if each["id"] in shared]
+        )
+
+    @cached_property
+    def champions(self) -> list[Document]:
+        """One for each player. Outside a team league, the top of the field is the line-up recorded most often."""
         lineups = Counter(tuple(seat.policy for seat in episode.seats) for episode in self.recordings)
         ((usual, times),) = lineups.most_common(1)
         champions: dict[str, Document] = {}
         for episode in self.recordings:
-            if times < 5 or tuple(seat.policy for seat in episode.seats) == usual:
+            if times < 5 or league.seated_teams(episode) or tuple(seat.policy for seat in episode.seats) == usual:
                 for seated in map(participant, episode.seats):
                     champions.setdefault(seated["player_id"], seated)
         return list(champions.values())

@@ -58,6 +58,7 @@ def sandbox(
     from coworld_bundle.sandbox.deck import inventory
     from coworld_bundle.sandbox.server import sandbox as start
     from coworld_shared.episodes.reader import read_episodes
+    from coworld_shared.platform.ladder import Ladder
 
     switches = Switches(pace, latency / 1000, clone, token, credits, _parse_faults(faults))
     episodes = read_episodes(*paths) if paths else sample_episodes()
@@ -69,7 +70,10 @@ def sandbox(
             "Recordings repeat, so any verdict is fake." if clone else "Each is dealt once; restart it to deal again.",
         ]
         for world in catalogue.worlds:
-            lines += [f"League {world.league['name']}:", *(f"  {line}" for line in inventory(world))]
+            lines += [
+                f"League {world.league['name']}: {Ladder.parse(world.league)}.",
+                *(f"  {line}" for line in inventory(world)),
+            ]
         if not any(episode.files for episode in episodes.episodes):
             lines.append("These recordings have results but no replays, so there are no events to query or refit on.")
         if catalogue.left_out:

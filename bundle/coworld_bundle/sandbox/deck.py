@@ -7,6 +7,8 @@ from itertools import cycle, islice
 from typing import Any
 
 from coworld_bundle.sandbox.catalogue import World
+from coworld_bundle.sandbox.league import seated_teams
+from coworld_requests.checks import configured_teams
 from coworld_shared.episodes.model import Episode
 from coworld_shared.words import count, listing
 
@@ -17,17 +19,42 @@ class Wanted:
 
     roster: Sequence[tuple[int, str | None]]
     overrides: Mapping[str, Any]
+    variant: str | None = None
+    """Only in a league that has several."""
 
     def fits(self, recording: Episode) -> bool:
         config, game = recording.config or {}, recording.game
         if len(recording.seats) != len(self.roster) or game.forced_roles(config) != game.forced_roles(self.overrides):
             return False
+        if self.variant not in (None, recording.variant):
+            return False
         if any(config[key] != value for key, value in self.overrides.items() if key in config and key != "slots"):
             return False
+        if self._order_matters(recording):
+            return any(self._seats(recording, turn) for turn in range(len(self.roster)))
         pinned = {slot: policy for slot, policy in self.roster if slot >= 0}
         rotating = Counter(policy for slot, policy in self.roster if slot < 0 and policy)
         others = Counter(seat.policy for seat in recording.seats if seat.slot not in pinned)
         return rotating <= others and all(p in (None, recording.seats[slot].policy) for slot, p in pinned.items())
+
+    def fits_episode(self, recording: Episode, job_index: int) -> bool:
+        """Of one that `fits`. Where the slots decide the sides, each episode has its own turn of the rotation."""
+        return not seated_teams(recording) or self._seats(recording, job_index)
+
+    def _order_matters(self, recording: Episode) -> bool:
+        policies = [policy for _, policy in self.roster]
+        all_rotate = all(slot < 0 for slot, _ in self.roster)
+        holds_several = all_rotate and policies[0] is not None and policies.count(policies[0]) > 1
+        has_teams = seated_teams(recording) or (all_rotate and configured_teams(recording.config or {}, len(policies)))
+        return bool(holds_several or has_teams)
+
+    def _seats(self, recording: Episode, turn: int) -> bool:
+        """Whether the roster, moved on by this many seats, is the recording's."""
+        seated = {slot: policy for slot, policy in self.roster if slot >= 0}
+        free = [slot for slot in range(len(self.roster)) if slot not in seated]
+        rotating = [policy for slot, policy in self.roster if slot < 0]
+        seated |= {free[(n + turn) % len(free)]: policy for n, policy in enumerate(rotating)}
+        return all(policy in (None, recording.seats[slot].policy) for slot, policy in seated.items())
 
 
 class Deck:
@@ -35,12 +62,21 @@ class Deck:
         self.dealt: set[str] = set()
         self._clone = clone
 
-    def deal(self, fitting: Sequence[Episode], number: int) -> list[tuple[Episode, bool]]:
-        """Up to `number` recordings, each with whether it is a repeat."""
-        fresh = [recording for recording in fitting if recording.id not in self.dealt][:number]
-        self.dealt |= {recording.id for recording in fresh}
-        repeats = islice(cycle(fitting), number - len(fresh) if self._clone else 0)
-        return [(recording, False) for recording in fresh] + [(recording, True) for recording in repeats]
+    def deal(self, fitting: Sequence[Episode], wanted: Wanted, number: int) -> list[tuple[Episode | None, bool]]:
+        """For each episode, a recording and whether it is a repeat. None where they have run out."""
+        hand: list[tuple[Episode | None, bool]] = []
+        repeats = 0
+        for job_index in range(number):
+            suited = (recording for recording in fitting if wanted.fits_episode(recording, job_index))
+            unused = (recording for recording in fitting if recording.id not in self.dealt)
+            fresh = next((recording for recording in unused if wanted.fits_episode(recording, job_index)), None)
+            if fresh:
+                self.dealt.add(fresh.id)
+                hand.append((fresh, False))
+            else:
+                hand.append((next(islice(cycle(suited), repeats, None), None) if self._clone else None, True))
+                repeats += 1
+        return hand
 
 
 def inventory(world: World) -> list[str]:

@@ -253,7 +253,7 @@ def leaderboard(call: Call, division_id: str) -> list[Document]:
         {"rank": rank, "score": 1000.0 - rank, "score_label": "Score", "rounds_played": 1}
         | {"player_id": entry["player_id"], "player_name": entry["player_name"]}
         | {"policy_label": label(entry) if rank % 2 == 0 else None}  # the real board leaves many blank
-        for rank, entry in enumerate(call.world(division_id).ladder, 1)
+        for rank, entry in enumerate(call.world(division_id).champions, 1)
     ]
 
 
@@ -265,7 +265,7 @@ def memberships(call: Call) -> Any:
         | {"player": {"id": entry["player_id"], "name": entry["player_name"]}, "policy_version": _version(entry)}
         for world in call.state.catalogue.worlds
         if call.admits("league_id", world.league["id"]) and call.admits("division_id", world.division["id"])
-        for entry in world.ladder
+        for entry in world.champions
     ]
     page = call.page(rows, 1000)
     if page["next_cursor"]:

@@ -71,15 +71,16 @@ class State:
             world, variant = self._target(body)
             overrides, number = body.get("game_config_overrides") or {}, body.get("num_episodes", 1)
             config = variant["game_config"] | overrides
-            fitting = self._fitting(world, body, config)
+            wanted, fitting = self._fitting(world, body, config, variant["id"])
             self._admit(number)
             batch = Batch(f"xreq_{uuid.uuid4()}", world, variant["id"], body)
-            dealt, pace = self._deck.deal(fitting, number), self.switches.pace
+            pace = self.switches.pace
             reverse = self.switches.strikes("wrong-seats")
-            for recording, repeat in dealt:
-                batch.add(_reversed(recording) if reverse else recording, config, pace, own_id=not repeat)
-            for _ in range(number - len(dealt)):
-                batch.add(fitting[0], config, pace, own_id=False, run_out=True)
+            for recording, repeat in self._deck.deal(fitting, wanted, number):
+                if recording is None:
+                    batch.add(fitting[0], config, pace, own_id=False, run_out=True)
+                else:
+                    batch.add(_reversed(recording) if reverse else recording, config, pace, own_id=not repeat)
             if self.switches.strikes("straggler"):
                 batch.plays[0].ends = math.inf
             self.plays |= {play.id: play for play in batch.plays}
@@ -96,8 +97,9 @@ class State:
                         return world, variant
         raise HttpError(400, "The target names no league, division, Coworld or variant that the sandbox has.")
 
-    def _fitting(self, world: World, body: Document, config: Document) -> list[Episode]:
-        seats, roster = len(config["players"]), []
+    def _fitting(self, world: World, body: Document, config: Document, variant: str) -> tuple[Wanted, list[Episode]]:
+        seats = len(config.get("players") or body["roster"])
+        roster = []
         if len(body["roster"]) != seats:
             raise HttpError(400, f"The roster has {len(body['roster'])} entries, and the game has {seats} seats.")
         for entry in body["roster"]:
@@ -110,14 +112,15 @@ class State:
         schema = Draft202012Validator(world.manifest["game"]["config_schema"])
         if error := next(schema.iter_errors({"tokens": ["-"] * seats} | config), None):
             raise HttpError(400, f"The game config is invalid: {error.message}")
-        wanted = Wanted(roster, body.get("game_config_overrides") or {})
+        rotates_variants = "variant_rotation" in world.ladder["scheduler"]
+        wanted = Wanted(roster, body.get("game_config_overrides") or {}, variant if rotates_variants else None)
         if not (fitting := [recording for recording in world.recordings if wanted.fits(recording)]):
             raise HttpError(
                 400,
                 "The sandbox only replays recordings, and none fits these seats, versions and forced roles (see "
                 f"--role and --opponent). It has: {'; '.join(inventory(world))}.",
             )
-        return fitting
+        return wanted, fitting
 
     def _admit(self, episodes: int) -> None:
         now = time.time()

@@ -100,13 +100,12 @@ budget_option = click.option(
 BRIEF_OPTIONS = (
     click.option("--league", metavar="ID|NAME", help="Play this league's game, against its leaders."),
     click.option("--division", metavar="ID|NAME", help="Whose leaders. Default: the league's highest open division."),
-    click.option("--variant", metavar="ID", help="The game's variant. Default: the one that the league plays."),
+    click.option("--variant", metavar="ID", help="The game's variant. Default: those that the league plays."),
     click.option("--role", help="Force our seat into this role. Default: natural roles."),
-    click.option("--seats", type=click.IntRange(min=1), default=1, help="How many seats our policy holds. Default: 1."),
+    click.option("--seating", help="solo, self-play, or whole teams: 2-blocks, 4-interleaved. Default: the league's."),
+    click.option("--seats", type=click.IntRange(min=1), default=1, help="Our policy holds this many rotating seats."),
     click.option("--opponent", "opponents", multiple=True, metavar="NAME:vN", help="Play this version; repeatable."),
-    click.option(
-        "--top", type=click.IntRange(1, 100), help="Opponents come from the best N. Default: one a free seat."
-    ),
+    click.option("--top", type=click.IntRange(1, 100), help="Opponents come from the best N. Default: enough to play."),
     click.option(
         "--set", "overrides", multiple=True, metavar="KEY=VALUE", callback=_overrides, help="Change the game's config."
     ),

@@ -17,7 +17,8 @@ from typing import Any
 from coworld_shared.blobs import Blob, compression
 from coworld_shared.episodes.records import INDEX, INDEX_FILE, RECEIPT, RECEIPT_FILE, Index
 from coworld_shared.errors import MALFORMED, InputError
-from coworld_shared.platform.models import Json
+from coworld_shared.games.results import is_number
+from coworld_shared.platform.models import EpisodeRow, Json
 from coworld_shared.policy import UUID
 from coworld_shared.replays import is_replay
 from coworld_shared.text import decode_output, parse_saved_json
@@ -32,7 +33,7 @@ _SORTED_BY_KIND = ("replays", "metadata")
 _EPISODE_ID = re.compile(f"ereq_{UUID}")
 _SEAT_FILE = re.compile(r"policy_(?:agent|artifact)_([0-9]{1,4})\b")
 _FILLER_WORDS = re.compile(
-    r"episode|results?|replay|metadata|trace(-\d+)?|events|\.(jsonl?|z|gz|zst|bit|parquet)|[._-]"
+    r"episode|results?|replay|metadata|(and[._-])?participants|trace(-\d+)?|events|\.(jsonl?|z|gz|zst|bit|parquet)|[._-]"
 )
 
 Documents = dict[Blob, Any]
@@ -126,6 +127,9 @@ def _from_files(folder: Path, files: list[Blob]) -> Iterator[EpisodeFiles | Inde
     loose: Documents = {}
     for blob in files:
         document = _document(blob)
+        listed = list(_listed_rows(document))
+        if len(listed) == 1 and not usual:  # a listing of one row is that row, and may have neighbours
+            document = listed[0]
         whole = list(_whole_in(blob, document))
         yield from whole
         if not whole:
@@ -157,8 +161,41 @@ def _grouped(folder: Path, documents: Documents) -> Iterator[EpisodeFiles]:
     for blob, match in ids.items():
         key = match[0] if match else _FILLER_WORDS.sub("", blob.name.lower())
         groups[key][blob] = documents[blob]
+    found: list[EpisodeFiles] = []
     for key, group in groups.items():
-        yield from _episode(next(iter(group)).path, key if key in named else None, group)
+        found += _episode(next(iter(group)).path, key if key in named else None, group)
+    yield from _with_rows_and_results_joined(found)
+
+
+def _with_rows_and_results_joined(found: list[EpisodeFiles]) -> list[EpisodeFiles]:
+    """A row and results that no name ties together are one game if each has the other's scores, and no other's."""
+    rows = defaultdict(list)
+    results = defaultdict(list)
+    for each in found:
+        if each.row is not None and each.results is None:
+            rows[_scores_of_a_row(each.row)].append(each)
+        elif each.results is not None and each.id is None:
+            results[tuple(map(_rounded, each.results["scores"]))].append(each)
+    for scores in rows.keys() & results.keys():
+        if len(rows[scores]) == len(results[scores]) == 1:
+            row, loose = *rows[scores], *results[scores]
+            row.results = loose.results
+            row.results_file = loose.results_file
+            row.others += loose.others
+            found.remove(loose)
+    return found
+
+
+def _scores_of_a_row(row: Json) -> tuple[str, ...]:
+    try:
+        scores = EpisodeRow.parse(row).scores
+    except MALFORMED:
+        return ()
+    return tuple(_rounded(scores[slot]) for slot in sorted(scores))
+
+
+def _rounded(score: object) -> str:
+    return f"{score:.5g}" if is_number(score) else str(score)
 
 
 def _episode(path: Path, episode_id: str | None, documents: Documents) -> Iterator[EpisodeFiles]:

@@ -1,15 +1,16 @@
 """An episode, and a set of them with its accounting."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from coworld_shared.accounting import Accounting
 from coworld_shared.blobs import Blob
 from coworld_shared.errors import InputError
-from coworld_shared.games import GENERIC
 from coworld_shared.games.game import Game
+from coworld_shared.games.registry import GENERIC
+from coworld_shared.games.rules import Rules
 from coworld_shared.games.scoresheet import Scoresheet, Seat
 from coworld_shared.words import count, listing
 
@@ -43,6 +44,10 @@ class Episode(Scoresheet):
     seat_files: tuple[tuple[int, Blob], ...] = ()
     """The logs and artifact zips of the seats that we may read, each with its slot."""
     cautions: tuple[str, ...] = ()
+    assumed: Rules = field(default_factory=Rules)
+    """What the conventions made of its results."""
+    lacking: frozenset[tuple[str, str]] | None = None
+    """The fields that its game's description names and its results lack, each after its key. None without results."""
 
     @property
     def order(self) -> Order:

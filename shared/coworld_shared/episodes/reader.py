@@ -2,20 +2,28 @@
 
 import hashlib
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from coworld_shared.blobs import Blob
 from coworld_shared.episodes.layouts import EpisodeFiles, find, seat_of
+from coworld_shared.episodes.manifests import published_near
 from coworld_shared.episodes.model import NEVER, Episode, EpisodeSet
 from coworld_shared.episodes.records import Index
 from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.files import in_its_checkout
-from coworld_shared.games import game_for
+from coworld_shared.games.game import UNMATCHED_NAMES
+from coworld_shared.games.registry import Registry
+from coworld_shared.games.results import Results
+from coworld_shared.games.rules import Outcome, fields_named
 from coworld_shared.games.scoresheet import Seat
 from coworld_shared.platform.models import EpisodeRow, Json, Participant
-from coworld_shared.replays import find_replay, summarise_replay
+from coworld_shared.replays import find_replay, named_game, summarise_replay
+
+_PATHS_LOOKED_AROUND = 8
+"""For a manifest. A shell's pattern can give thousands, which then share their surroundings."""
 
 
 def read_episodes(*paths: Path | str) -> EpisodeSet:
@@ -53,10 +61,29 @@ def scan(paths: Iterable[Path]) -> EpisodeSet:
         requested = planned = len(asked) + unsent
         if len(indexes) == 1:
             planned = indexes[0].planned or requested
-    episodes = [_assemble(id_, by_id.pop(id_), rows.pop(id_, None)) for id_ in list(by_id)]
+    published = {name: facts for path in paths[:_PATHS_LOOKED_AROUND] for name, facts in published_near(path).items()}
+    registry = Registry(published | {name: facts for index in indexes for name, facts in index.games.items()})
+    episodes = [_assemble(id_, by_id.pop(id_), rows.pop(id_, None), registry) for id_ in list(by_id)]
+    _refuse_fields_that_all_lack(episodes)
     episodes.sort(key=lambda episode: episode.order)
     growing = any(index.growing for index in indexes)
     return EpisodeSet(tuple(episodes), paths, requested, absent, planned, growing)
+
+
+def _refuse_fields_that_all_lack(episodes: Sequence[Episode]) -> None:
+    """One episode may lack a field. If all of a game's do, its description is wrong."""
+    by_game = defaultdict(list)
+    for episode in episodes:
+        if episode.lacking is not None:
+            by_game[episode.game].append(episode.lacking)
+    for game, lacking in by_game.items():
+        for key, name in sorted(frozenset.intersection(*lacking)):
+            description = game.stated_in(key)
+            if description and not description.is_built_in:
+                raise InputError(
+                    f"{description.place(key, name)}: `{key}` names the field `{name}`, which none of these "
+                    f"{len(lacking)} results has. Correct it, or take it out."
+                )
 
 
 def _local_id(found: EpisodeFiles) -> str:
@@ -90,7 +117,7 @@ def _merged(first: EpisodeFiles, second: EpisodeFiles) -> EpisodeFiles:
     return replace(best, others=list(dict.fromkeys(best.others + other.others)), problem=problem)
 
 
-def _assemble(episode_id: str, found: EpisodeFiles, row: EpisodeRow | None) -> Episode:
+def _assemble(episode_id: str, found: EpisodeFiles, row: EpisodeRow | None, registry: Registry) -> Episode:
     slots = {blob: seat_of(blob) for blob in found.others}
     files = tuple(blob for blob, slot in slots.items() if slot is None and not blob.name.endswith(".log"))
     seat_files = tuple((slot, blob) for blob, slot in slots.items() if slot is not None)
@@ -105,13 +132,14 @@ def _assemble(episode_id: str, found: EpisodeFiles, row: EpisodeRow | None) -> E
         results = {"scores": summary.scores} if summary.scores else None
         if summary.scores and not row.participants:
             row = replace(row, participants=_named_seats(len(summary.scores), summary.policies, found.ours))
+    name = name or named_game(files)
     episode = Episode(
         id=episode_id,
         path=found.path,
         results=found.results_file,
         files=files,
         seat_files=seat_files,
-        game=game_for(name, results),
+        game=registry.find(name, results, row.coworld_version, row.variant),
         started=row.started_at is not None or row.status != "cancelled",
         rehearsal=bool(row.raw.get("rehearsal")),
         request_id=row.request_id,
@@ -156,39 +184,58 @@ def _judged(episode: Episode, row: EpisodeRow, results: Json | None) -> Episode:
     seating = row.participants or tuple(Participant(slot) for slot in range(len(scores)))
     if [who.slot for who in seating] != list(range(len(scores))):
         return _unjudged(episode, row, "seat_count_mismatch", f"{len(seating)} seats, {len(scores)} scores")
-    outcome = episode.game.outcome(scores, results, episode.config or {})
-    cautions = []
+    players = [{who.label, who.player_name or who.label} for who in row.participants]
+    played = Results(scores, results, episode.config or {}, players)
+    outcome, assumed = episode.game.judge(played)
+    cautions = list(outcome.cautions)
     if episode.rehearsal:
         cautions.append("replayed by the sandbox. This is a rehearsal, and says nothing about your own policy.")
     if results is None:
         cautions.append("no results file, so only the row's scores are known: no natural roles or game statistics.")
-    elif row_scores and row_scores != scores and not _close(row_scores, scores):
+    elif row_scores and not (_close(row_scores, scores) or _close(row_scores, outcome.scores)):
         cautions.append("the row and the results give different scores, so the files may not belong together.")
     if not row.participants:
         cautions.append("no episode row, so seats are named by slot.")
-    seats = tuple(
-        Seat(
-            slot,
-            who.label,
-            who,
-            outcome.roles[slot],
-            scores[slot],
-            outcome.wins[slot],
-            slot in outcome.at_fault,
-            {name: values[slot] for name, values in outcome.stats.items()},
-        )
-        for slot, who in enumerate(seating)
-    )
+    if outcome.at_fault and not outcome.failure:
+        cautions.append("a seat stopped playing, and the game was scored all the same. See ops_fail_rate.")
+    seats = _seats(seating, outcome, names_winner=episode.game.names_winner or any(outcome.results))
+    by_side = defaultdict(list)
+    for seat, score in zip(seats, outcome.scores, strict=True):
+        by_side[seat.side].append(score)
+    lacking = frozenset(entry for entry in fields_named(episode.game.stated) if not played.has(entry[1]))
     return replace(
         episode,
         seats=seats,
+        side_scores={side: sum(own) / len(own) for side, own in by_side.items()},
         excluded=outcome.failure,
-        dead=outcome.failure is not None,
+        dead=outcome.failure not in (None, UNMATCHED_NAMES),
         scoring=outcome.scoring,
         cautions=tuple(cautions),
+        assumed=assumed,
+        lacking=lacking if results and outcome.failure in (None, UNMATCHED_NAMES) else None,
     )
 
 
-def _close(first: list[float], second: list[float]) -> bool:
+def _seats(seating: Sequence[Participant], outcome: Outcome, *, names_winner: bool) -> tuple[Seat, ...]:
+    best = max(outcome.scores)
+    is_contested = best > min(outcome.scores)
+    seats = []
+    for slot, who in enumerate(seating):
+        score = outcome.scores[slot]
+        result = outcome.results[slot]
+        win = (result and result == "win") if names_winner else (is_contested and score == best)
+        stats = {name: value for name, values in outcome.stats.items() if (value := values[slot]) is not None}
+        fallbacks = outcome.fallbacks[slot] if outcome.fallbacks else (0, 0)
+        role = outcome.roles[slot]
+        at_fault = slot in outcome.at_fault
+        seats.append(
+            Seat(slot, who.label, who, role, score, win, at_fault, stats, outcome.teams[slot], result, fallbacks)
+        )
+    return tuple(seats)
+
+
+def _close(first: Sequence[float], second: Sequence[float]) -> bool:
+    if first == second:
+        return True
     pairs = zip(first, second, strict=False)
     return len(first) == len(second) and all(math.isclose(a, b, rel_tol=1e-4, abs_tol=1e-4) for a, b in pairs)

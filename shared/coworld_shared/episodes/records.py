@@ -1,11 +1,12 @@
 """The two records that `fetch` keeps with its downloads, and that the reader consults."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
 import msgspec
 
+from coworld_shared.games.published import Published
 from coworld_shared.records import Format
 
 
@@ -20,6 +21,8 @@ class Index:
     """For an arm of a run: the usable episodes that it set out to get."""
     growing: bool = False
     """That run may request more."""
+    games: dict[str, Published] = field(default_factory=dict)
+    """By name."""
 
 
 class ReceiptLine(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -11,13 +11,13 @@ from coworld_shared.platform.models import Json
 class CogsVsClips(Game):
     name = "cogs_vs_clips"
 
-    def recognises(self, coworld_name: str, results: Json) -> bool:
-        named = re.match(r"cogs.?vs.?clips|cogsguard|four.?score|mettagrid", coworld_name, re.IGNORECASE)
-        return bool(named) or {"mission", "steps"} <= results.keys()
+    @classmethod
+    def is_called(cls, coworld_name: str) -> bool:
+        return bool(re.match(r"cogs.?vs.?clips|cogsguard|four.?score|mettagrid", coworld_name, re.IGNORECASE))
 
-    def sides(self, seats: Sequence[Seat]) -> list[int]:
-        first: dict[float | None, int] = {}
-        return [first.setdefault(seat.score, seat.slot) for seat in seats]
+    @classmethod
+    def wrote(cls, results: Json) -> bool:
+        return {"mission", "steps"} <= results.keys()
 
     def moments(self, sheet: Scoresheet, ours: Sequence[Seat]) -> Iterator[Moment]:
         """Teammates tie, so results alone say only which games went worst. A warehouse adds what happened in them."""

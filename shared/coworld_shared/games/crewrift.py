@@ -11,19 +11,11 @@ from itertools import compress
 from typing import Any, ClassVar
 
 from coworld_shared.errors import InputError
-from coworld_shared.games.game import (
-    AT_FAULT,
-    BOUNDED_SCORE,
-    OWN_FAILURES,
-    SCORED,
-    WIN_RATE,
-    WON,
-    Game,
-    Moment,
-    Outcome,
-    column,
-)
-from coworld_shared.games.scoresheet import Fraction, Measure, Scoresheet, Seat, per_seat
+from coworld_shared.games.game import Game, Moment
+from coworld_shared.games.metrics import SCORE, Traits
+from coworld_shared.games.results import Results
+from coworld_shared.games.rules import Outcome, Rules, apply, blank_outcome
+from coworld_shared.games.scoresheet import Fraction, Measure, Result, Scoresheet, Seat, per_seat
 from coworld_shared.metric import Metric
 from coworld_shared.platform.models import Json
 from coworld_shared.words import count, listing
@@ -31,7 +23,20 @@ from coworld_shared.words import count, listing
 CREW, IMPOSTER = "crew", "imposter"
 WIN_POINTS, SUMMED_REWARDS = "win points", "summed rewards"
 _STATS = ("tasks", "kills", "vote_players", "vote_skip", "vote_timeout")
+_ARRAYS = (*_STATS, "win", CREW, IMPOSTER, "connect_timeout", "disconnect_timeout")
 _FAILED_CONNECTION_SCORE = -100
+
+
+def _array(document: Json, key: str, seats: int) -> list[float]:
+    values = document[key]
+    if not (isinstance(values, list) and len(values) == seats):
+        raise ValueError(f"`{key}` should list {seats} seats")
+    return list(map(float, values))
+
+
+def _results(wins: Sequence[bool]) -> list[Result]:
+    otherwise: Result = "loss" if any(wins) else "draw"
+    return ["win" if won else otherwise for won in wins]
 
 
 def _stat(name: str, value: Callable[[float], float] = float) -> Measure:
@@ -64,9 +69,8 @@ def _flaw(name: str, meaning: str, *roles: str, is_outcome: bool = False) -> Met
 class Crewrift(Game):
     name = "crewrift"
     roles = (CREW, IMPOSTER)
-    metrics: ClassVar = {
-        WIN_RATE: WON,
-        BOUNDED_SCORE: SCORED,
+    score = replace(SCORE, kind="bounded")
+    own_metrics: ClassVar = {
         Metric("kills", "Kills in a game as imposter.", "bounded", roles=(IMPOSTER,)): _stat("kills"),
         Metric("tasks", "Tasks done in a game as crew, a ghost's included.", "bounded", roles=(CREW,)): _stat("tasks"),
         _flaw("no_vote_rate", "Share of games with a missed vote."): _stat("vote_timeout", lambda n: n > 0),
@@ -78,26 +82,39 @@ class Crewrift(Game):
             "crew_lost_nearly_won_rate", "Share of games lost with 85% of all tasks done.", CREW, is_outcome=True
         ): _lost_nearly_won,
         Metric("penalty", "Points lost to penalties, where scores are summed rewards.", "bounded", "lower"): _penalty,
-        OWN_FAILURES: AT_FAULT,
     }
 
-    def recognises(self, coworld_name: str, results: Json) -> bool:
-        return coworld_name.lower().startswith("crewrift") or {CREW, IMPOSTER, "kills"} <= results.keys()
+    @classmethod
+    def is_called(cls, coworld_name: str) -> bool:
+        return coworld_name.lower().startswith("crewrift")
 
-    def outcome(self, scores: Sequence[float], results: Json | None, config: Json) -> Outcome:
-        if results is None or "win" not in results:
-            return self._from_scores(scores, config)
-        arrays = {
-            key: list(map(float, values))
-            for key in (*_STATS, "win", CREW, IMPOSTER, "connect_timeout", "disconnect_timeout")
-            if (values := column(results, key, len(scores))) is not None
-        }
-        slots = range(len(scores))
+    @classmethod
+    def wrote(cls, results: Json) -> bool:
+        return {CREW, IMPOSTER, "kills"} <= results.keys()
+
+    @property
+    def names_winner(self) -> bool:
+        return True
+
+    def traits(self, sheets: Sequence[Scoresheet]) -> Traits:
+        return Traits(names_winner=True)
+
+    def judge(self, results: Results) -> tuple[Outcome, Rules]:
+        if results.document is None or "win" not in results.document:
+            outcome = self._from_scores(results)
+        else:
+            outcome = self._from_arrays(results, results.document)
+        return apply(self.stated, results, replace(outcome, teams=outcome.roles)), Rules()
+
+    def _from_arrays(self, results: Results, document: Json) -> Outcome:
+        scores = results.scores
+        slots = range(results.seats)
+        arrays = {key: _array(document, key, results.seats) for key in _ARRAYS if document.get(key) is not None}
         flagged = {key: frozenset(compress(slots, arrays[key])) for key in arrays if key not in _STATS}
         dealt = dict.fromkeys(flagged.get(CREW, ()), CREW) | dict.fromkeys(flagged.get(IMPOSTER, ()), IMPOSTER)
         roles = list(map(dealt.get, slots))
         wins = [slot in flagged["win"] for slot in slots]
-        played = Outcome(roles, wins, {key: arrays[key] for key in _STATS if key in arrays})
+        played = Outcome(scores, roles, roles, _results(wins), {key: arrays[key] for key in _STATS if key in arrays})
         if flagged.get("connect_timeout"):
             # No roles were dealt, although the seats that did join are marked as crew.
             return replace(
@@ -106,25 +123,26 @@ class Crewrift(Game):
         if flagged.get("disconnect_timeout"):
             return replace(played, failure="disconnect_timeout", at_fault=flagged["disconnect_timeout"])
         if "connect_timeout" not in arrays and not any(wins) and _FAILED_CONNECTION_SCORE in scores:
-            return self._from_scores(scores, config)
+            return self._from_scores(results)
         if None in roles and CREW in arrays:
             absent = frozenset(slot for slot in slots if roles[slot] is None)
             return replace(played, failure="no_role_dealt", at_fault=absent)
         as_points = all(score in (1, 3) if win else score == 0 for score, win in zip(scores, wins, strict=True))
         return replace(played, scoring=WIN_POINTS if as_points else SUMMED_REWARDS)
 
-    def _from_scores(self, scores: Sequence[float], config: Json) -> Outcome:
-        forced = self.forced_roles(config)
-        unknown = Outcome([forced.get(slot) for slot in range(len(scores))], [None] * len(scores))
-        if failed := frozenset(slot for slot, score in enumerate(scores) if score == _FAILED_CONNECTION_SCORE):
+    def _from_scores(self, results: Results) -> Outcome:
+        scores = results.scores
+        forced = self.forced_roles(results.config)
+        unknown = replace(blank_outcome(scores), roles=[forced.get(slot) for slot in range(results.seats)])
+        failed = frozenset(slot for slot, score in enumerate(scores) if score == _FAILED_CONNECTION_SCORE)
+        if failed:
             never_started = set(scores) <= {0, _FAILED_CONNECTION_SCORE}
-            return replace(
-                unknown, failure="connect_timeout" if never_started else "disconnect_timeout", at_fault=failed
-            )
+            failure = "connect_timeout" if never_started else "disconnect_timeout"
+            return replace(unknown, failure=failure, at_fault=failed)
         if not any(scores):  # under win points, a game that was played always has a winner
             return replace(unknown, failure="no_winner")
         if set(scores) <= {0, 1, 3}:
-            return replace(unknown, wins=[score > 0 for score in scores], scoring=WIN_POINTS)
+            return replace(unknown, results=_results([score > 0 for score in scores]), scoring=WIN_POINTS)
         return replace(unknown, scoring=SUMMED_REWARDS)
 
     def moments(self, sheet: Scoresheet, ours: Sequence[Seat]) -> Iterator[Moment]:

@@ -1,39 +1,23 @@
-"""The game protocol. Its defaults are the generic game, which needs only scores and the optional `roles`."""
+"""A game: its rules, its metrics and its default target. A subclass adds only what no description could."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, ClassVar
 
 from coworld_shared.errors import InputError
-from coworld_shared.games.scoresheet import Measure, Scoresheet, Seat, per_seat
+from coworld_shared.games import metrics
+from coworld_shared.games.conventions import conventions
+from coworld_shared.games.description import Description, overlay
+from coworld_shared.games.metrics import Traits
+from coworld_shared.games.published import EXAMPLE_SEATS, Published
+from coworld_shared.games.results import Results
+from coworld_shared.games.rules import NONE, ONE_TEAM, Outcome, Rules, apply, blank_outcome, stats_in
+from coworld_shared.games.scoresheet import Measure, Scoresheet, Seat
 from coworld_shared.metric import Metric
 from coworld_shared.platform.models import Json
 
-WIN_RATE = Metric("win_rate", "Share of seats that won.", "rate", is_outcome=True)
-SCORE = Metric("score", "Mean score of a seat.", is_outcome=True)
-BOUNDED_SCORE = replace(SCORE, kind="bounded")
-OWN_FAILURES = Metric(
-    "ops_fail_rate",
-    "Share of games that this policy killed, by crashing or by losing its connection.",
-    "rate",
-    better="lower",
-    counts_dead_games=True,
-)
-WON = per_seat(lambda seat: seat.win)
-SCORED = per_seat(lambda seat: seat.score)
-AT_FAULT = per_seat(lambda seat: seat.at_fault)
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What a game makes of one episode. Sequences are by slot; None is unknown."""
-
-    roles: Sequence[str | None]
-    wins: Sequence[bool | None]
-    stats: Mapping[str, Sequence[float]] = field(default_factory=dict)
-    failure: str | None = None
-    at_fault: frozenset[int] = frozenset()
-    scoring: str | None = None
+UNMATCHED_NAMES = "unmatched_names"
 
 
 @dataclass(frozen=True)
@@ -48,37 +32,143 @@ class Moment:
 
 
 class Game:
+    """One version and variant of a game, as the registry found it."""
+
     name = "generic"
+    """Of its code, here and in the warehouse."""
     roles: tuple[str, ...] = ()
     """The roles that a request can force."""
-    metrics: ClassVar[Mapping[Metric, Measure]] = {WIN_RATE: WON, SCORE: SCORED, OWN_FAILURES: AT_FAULT}
-    """Those that need only the results, each with the code that measures it."""
+    score = metrics.SCORE
+    own_metrics: ClassVar[Mapping[Metric, Measure]] = {}
+    """Of the results, each with the code that measures it."""
 
-    def recognises(self, coworld_name: str, results: Json) -> bool:
+    def __init__(
+        self,
+        descriptions: Sequence[Description] = (),
+        published: Published | None = None,
+        version: str | None = None,
+        variant: str | None = None,
+    ) -> None:
+        self.published = published or Published()
+        self.layers = [(description, description.rules(version, variant)) for description in descriptions]
+        self.stated = overlay(*(rules for _, rules in self.layers))
+
+    @property
+    def names_winner(self) -> bool:
+        """Known before any results are seen."""
+        return self.stated.get("winner", NONE) != NONE
+
+    @property
+    def is_self_play(self) -> bool:
+        """Its league puts one entrant in every seat."""
+        return self.published.ladder is not None and self.published.ladder.clones
+
+    @classmethod
+    def is_called(cls, coworld_name: str) -> bool:
         return False
 
-    def outcome(self, scores: Sequence[float], results: Json | None, config: Json) -> Outcome:
-        """Judge an episode from its results, or from the row's scores alone when `results` is None.
+    @classmethod
+    def wrote(cls, results: Json) -> bool:
+        return False
 
-        The highest score wins, and nobody does when all are equal. Malformed results raise ValueError.
-        """
-        roles = column(results or {}, "roles", len(scores)) or [None] * len(scores)
-        best = max(scores)
-        is_contested = best > min(scores)
-        return Outcome(list(map(_role_name, roles)), [is_contested and score == best for score in scores])
+    def stated_in(self, key: str) -> Description | None:
+        return next((description for description, rules in reversed(self.layers) if key in rules), None)
 
-    def sides(self, seats: Sequence[Seat]) -> list[int]:
-        """For each seat, the slot of the first on its side. Seats that share a role are taken to be a team."""
-        first: dict[object, int] = {}
-        return [first.setdefault(seat.role or seat.slot, seat.slot) for seat in seats]
+    def judge(self, results: Results) -> tuple[Outcome, Rules]:
+        """With the rules that the conventions supplied. Malformed results raise ValueError."""
+        assumed = conventions(results, self.published.ladder)
+        field = self.stated.get("seats_by", "names")
+        order = results.order_by(field)
+        if order and order != sorted(order):
+            results = results.reordered(order)
+            assumed["seats_by"] = field
+        rules = overlay(assumed, self.stated)
+        outcome = apply(rules, results, replace(blank_outcome(results.scores), stats=stats_in(results, rules)))
+        order_matters = len({frozenset(aliases) for aliases in results.players}) > 1
+        if order is None and order_matters and self.stated.get("seats_by", NONE) != NONE:
+            outcome = replace(outcome, failure=outcome.failure or UNMATCHED_NAMES)
+        return outcome, assumed
+
+    def traits(self, sheets: Sequence[Scoresheet]) -> Traits:
+        """As these usable episodes show them. With none, as the manifest and the description promise."""
+        expected = self._expected_traits()
+        if not sheets:
+            return expected
+        seen = Traits.seen_in(sheets)
+        numbers = tuple(dict.fromkeys(seen.numbers + expected.numbers))
+        return replace(seen, names_winner=seen.names_winner or self.names_winner, numbers=numbers)
+
+    def expected_conventions(self, config: Json, seats: int | None) -> Rules:
+        """What the conventions will make of a game with this config, going by its manifest."""
+        seats = seats or EXAMPLE_SEATS
+        example = {
+            name: value[:1] * seats if isinstance(value, list) else value
+            for name, value in self.published.example.items()
+        }
+        return self.judge(Results([0.0] * seats, example, config))[1]
+
+    def _expected_traits(self) -> Traits:
+        example = Results([0.0] * EXAMPLE_SEATS, self.published.example, {})
+        rules = overlay(conventions(example, None), self.stated)
+        counts_turns = "fallbacks" in rules and "own_turns" in rules
+        return Traits(
+            rules["winner"] != NONE, rules["teams"] != ONE_TEAM, counts_turns, tuple(stats_in(example, rules))
+        )
+
+    @lru_cache(256)  # noqa: B019
+    def metrics(self, traits: Traits) -> Mapping[Metric, Measure]:
+        """Those that need only the results, each with the code that measures it."""
+        ladder = self.published.ladder
+        score = replace(self.score, better="lower") if ladder and ladder.lowest_is_best else self.score
+        found: dict[Metric, Measure] = {metrics.TOP_SCORE: metrics.HAD_TOP_SCORE, score: metrics.SCORED}
+        if traits.names_winner:
+            found = {metrics.WIN_RATE: metrics.WON, score: metrics.SCORED}
+        found |= self.own_metrics
+        for name in traits.numbers:
+            if name not in metrics.RESERVED:
+                meaning = self.published.meanings.get(name, f"The results' `{name}`.")
+                found[Metric(name, meaning, better="neither")] = metrics.number(name)
+        if traits.names_winner:
+            found[metrics.DRAW_RATE] = metrics.DREW
+        if traits.has_rivals:  # it has a better end only where it is what the league rewards
+            is_the_aim = self._league_target(traits) == metrics.OUTSCORED_SHARE.name
+            found[replace(metrics.OUTSCORED_SHARE, better="higher" if is_the_aim else "neither")] = metrics.outscored
+        if traits.counts_turns:
+            found[metrics.FALLBACK_SHARE] = metrics.fell_back
+        found[metrics.OWN_FAILURES] = metrics.AT_FAULT
+        return {self.as_described(metric): measure for metric, measure in found.items()}
+
+    def as_described(self, metric: Metric) -> Metric:
+        settings = dict(self.stated.get("metrics", {}).get(metric.name, {}))
+        if "bounds" in settings:
+            settings["bounds"] = tuple(settings["bounds"])
+            settings["kind"] = "rate" if metric.kind == "rate" else "bounded"
+        return replace(metric, **settings)
+
+    def default_target(self, traits: Traits) -> str:
+        return self.stated.get("target") or self._league_target(traits)
+
+    def _league_target(self, traits: Traits) -> str:
+        if traits.names_winner:
+            return metrics.WIN_RATE.name
+        is_rated = self.published.ladder is not None and self.published.ladder.is_rated
+        return metrics.OUTSCORED_SHARE.name if is_rated and traits.has_rivals else metrics.SCORE.name
 
     def moments(self, sheet: Scoresheet, ours: Sequence[Seat]) -> Iterator[Moment]:
         """Why this usable episode is worth watching, for the policy in `ours`, as far as its results can say."""
-        best = max(seat.score or 0.0 for seat in sheet.seats)
         own = max(seat.score or 0.0 for seat in ours)
-        if best > own:
-            interest = 0.8 * (best - own) / (1 + best - own)
-            yield Moment("outscored", interest, f"It scored {own:g}, against {best:g} for the winner.")
+        best = max((seat.score or 0.0 for seat in sheet.seats if seat.side != ours[0].side), default=own)
+        if ours[0].result == "loss":
+            yield Moment("loss", 0.5 + 0.4 * _squashed(best - own), f"It lost, with a score of {own:g}.")
+        elif ours[0].result == "draw":
+            yield Moment("draw", 0.4, f"It drew, with a score of {own:g}.")
+        elif ours[0].result is None and best > own:
+            yield Moment("outscored", 0.8 * _squashed(best - own), f"It scored {own:g}, and the best rival {best:g}.")
+        played_for, turns = ours[0].fallbacks
+        if played_for and turns:
+            yield Moment(
+                "fallback", played_for / turns, f"The game played {played_for:g} of its {turns:g} turns for it."
+            )
 
     def forced_roles(self, config: Json) -> dict[int, str]:
         """The roles that a game config fixes, by slot."""
@@ -89,15 +179,5 @@ class Game:
         raise InputError("This game has no roles that can be forced. Leave out --role.")
 
 
-def _role_name(role: object) -> str | None:
-    if isinstance(role, list):
-        role = "+".join(sorted(map(str, role)))
-    return str(role) if role else None
-
-
-def column(results: Json, key: str, seats: int) -> list[Any] | None:
-    """A per-seat array of a results file, or None if the file lacks it."""
-    values = results.get(key)
-    if values is not None and not (isinstance(values, list) and len(values) == seats):
-        raise ValueError(f"`{key}` should list {seats} seats")
-    return values
+def _squashed(gap: float) -> float:
+    return max(0.0, gap) / (1 + abs(gap))

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import ClassVar
+from dataclasses import replace
 
-from coworld_shared.games.game import AT_FAULT, BOUNDED_SCORE, OWN_FAILURES, SCORED, WIN_RATE, WON, Game, Moment
+from coworld_shared.games.game import Game, Moment
+from coworld_shared.games.metrics import SCORE
 from coworld_shared.games.scoresheet import Scoresheet, Seat
 from coworld_shared.platform.models import Json
 from coworld_shared.replays import find_replay
@@ -12,10 +13,15 @@ from coworld_shared.replays import find_replay
 
 class PaintArena(Game):
     name = "paintarena"
-    metrics: ClassVar = {WIN_RATE: WON, BOUNDED_SCORE: SCORED, OWN_FAILURES: AT_FAULT}
+    score = replace(SCORE, kind="bounded")
 
-    def recognises(self, coworld_name: str, results: Json) -> bool:
-        return coworld_name.lower().replace(" ", "") == self.name or "painted_tiles" in results
+    @classmethod
+    def is_called(cls, coworld_name: str) -> bool:
+        return coworld_name.lower().replace(" ", "") == cls.name
+
+    @classmethod
+    def wrote(cls, results: Json) -> bool:
+        return "painted_tiles" in results
 
     def moments(self, sheet: Scoresheet, ours: Sequence[Seat]) -> Iterator[Moment]:
         """Interest is the winner's margin over the board's area, which is also how the game's grader scores it."""

@@ -2,9 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from coworld_shared.blobs import Blob
 from coworld_shared.platform.models import Json, Participant
+
+Result = Literal["win", "draw", "loss"]
+Fraction = tuple[float, float]
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,8 +20,20 @@ class Seat:
     role: str | None = None
     score: float | None = None
     win: bool | None = None
+    """It won or, in a game that names no winner, had the top score."""
     at_fault: bool = False
     stats: Mapping[str, float] = field(default_factory=dict)
+    team: str | None = None
+    """None for a seat that plays for itself."""
+    result: Result | None = None
+    """None when the game names no winner."""
+    fallbacks: Fraction = (0, 0)
+    """The turns that the game played for it, and all its turns: 0 where those are not known."""
+
+    @property
+    def side(self) -> str | int:
+        """Equal for teammates."""
+        return self.team or self.slot
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,9 +45,10 @@ class Scoresheet:
     """Names the scoring rules, for a game that has changed them."""
     files: tuple[Blob, ...] = ()
     """The replay, traces and events."""
+    side_scores: Mapping[str | int, float] = field(default_factory=dict)
+    """The mean score of each side's seats."""
 
 
-Fraction = tuple[float, float]
 Measure = Callable[[Scoresheet, Seat], Fraction | None]
 """One seat's numerator and denominator of a metric, or None for nothing to measure: missing is never zero."""
 

@@ -29,6 +29,7 @@ class Client:
         self.server = session.server
         self._openapi: Json | None = None
         self._versions: dict[tuple[str | None, bool], list[models.PolicyVersion]] = {}
+        self._leagues: list[models.League] | None = None
         self._coworlds: dict[str, models.Coworld] = {}
 
     @classmethod
@@ -134,7 +135,9 @@ class Client:
         return list(self._versions[name, mine])
 
     def leagues(self) -> list[models.League]:
-        return list(self._many(models.League.parse, "/v2/leagues"))
+        if self._leagues is None:
+            self._leagues = list(self._many(models.League.parse, "/v2/leagues"))
+        return self._leagues
 
     def divisions(self, league_id: str | None = None) -> list[models.Division]:
         found = self._many(models.Division.parse, "/v2/divisions", league_id=league_id)

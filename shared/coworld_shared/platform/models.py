@@ -6,6 +6,8 @@ from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
+from coworld_shared.platform.ladder import Ladder
+
 Json = Mapping[str, Any]
 
 TERMINAL = frozenset({"completed", "failed", "cancelled"})
@@ -35,7 +37,7 @@ class PolicyVersion:
 
 @dataclass(frozen=True)
 class Participant:
-    """Who holds a seat. A human has no policy, and a summary row knows only the version id."""
+    """Who holds a seat. A human counts as a policy of their own, and a summary row knows only the version id."""
 
     slot: int
     version_id: str | None = None
@@ -46,6 +48,11 @@ class Participant:
 
     @classmethod
     def parse(cls, data: Json) -> "Participant":
+        if data.get("kind") == "human":
+            person = str(data.get("user_id") or data["position"])
+            return _participant(
+                int(data["position"]), policy_name=f"{data.get('name') or 'someone'} (human {person[-6:]})"
+            )
         policy = data.get("policy") or {}  # the older league record nests it
         name, version = data.get("policy_name") or policy.get("name"), data.get("version", policy.get("version"))
         return _participant(
@@ -179,12 +186,23 @@ class League:
     default_variant: str | None
     wiki: str | None
     forum: str | None
+    coworld_name: str | None = None
+    ladder: Ladder | None = None
 
     @classmethod
     def parse(cls, data: Json) -> Self:
         variant = (data.get("commissioner_config") or {}).get("default_variant_id")
+        game = data["game"]
         pages = data.get("wiki_markdown_url"), data.get("forum_markdown_url")
-        return cls(data["id"], data["name"], data["game"].get("coworld_id"), variant, *pages)
+        return cls(
+            data["id"],
+            data["name"],
+            game.get("coworld_id"),
+            variant,
+            *pages,
+            game.get("coworld_name"),
+            Ladder.parse(data),
+        )
 
 
 @dataclass(frozen=True)
@@ -251,6 +269,7 @@ class Coworld:
     rules: str | None
     """The address of the game's README, unless the manifest holds the text itself."""
     starter: str | None
+    results_schema: Json = field(default_factory=dict)
 
     @classmethod
     def parse(cls, data: Json) -> Self:
@@ -267,10 +286,11 @@ class Coworld:
             game.get("player_runtime") or "platform-hosted",
             readme["value"] if readme.get("type") == "uri" else None,
             next(filter(None, (player.get("file") or player.get("source_url") for player in starters)), None),
+            game.get("results_schema") or {},
         )
 
     def seats(self, config: Json) -> int | None:
-        if isinstance(config.get("players"), list):
+        if isinstance(config.get("players"), list) and config["players"]:
             return len(config["players"])
         if isinstance(config.get("num_agents"), int):
             return int(config["num_agents"])

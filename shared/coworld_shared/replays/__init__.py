@@ -16,7 +16,9 @@ _SIGNATURES = {
     "among_them": re.compile(rb"BITWORLD"),
     "polyworld": re.compile(rb"POLYWORLDREPLAY"),
     "mettagrid": re.compile(rb'\s*\{.*"(action_names|grid_objects|item_names|map_size)"\s*:', re.DOTALL),
-    "paintarena": re.compile(rb'\s*\{(?=.*"config"\s*:).*"(tick_rate|player_names|frames)"\s*:', re.DOTALL),
+    "paintarena": re.compile(
+        rb'\s*\{(?=.*"config"\s*:)(?=.*"width"\s*:).*"(tick_rate|player_names|frames)"\s*:', re.DOTALL
+    ),
 }
 
 
@@ -43,6 +45,12 @@ class ReplaySummary:
     game: str | None = None
     scores: list[float] | None = None
     policies: Sequence[str | None] = ()
+
+
+def named_game(files: Iterable[Blob]) -> str | None:
+    """For an episode with no row: Crewrift and Among Them write the same results, and only a tape tells which."""
+    replay = find_replay(files)
+    return "among_them" if replay and replay_kind(replay.head()) == "among_them" else None
 
 
 def summarise_replay(files: Iterable[Blob]) -> ReplaySummary:

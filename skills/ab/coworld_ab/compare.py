@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from coworld_ab import evidence, rule
+from coworld_ab import evidence, matchups, rule
 from coworld_ab.arms import Arm, make_arms, subject_of
-from coworld_ab.comparison import REHEARSED, Comparison, Needed
+from coworld_ab.comparison import REHEARSED, Comparison, Mismatch, Needed
 from coworld_ab.judge import Judgement, Measured, judge
 from coworld_ab.matching import mismatches
 from coworld_ab.question import Terms
+from coworld_shared.episodes.assumptions import assumptions
 from coworld_shared.episodes.model import EpisodeSet
 from coworld_shared.errors import CoworldError, InputError
 from coworld_shared.estimator import ALL
+from coworld_shared.games.metrics import DRAW_RATE, OUTSCORED_SHARE, SCORE, TOP_SCORE
 from coworld_shared.metric import Metric
 from coworld_shared.words import listing
 from coworld_survey.failures import causes
@@ -41,8 +43,8 @@ def require_measured(result: Comparison, error: type[CoworldError]) -> None:
     hint = f" It applies only as {' or '.join(roles)}." if roles else ""
     if min(counted.usable for counted in result.episodes.values()) < 2:
         hint = ""
-    elif result.target == "win_rate":
-        hint = " Where every seat shares one score, nobody wins: use --target score."
+    elif result.target in (TOP_SCORE.name, OUTSCORED_SHARE.name):
+        hint = " Where every seat shares one score, nobody comes first: use --target score."
     raise error(
         f"{result.target} was measured in fewer than two games of an arm, so there is nothing to compare.{hint} "
         f"Baseline: {result.episodes['baseline']}. Candidate: {result.episodes['candidate']}."
@@ -54,7 +56,7 @@ def compare(base: Arm, cand: Arm, terms: Terms) -> Comparison:
     metrics = base.measurements.metrics
     target = _target(base.measurements.wanted[terms.target], terms)
     everything = base.episodes + cand.episodes
-    others = (metric for metric in metrics.values() if metric.better != "neither" and metric.name != target.name)
+    others = [metric for metric in metrics.values() if metric.name != target.name and _is_shown(metric, base, cand)]
     chosen = meaningful([target, *others], everything.usable)
     measured = [_measured(metric, base, cand) for metric in chosen]
     if target not in chosen:  # nobody ever wins, so there is nothing to judge
@@ -62,11 +64,12 @@ def compare(base: Arm, cand: Arm, terms: Terms) -> Comparison:
     planned = rule.harmonic(base.episodes.planned or 0, cand.episodes.planned or 0) or None
     judged = judge(measured, rule.Schedule(planned, paired=base.paired), terms.margin)
     unlike = mismatches(base, cand)
-    grave = [mismatch.what for mismatch in unlike if mismatch.could_explain]
-    if judged.verdict == "improved" and grave and not terms.accept_mismatch:
-        judged = _withheld(judged, target, f"The arms also differ in {listing(grave)}, which could explain the gain.")
+    if not terms.accept_mismatch:
+        judged = _unless_mismatched(judged, target, unlike)
     arms = {"baseline": base, "candidate": cand}
     differences = [f"The arms differ in {mismatch.what}: {mismatch.detail}." for mismatch in unlike]
+    means_top_score = target.name == TOP_SCORE.name and not base.seats(SCORE).names_winner and bool(base.played)
+    top_score = ["win_rate means the top score here, since this game names no winner."] if means_top_score else []
     result = Comparison(
         judged.verdict,
         target.name,
@@ -80,13 +83,15 @@ def compare(base: Arm, cand: Arm, terms: Terms) -> Comparison:
         paired=base.paired,
         margin=terms.margin,
         withheld=judged.withheld,
-        cautions=[*everything.cautions(), *differences, *base.measurements.cautions],
+        cautions=[*everything.cautions(), *differences, *base.measurements.cautions, *top_score],
         unconfirmed=list(_unlike_the_league(cand)),
         mismatches=unlike,
         failures={name: list(map(str, causes(arm.episodes.episodes))) for name, arm in arms.items()},
         spread=evidence.spreads(arms, target),
         opponents=list(evidence.by_opponent(base, cand, target)),
         fired=list(evidence.firings(base, cand)),
+        results={name: evidence.results(arm) for name, arm in arms.items()} if base.seats(SCORE).names_winner else {},
+        assumed=assumptions(everything.usable),
     )
     main = judged.main
     if main is None:
@@ -99,6 +104,8 @@ def compare(base: Arm, cand: Arm, terms: Terms) -> Comparison:
     if planned:
         futile_at = None if main.direction else main.futile_at(target.sign, terms.lift)
         result = replace(result, futile_at=futile_at, lift=terms.lift or rule.resolvable(variance, planned))
+    if not result.is_confounded:
+        result = replace(result, collapses=matchups.collapses(base, cand, target, measured[0].roles))
     return replace(result, method=main.method, reached_at=main.reached_at, path=main.path())
 
 
@@ -119,11 +126,32 @@ def _measured(metric: Metric, base: Arm, cand: Arm) -> Measured:
         roles = [ALL]
     settled = (base.settled(metric), cand.settled(metric)) if base.frontier or cand.frontier else None
     return Measured(
-        metric, roles, base_seats.tally(metric, roles=roles), cand_seats.tally(metric, roles=roles), settled
+        metric,
+        roles,
+        base_seats.tally(metric, roles=roles),
+        cand_seats.tally(metric, roles=roles),
+        settled,
+        matchups.cells(base, cand, metric) if roles else None,
     )
 
 
-def _withheld(judged: Judgement, target: Metric, why: str) -> Judgement:
+def _is_shown(metric: Metric, base: Arm, cand: Arm) -> bool:
+    """Those with a better end are scanned. Of the others, the results' own numbers and any draws are described."""
+    if metric.name == DRAW_RATE.name:
+        return any(seats[0].result == "draw" for arm in (base, cand) for _, seats in arm.played)
+    is_of_results = metric.name in base.measurements.of_results and metric.name != OUTSCORED_SHARE.name
+    return metric.better != "neither" or is_of_results
+
+
+def _unless_mismatched(judged: Judgement, target: Metric, unlike: list[Mismatch]) -> Judgement:
+    grave = [mismatch for mismatch in unlike if mismatch.could_explain]
+    if any(mismatch.cuts_both_ways for mismatch in grave):
+        what = listing(f"{each.what} {each.detail}" for each in grave if each.cuts_both_ways)
+        deltas = [replace(delta, verdict="inconclusive") for delta in judged.deltas]
+        return Judgement("inconclusive", judged.main, deltas, f"The arms differ in {what}.")
+    if judged.verdict != "improved" or not grave:
+        return judged
+    why = f"The arms also differ in {listing(mismatch.what for mismatch in grave)}, which could explain the gain."
     deltas = [replace(d, verdict="inconclusive") if d.metric == target.name else d for d in judged.deltas]
     return Judgement("inconclusive", judged.main, deltas, why)
 
@@ -132,7 +160,7 @@ def _unlike_the_league(arm: Arm) -> Iterator[str]:
     forced = {e.game.forced_roles(e.config or {}).get(seat.slot) for e, seats in arm.played for seat in seats} - {None}
     if forced:
         yield f"the role was forced ({listing(sorted(map(str, forced)))})"
-    if arm.played and all(len(seats) == len(episode.seats) > 1 for episode, seats in arm.played):
+    if arm.played and all(len(seats) == len(e.seats) > 1 and not e.game.is_self_play for e, seats in arm.played):
         yield "it is self-play"
     if any(episode.rehearsal for episode, _ in arm.played):
         yield REHEARSED

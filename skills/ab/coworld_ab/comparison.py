@@ -70,6 +70,8 @@ class Mismatch:
     what: str
     detail: str
     could_explain: bool
+    cuts_both_ways: bool = False
+    """It says that the policy was not what decided these games, so no verdict stands."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ class Comparison:
     """The gain that the run was planned to find."""
     needed: Needed | None = None
     withheld: str | None = None
-    """Why a crossing in the candidate's favour is not called `improved`."""
+    """Why a crossing is not called a verdict."""
     cautions: list[str] = field(default_factory=list)
     unconfirmed: list[str] = field(default_factory=list)
     """The ways in which these games are not the league's."""
@@ -104,6 +106,15 @@ class Comparison:
     opponents: list[Opponent] = field(default_factory=list)
     fired: list[Firing] = field(default_factory=list)
     path: list[Look] = field(default_factory=list)
+    results: dict[str, dict[str, int]] = field(default_factory=dict)
+    """For each arm, the games that it won, drew and lost. Empty where the game names no winner."""
+    collapses: list[Delta] = field(default_factory=list)
+    """The rivals against whom, and the sides on which, the target got worse beyond chance."""
+    assumed: list[str] = field(default_factory=list)
+
+    @property
+    def is_confounded(self) -> bool:
+        return bool(self.withheld) and any(each.could_explain and each.cuts_both_ways for each in self.mismatches)
 
     @property
     def main(self) -> Delta | None:
@@ -119,10 +130,15 @@ class Comparison:
     def scan(self) -> list[Delta]:
         """The other deltas, less any that only repeats an overall one because a single role was played."""
         groups: dict[str, list[Delta]] = {}
-        for delta in (delta for delta in self.deltas if delta.metric != self.target):
+        for delta in (
+            delta for delta in self.deltas if delta.metric != self.target and not self._is_only_the_top_score(delta)
+        ):
             groups.setdefault(delta.metric, []).append(delta)
         distinct = (own[1:] if len(own) == 2 and own[0].group == "all" else own for own in groups.values())
         return [*self.by_role, *(delta for own in distinct for delta in own)]
+
+    def _is_only_the_top_score(self, delta: Delta) -> bool:
+        return delta.metric == "win_rate" and self.metrics[delta.metric].better == "neither"
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,8 @@ class Progress:
     """The usable episodes that each arm is to have."""
     wave: int
     budget: Budget
+    round: int = 1
+    """The number of cells. An arm is bought in whole rounds of them."""
     paired: bool = False
     unsent: int = 0
     """Episodes that are saved in the ledger, and certainly not bought."""
@@ -105,9 +107,17 @@ def _next_purchase(progress: Progress) -> Buy | Wait | Stop:
     if any(arm.outstanding > progress.wave for arm in playing.values()):
         return Wait()
     each = progress.budget.affords(progress.wave * len(wanted)) // len(wanted)
-    if not each:
-        return Stop("budget")
-    return Buy({name: min(episodes, each) for name, episodes in wanted.items()})
+    more = {
+        name: _to_a_whole_round(playing[name], min(episodes, each), progress.round) for name, episodes in wanted.items()
+    }
+    return Buy(more) if all(more.values()) else Stop("budget")
+
+
+def _to_a_whole_round(arm: ArmProgress, episodes: int, round_: int) -> int:
+    """Cut down, so that the arm ends on a whole round. A first wave may fall short of one, to learn the price."""
+    have = arm.counted.usable + arm.outstanding
+    whole = max(0, episodes - (have + episodes) % round_)
+    return whole if whole or arm.requested else episodes
 
 
 def _keeps_dying(arm: ArmProgress, progress: Progress) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from coworld_ab.arms import Arm
 from coworld_ab.comparison import Firing, Opponent, Spread
-from coworld_shared.episodes.model import Episode
+from coworld_ab.matchups import rivals_of
 from coworld_shared.estimator import Estimate, Floats, estimate
 from coworld_shared.metric import Metric
 from coworld_survey.scores import tail
@@ -49,20 +49,14 @@ def _by_game(arm: Arm, metric: Metric) -> tuple[list[str], Floats]:
 
 def by_opponent(base: Arm, cand: Arm, metric: Metric) -> Iterator[Opponent]:
     """The target in the games where each policy was on another side."""
-    base_rivals = [_rivals(episode, base.policy) for episode in base.seats(metric).episodes]
-    cand_rivals = [_rivals(episode, cand.policy) for episode in cand.seats(metric).episodes]
+    base_rivals = [rivals_of(episode, base.policy) for episode in base.seats(metric).episodes]
+    cand_rivals = [rivals_of(episode, cand.policy) for episode in cand.seats(metric).episodes]
     met = Counter(policy for rivals in base_rivals + cand_rivals for policy in sorted(rivals))
     for policy, _ in met.most_common(_OPPONENTS):
         before = _estimate_in(base, metric, [policy in rivals for rivals in base_rivals])
         after = _estimate_in(cand, metric, [policy in rivals for rivals in cand_rivals])
         if before and after:
             yield Opponent(policy, before, after)
-
-
-def _rivals(episode: Episode, policy: str) -> set[str]:
-    sides = dict(zip((seat.slot for seat in episode.seats), episode.game.sides(episode.seats), strict=True))
-    ours = sides[episode.seats_of(policy)[0].slot]
-    return {seat.policy for seat in episode.seats if sides[seat.slot] != ours} - {policy}
 
 
 def _estimate_in(arm: Arm, metric: Metric, games: list[bool]) -> Estimate | None:
@@ -78,3 +72,9 @@ def firings(base: Arm, cand: Arm) -> Iterator[Firing]:
     for name, metric in base.measurements.metrics.items():
         if name.startswith(FIRED):
             yield Firing(name.removeprefix(FIRED), counts(base, metric), counts(cand, metric))
+
+
+def results(arm: Arm) -> dict[str, int]:
+    """In games, by its first seat."""
+    seen = Counter(seats[0].result for _, seats in arm.played)
+    return {result: seen[result] for result in ("win", "draw", "loss")}

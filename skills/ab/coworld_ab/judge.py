@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from coworld_ab import rule
 from coworld_ab.comparison import Delta, Verdict
 from coworld_ab.rule import Analysis, Schedule
-from coworld_shared.estimator import ALL, Tally
-from coworld_shared.games.game import OWN_FAILURES
+from coworld_shared.estimator import ALL, Indexes, Tally
+from coworld_shared.games.metrics import OWN_FAILURES
 from coworld_shared.metric import Metric
 from coworld_shared.seats import NO_ROLE
 
@@ -21,6 +21,8 @@ class Measured:
     base: Tally
     cand: Tally
     settled: tuple[int, int] | None = None
+    cells: tuple[Indexes, Indexes] | None = None
+    """Each game's, in each arm. Overall, both arms then weight the cells alike."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,9 @@ def judge(measured: Sequence[Measured], schedule: Schedule, margin: float | None
         verdict = "inconclusive"
     deltas = _deltas(tests[0], main.p, verdict) if main else []
     scan = tests[1:] if main else tests
-    for test, p in zip(scan, rule.holm([test.analysis.p for test in scan]), strict=True):
+    # A metric with no better end is only described.
+    adjusted = rule.holm([None if test.metric.better == "neither" else test.analysis.p for test in scan])
+    for test, p in zip(scan, adjusted, strict=True):
         is_flagged = p is not None and p <= rule.ALPHA
         deltas += _deltas(test, p, _verdict(test.analysis, test.metric) if is_flagged else "inconclusive")
     return Judgement(verdict, main, deltas, withheld)
@@ -64,7 +68,12 @@ def _tests(measured: Measured, schedule: Schedule) -> list[_Test]:
     metric = measured.metric
     paired = schedule.paired and not metric.counts_dead_games  # a dead game has no partner
     schedule = replace(schedule, settled=measured.settled, minimum=rule.fewest_episodes(metric), paired=paired)
-    overall = rule.analyse(measured.base, measured.cand, schedule) if measured.roles else None
+    base = measured.base
+    cand = measured.cand
+    if measured.cells:
+        base = base.by_cell(measured.cells[0])
+        cand = cand.by_cell(measured.cells[1])
+    overall = rule.analyse(base, cand, schedule) if measured.roles else None
     if overall is None:
         return []
     by_role = dict.fromkeys(measured.roles, overall)

@@ -1,21 +1,28 @@
 """What a run asks of the platform, worked out before anything is spent."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from coworld_ab.question import Question
 from coworld_requests.checks import validate
-from coworld_requests.compose import Setup, compose, fill, frozen_field, turned
-from coworld_requests.lookup import find_arena, policy_version
-from coworld_shared.errors import InputError
-from coworld_shared.games import game_for
+from coworld_requests.compose import spread, turned
+from coworld_requests.ledger import Part
+from coworld_requests.lookup import Arena, policy_version
+from coworld_requests.questions import compose
+from coworld_shared.errors import InputError, PlatformError
 from coworld_shared.games.game import Game
+from coworld_shared.games.metrics import OUTSCORED_SHARE, TOP_SCORE, Traits
+from coworld_shared.games.published import Published
+from coworld_shared.games.registry import game_for
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.models import Json
 from coworld_warehouse.metrics import find_metric
 
 BASELINE = "baseline"
 CANDIDATE = "candidate"
+_PAST_GAMES = 20
+_FEWEST_PAST_GAMES = 3
 
 
 @dataclass(frozen=True)
@@ -28,7 +35,13 @@ class Lineup:
     where: str
     opponents: list[str]
     bodies: dict[str, Json]
-    """By arm. They differ only in the subject."""
+    """By arm, those of the first cell. They differ only in the subject."""
+    more_cells: list[dict[str, Json]] = field(default_factory=list)
+    seating: list[str] = field(default_factory=list)
+    """In words."""
+    target: str = ""
+    """As it was typed, or else the game's default."""
+    published: Published | None = None
 
     @property
     def policies(self) -> dict[str, str]:
@@ -36,43 +49,103 @@ class Lineup:
         return {BASELINE: self.baseline, CANDIDATE: self.candidate}
 
     @property
+    def cells(self) -> list[dict[str, Json]]:
+        return [self.bodies, *self.more_cells]
+
+    @property
     def game(self) -> Game:
-        return game_for(self.coworld)
+        return game_for(self.coworld, self.published)
 
-    def wave(self, episodes: Mapping[str, int]) -> list[tuple[str, Json]]:
-        """A body for each arm, of this many `episodes`."""
-        return [(arm, {**self.bodies[arm], "num_episodes": number}) for arm, number in episodes.items()]
+    def size(self, most: int) -> int:
+        """The usable games of an arm, in whole rounds of the cells."""
+        return most - most % len(self.cells)
 
-    def paired_wave(self, first_seed: int, pairs: range) -> list[tuple[str, Json]]:
+    def wave(self, episodes: Mapping[str, int], have: Mapping[str, Sequence[int]], parts: Sequence[Part]) -> list[Part]:
+        """This many more `episodes` of each arm, in the cells that `have` the fewest. `parts` are the earlier ones."""
+        more = {arm: spread(number, have[arm]) for arm, number in episodes.items()}
+        wave = []
+        for cell, bodies in enumerate(self.cells):
+            for arm in (arm for arm in more if more[arm][cell]):
+                before = sum(part.episodes for part in parts if (part.group, part.cell) == (arm, cell))
+                wave.append(Part(arm, {**turned(bodies[arm], before), "num_episodes": more[arm][cell]}, cell=cell))
+        return wave
+
+    def paired_wave(self, first_seed: int, pairs: range) -> list[Part]:
         """Each episode is a request of its own, since a seed applies to a whole request."""
-        return [(arm, _seeded(body, first_seed + n, n)) for n in pairs for arm, body in self.bodies.items()]
+        wave = []
+        for pair in pairs:
+            turn, cell = divmod(pair, len(self.cells))
+            for arm, body in self.cells[cell].items():
+                wave.append(Part(arm, _seeded(body, first_seed + pair, turn), cell=cell))
+        return wave
 
 
-def make_lineup(client: Client, question: Question) -> Lineup:
-    # The candidate goes first: it is the likelier to be refused, and then nothing has been spent.
-    candidate = policy_version(client, question.candidate).label
-    baseline = policy_version(client, question.baseline).label
-    if baseline == candidate:
-        raise InputError(f"Both arms are {baseline}. Give --baseline and --candidate different versions.")
-    arena = find_arena(client, league=question.league, division=question.division, variant=question.variant)
-    metric = find_metric(question.target, arena.game)
-    role = question.role and question.role.strip().lower()
-    if role in arena.game.roles and not metric.applies_to(role):
-        raise InputError(f"{metric.name} is never measured as {role}. Change --role or --target.")
+def make_lineup(client: Client, question: Question, also_measured: Sequence[str] = ()) -> Lineup:
     if type(question.overrides.get("seed")) is int and question.overrides["seed"] >= 0:
         raise InputError("One seed for every episode repeats one game, which fakes significance. Use --paired SEED.")
-    if question.opponents and question.top:
-        raise InputError("Choose one way to pick opponents: --opponent or --top.")
-    setup = Setup(arena, question.num, role, question.seats, question.overrides, question.private)
-    if question.opponents:
-        opponents = fill([policy_version(client, typed).label for typed in question.opponents], setup)
-    else:
-        opponents = frozen_field(client, setup, [candidate, baseline], top=question.top)
-    bodies: dict[str, Json] = {}
-    for arm, subject in ((CANDIDATE, candidate), (BASELINE, baseline)):
-        bodies[arm] = compose(setup, subject, [{"policy_ref": ref} for ref in opponents], f"A/B {arm}: {subject}")
-        validate(client, bodies[arm] if question.paired is None else _seeded(bodies[arm], question.paired, 0))
-    return Lineup(baseline, candidate, arena.coworld.name, str(arena), opponents, bodies)
+    # The candidate goes first: it is the likelier to be refused, and then nothing has been spent.
+    composed = compose(client, "ab", {CANDIDATE: question.candidate, BASELINE: question.baseline}, question.brief)
+    arena = composed.arena
+    round_ = len(composed.seating.cells)
+    if question.num < round_:
+        raise InputError(
+            f"One round of this league's seatings takes {round_} games in each arm, and -n is {question.num}. "
+            "Raise it, or narrow the round with --top or --variant."
+        )
+    cells = [{arm: bodies[cell] for arm, bodies in composed.bodies.items()} for cell in range(round_)]
+    if question.paired is not None:
+        validate(client, _seeded(cells[0][CANDIDATE], question.paired, 0))
+    game = arena.game
+    traits = _expected(client, arena, composed.subjects[BASELINE], cells[0][BASELINE])
+    target = question.target or game.default_target(traits)
+    for typed in (target, *also_measured):
+        _require_measurable(typed, game, traits)
+    role = question.role and question.role.strip().lower()
+    metric = find_metric(target, game, traits)
+    if role in game.roles and not metric.applies_to(role):
+        raise InputError(f"{metric.name} is never measured as {role}. Change --role or --target.")
+    return Lineup(
+        composed.subjects[BASELINE],
+        composed.subjects[CANDIDATE],
+        arena.coworld.name,
+        str(arena),
+        composed.seating.opponents,
+        cells[0],
+        cells[1:],
+        composed.seating.lines(),
+        target,
+        arena.published,
+    )
+
+
+def _expected(client: Client, arena: Arena, baseline: str, body: Json) -> Traits:
+    """What these games will offer. Nobody can be outscored in self-play, or where past games gave all one score."""
+    traits = arena.game.traits([])
+    is_self_play = all(entry["player"] == body["roster"][0]["player"] for entry in body["roster"])
+    if is_self_play or (traits.has_rivals and not traits.names_winner and _shares_one_score(client, arena, baseline)):
+        return replace(traits, has_rivals=False)
+    return traits
+
+
+def _shares_one_score(client: Client, arena: Arena, baseline: str) -> bool:
+    try:
+        history = islice(client.policy_episodes(policy_version(client, baseline).id), _PAST_GAMES)
+        ids = [row.id for row in history if row.status == "completed" and row.coworld_id == arena.coworld.id]
+        scores = [set(row.scores.values()) for row in client.episode_results(ids) if row.scores] if ids else []
+    except PlatformError:
+        return False  # not every login may list them
+    shared = [each for each in scores if each != {0}]  # all zeros may be a game that never began
+    return len(shared) >= _FEWEST_PAST_GAMES and all(len(each) == 1 for each in shared)
+
+
+def _require_measurable(typed: str, game: Game, traits: Traits) -> None:
+    metric = find_metric(typed, game, replace(traits, has_rivals=True))
+    needs_rivals = metric.name == OUTSCORED_SHARE.name or (metric.name == TOP_SCORE.name and not traits.names_winner)
+    if needs_rivals and not traits.has_rivals:
+        raise InputError(
+            f"{metric.name} cannot be measured here: no seat of these games has a rival to outscore. "
+            "Nothing was spent. Use --target score."
+        )
 
 
 def _seeded(body: Json, seed: int, turn: int) -> Json:

@@ -10,11 +10,14 @@ from scipy.special import ndtri
 
 from coworld_ab.arms import Arm
 from coworld_ab.comparison import Mismatch
+from coworld_ab.matchups import team_of
 from coworld_shared.episodes.model import Episode
 from coworld_shared.games.scoresheet import Seat
 from coworld_shared.words import listing
 
 _CHANCE = 0.01
+_A_FEW = 0.1
+_CUT_BOTH_WAYS = ("allies", "fallbacks", "all-zero games")
 _APART = timedelta(hours=24)
 _NOT_RULES = ("seed", "players", "tokens", "slots")
 
@@ -44,6 +47,35 @@ def _forced(episode: Episode, ours: Sequence[Seat]) -> Iterable[str] | None:
     return None if episode.config is None else [f"seat {slot} forced {role}" for slot, role in forced.items()]
 
 
+def _allies(episode: Episode, ours: Sequence[Seat]) -> Iterable[str]:
+    """Not where the game deals the sides, which is chance."""
+    team = team_of(episode, ours[0].policy)
+    mates = {seat.policy for seat in episode.seats if team and seat.team == team} - {ours[0].policy}
+    has_rivals = len(episode.side_scores) > 1
+    return [f"{policy} on its side" for policy in mates if has_rivals]
+
+
+def _fallbacks(episode: Episode, ours: Sequence[Seat]) -> Iterator[str]:
+    for seat in episode.seats:
+        played_for, turns = seat.fallbacks
+        whom = "the subject" if seat in ours else "another seat"
+        if played_for > _A_FEW * turns:
+            yield f"the game played {'over a tenth of the ' if turns else ''}turns for {whom}"
+        if turns and played_for > turns / 2:
+            yield f"the game played most of the turns for {whom}"
+
+
+def _all_zero(episode: Episode, ours: Sequence[Seat]) -> Iterator[str]:
+    """Signs that nobody played. One team can earn its 0, and a draw can pay 0."""
+    if len(episode.side_scores) < 2:
+        return
+    if not any(seat.score or seat.result for seat in episode.seats):
+        yield "every seat scored 0"
+    counts = [value for seat in episode.seats for value in seat.stats.values()]
+    if counts and not any(counts):
+        yield "every count of every seat was 0, so nobody may have played"
+
+
 # The flag says whether the trait is fixed by a request, so that any difference at all is worth a word.
 _CHECKS: dict[str, tuple[Traits, bool]] = {
     "game version": (lambda e, ours: e.game_version and [f"version {e.game_version}"], True),
@@ -52,6 +84,9 @@ _CHECKS: dict[str, tuple[Traits, bool]] = {
     "config": (_config, True),
     "roles": (_forced, True),
     "roster": (_opponents, False),
+    "allies": (_allies, False),
+    "fallbacks": (_fallbacks, False),
+    "all-zero games": (_all_zero, False),
     "seats": (lambda e, ours: [f"the subject in seat {seat.slot}" for seat in ours], False),
 }
 
@@ -83,4 +118,4 @@ def _compare(what: str, traits: Traits, fixed: bool, base: Arm, cand: Arm) -> It
         elif fixed and gap:
             slight.append(words)
     if differences := clear or slight:
-        yield Mismatch(what, listing((f"({words})" for words in differences), 2), bool(clear))
+        yield Mismatch(what, listing((f"({words})" for words in differences), 2), bool(clear), what in _CUT_BOTH_WAYS)

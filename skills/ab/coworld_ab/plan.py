@@ -52,7 +52,7 @@ class Plan:
 
 
 def assumed(target: str, role: str | None, rate: float | None, sd: float | None) -> Basis:
-    metric = find_metric(target)
+    metric = find_metric(target or "win_rate")
     return Basis(metric, sizing.assumed_noise(metric, rate, sd), role)
 
 

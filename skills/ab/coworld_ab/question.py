@@ -19,7 +19,8 @@ MOST_GAMES = 5000
 class Terms:
     """What decides an A/B, all of it fixed before any game is seen."""
 
-    target: str = "win_rate"
+    target: str = ""
+    """Default: the game's."""
     better: Literal["higher", "lower"] | None = None
     """For a target whose own direction is not the one meant."""
     margin: float | None = None
@@ -55,6 +56,7 @@ class Question(Terms):
     private: bool = False
     paired: int | None = None
     """The first seed, when both arms are to play the same ones."""
+    seating: str | None = None
 
     @classmethod
     def of(cls, baseline: str, candidate: str, terms: Terms, brief: Brief, paired: int | None) -> Self:
@@ -62,6 +64,10 @@ class Question(Terms):
             raise InputError(f"An arm takes {FEWEST_GAMES} to {MOST_GAMES:,} episodes, not {brief.num:,}. Pass -n.")
         chosen = {key: value for key, value in vars(brief).items() if value and key in cls.__dataclass_fields__}
         return cls(baseline, candidate, paired=paired, **vars(terms), **chosen)
+
+    @property
+    def brief(self) -> Brief:
+        return Brief(**{key: getattr(self, key) for key in Brief.__dataclass_fields__ if hasattr(self, key)})
 
     def folder_name(self, server: str) -> str:
         """A rehearsal on a sandbox never shares a folder with the real run."""

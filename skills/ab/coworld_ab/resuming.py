@@ -15,7 +15,7 @@ from coworld_shared.files import portable
 from coworld_shared.platform.client import Client
 from coworld_shared.policy import PolicyRef
 from coworld_shared.terminal import command_line, shown
-from coworld_warehouse.metrics import sql_file
+from coworld_warehouse.metrics import is_a_path
 
 
 class RunRecord(msgspec.Struct, omit_defaults=True):
@@ -33,13 +33,12 @@ class RunRecord(msgspec.Struct, omit_defaults=True):
 
 def spelled_one_way(question: Question) -> Question:
     """So that `Rookie:V2` resumes what `rookie:v2` began."""
-    file = sql_file(question.target)
     question = replace(
         question,
         baseline=str(PolicyRef.parse(question.baseline)),
         candidate=str(PolicyRef.parse(question.candidate)),
         opponents=tuple(str(PolicyRef.parse(ref)).lower() for ref in question.opponents),
-        target=portable(file) if file else question.target,
+        target=portable(Path(question.target.strip())) if is_a_path(question.target) else question.target,
         accept_mismatch=False,  # it changes no request, and is decided on seeing the mismatch
     )
     texts: dict[str, Any] = {
@@ -53,15 +52,22 @@ def resume(client: Client, question: Question, folder: Path) -> Ledger[RunRecord
     ledger = Ledger.load(folder, RunRecord)
     if ledger is None:
         return None
+    question = with_the_target_of(ledger, question)
     before = {"server": ledger.server, **asdict(ledger.about.question)}
     now = {"server": client.server, **asdict(spelled_one_way(question))}
     changes = [f"{key} was {before[key]}, not {now[key]}" for key in now if before[key] != now[key]]
     if changes:
         make_lineup(client, question)  # a slip of the finger is reported as one, not as a new question
         arms = (folder / arm for arm in ledger.about.lineup.policies)
-        again = command_line("ab", "compare", *arms, "--target", question.target)
+        again = command_line("ab", "compare", *arms, *(["--target", question.target] if question.target else []))
         raise InputError(
             f"{shown(folder)} holds another run ({'; '.join(changes)}). Repeat its flags to resume it, or pass a new "
             f"--out to pay for new games. To look at its games again, for free: {again}"
         )
     return ledger
+
+
+def with_the_target_of(ledger: Ledger[RunRecord], question: Question) -> Question:
+    """A rerun that names no target keeps the run's, whatever the default has since become."""
+    stored = ledger.about.question.target
+    return question if question.target or is_a_path(stored) else replace(question, target=stored)

@@ -6,6 +6,7 @@ Everything that a run knows is on disk, so a kill at any point loses nothing.
 import functools
 import math
 import operator
+from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -18,12 +19,13 @@ from coworld_ab.comparison import Comparison
 from coworld_ab.decision import PAUSES, ArmProgress, Buy, Progress, Reason, Stop, Wait, decide
 from coworld_ab.lineup import BASELINE, CANDIDATE, make_lineup
 from coworld_ab.question import Question
-from coworld_ab.resuming import RunRecord, resume, spelled_one_way
+from coworld_ab.resuming import RunRecord, resume, spelled_one_way, with_the_target_of
 from coworld_artifacts.download import Download, Options, downloading
 from coworld_requests.compose import turn_of
 from coworld_requests.ledger import LEDGER_FILE, MAX_EPISODES, Ledger, LedgerRecord
 from coworld_requests.submit import SeatingError, submit
 from coworld_requests.watch import Watch
+from coworld_shared.episodes.model import AWAITED
 from coworld_shared.episodes.reader import scan
 from coworld_shared.errors import CoworldError, PlatformError, RefusedError
 from coworld_shared.files import digest, locked
@@ -37,7 +39,7 @@ from coworld_warehouse.metrics import sql_file
 from coworld_warehouse.settings import Settings
 
 _USUAL_WAVE = 12
-"""Episodes per arm, before rounding up to whole turns of the rotation."""
+"""Episodes per arm, before rounding up."""
 
 
 @dataclass(frozen=True)
@@ -79,16 +81,18 @@ def run_ab(
 ) -> Run:
     """Start the run in `folder`, or carry it on."""
     # Made before the folder is touched, so that a mistyped name leaves nothing behind.
-    lineup = None if resume(client, question, folder) else make_lineup(client, question)
+    lineup = None if resume(client, question, folder) else make_lineup(client, question, limits.also_measured)
     with locked(folder):
         ledger = resume(client, question, folder)
         if ledger:
             note(f"The run in {shown(folder)} {'had finished' if ledger.about.finished else 'resumes'}.")
         else:
-            about = RunRecord(spelled_one_way(question), lineup or make_lineup(client, question))
+            lineup = lineup or make_lineup(client, question, limits.also_measured)
+            question = replace(question, target=lineup.target)
+            about = RunRecord(spelled_one_way(question), lineup)
             ledger = Ledger(folder, LedgerRecord(client.server, about))
             ledger.save()
-        match, stopped = _Runner(client, ledger, question, limits, watch).finish(advance)
+        match, stopped = _Runner(client, ledger, with_the_target_of(ledger, question), limits, watch).finish(advance)
     if stopped not in PAUSES:
         require_measured(match.comparison, CoworldError)  # the input was good, and credits were spent
     return Run(folder, match, ledger.request_ids(), ledger.quote, stopped)
@@ -139,16 +143,19 @@ class _Runner:
                     return matches, reason
                 case Stop(reason):
                     self._end(reason, progress)
-                case Buy() as purchase if self._buy(purchase):
+                case Buy() as purchase if self._buy(purchase, matches):
                     pass
                 case Wait() | Buy():  # the queue may have had no room for a purchase
                     if not self._wait(downloads):
                         return matches, "deadline"
 
     def _collect(self, downloads: dict[str, Download]) -> None:
+        lineup = self.ledger.about.lineup
+        size = lineup.size(self.question.num)
+        games = {lineup.coworld: lineup.published} if lineup.published else {}
         for arm, download in downloads.items():
             rows = self.watch.rows(self.ledger.request_ids(arm))
-            download.want(rows, self.ledger.unsent(arm), self.question.num, growing=not self.ledger.closed)
+            download.want(rows, self.ledger.unsent(arm), size, growing=not self.ledger.closed, games=games)
             download.fetch()
 
     def _judge(self) -> dict[str, Match]:
@@ -170,7 +177,7 @@ class _Runner:
         return matches
 
     def _edits_to_the_target(self) -> list[str]:
-        file = sql_file(self.question.target)
+        file = sql_file(self.question.target, self.ledger.about.lineup.game)
         if file is None:
             return []
         now = digest(read_text(file))
@@ -192,11 +199,11 @@ class _Runner:
             else:
                 settled = self._settled(matches[arm].comparison)
                 arms[arm] = ArmProgress(requested, matches[arm].cand.episodes.accounting, settled=settled)
-        turn = turn_of(ledger.about.lineup.bodies[BASELINE])
         return Progress(
             arms,
-            size=self.question.num,
-            wave=min(MAX_EPISODES, self.limits.wave or math.ceil(_USUAL_WAVE / turn) * turn),
+            size=ledger.about.lineup.size(self.question.num),
+            wave=self._wave(),
+            round=len(ledger.about.lineup.cells),
             budget=ledger.budget(self.limits.budget),
             paired=self.question.paired is not None,
             unsent=ledger.unsent(),
@@ -207,17 +214,36 @@ class _Runner:
             ended=(ledger.about.stopped or "dead games") if ledger.closed else None,
         )
 
+    def _wave(self) -> int:
+        """Whole rounds of the cells and, where there is room, whole turns of each."""
+        cells = self.ledger.about.lineup.cells
+        step = len(cells) * max(turn_of(bodies[BASELINE]) for bodies in cells)
+        if self.limits.wave or step > MAX_EPISODES:
+            step = len(cells)
+        return math.ceil((self.limits.wave or _USUAL_WAVE) / step) * step
+
+    def _standing_by_cell(self, arm: str, match: Match) -> list[int]:
+        """The episodes of each cell that are usable, or still may be."""
+        episodes = (match.base if arm == BASELINE else match.cand).episodes.episodes
+        lost = Counter(episode.request_id for episode in episodes if episode.excluded not in (None, *AWAITED))
+        standing = [0] * len(self.ledger.about.lineup.cells)
+        for part in self.ledger.parts:
+            if part.group == arm:
+                standing[part.cell] += part.episodes - lost[part.request_id or ""]
+        return standing
+
     def _settled(self, result: Comparison) -> Literal["verdict", "futility"] | None:
         if result.verdict != "inconclusive" or result.withheld:
             return "verdict"
         return "futility" if result.futile_at and self.limits.futility and not result.margin else None
 
-    def _buy(self, purchase: Buy) -> bool:
+    def _buy(self, purchase: Buy, matches: dict[str, Match]) -> bool:
         """False when the queue had no room for any of it."""
         ledger = self.ledger
         lineup = ledger.about.lineup
         if self.question.paired is None:
-            ledger.add(lineup.wave(purchase.episodes))
+            have = {arm: self._standing_by_cell(arm, matches.get(arm, matches[CANDIDATE])) for arm in purchase.episodes}
+            ledger.add(lineup.wave(purchase.episodes, have, ledger.parts))
         else:
             bought = len(ledger.parts) // len(lineup.bodies)
             pairs = range(bought, bought + min(purchase.episodes.values(), default=0))

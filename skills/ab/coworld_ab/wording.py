@@ -9,12 +9,12 @@ from coworld_shared.files import write_file, write_json
 from coworld_shared.metric import Metric
 from coworld_shared.pages import render
 from coworld_shared.terminal import table
-from coworld_shared.words import listing
+from coworld_shared.words import count, listing
 
 if TYPE_CHECKING:
     from coworld_ab.run import Run
 
-_OUTCOMES = ("win_rate", "score")
+_OUTCOMES = ("win_rate", "score", "outscored_share")
 _HOPELESS = 2000
 """Episodes per arm: weeks of an ordinary account's credits."""
 
@@ -26,6 +26,8 @@ def headline(result: Comparison) -> str:
         return f"{result.target} was not measured in enough of these games to compare the two versions."
     if main is None:
         return f"There are too few games yet to compare {result.candidate} with {result.baseline} on {result.target}."
+    if result.is_confounded:
+        return f"These games give no verdict on {result.candidate}. {result.withheld}"
     change = f"on {result.target}, which went from {metric.show(main.base)} to {metric.show(main.cand)}"
     new = result.candidate
     old = result.baseline
@@ -52,7 +54,10 @@ def explanation(result: Comparison) -> list[str]:
     size = f"{main.n_base} and {main.n_cand} games{', paired by seed' if result.paired else ''}"
     spread = f"95% interval {interval(main, metric)}" if main.low is not None else "too few games for an interval"
     lines = [f"The difference is {metric.show_change(main.diff)} ({spread}; {size})."]
-    if result.withheld:
+    if result.is_confounded:
+        change = f"from {metric.show(main.base)} to {metric.show(main.cand)}"
+        lines[0] += f" That {result.target} went {change} may not be the policy's doing."
+    elif result.withheld:
         lines.append(f"The gain is not trusted. {result.withheld}")
     elif result.reached_at and result.method == "sequential":
         lines[0] += f" The verdict was reached after {result.reached_at} games per arm; the figures use all."
@@ -73,9 +78,28 @@ def explanation(result: Comparison) -> list[str]:
         )
     if result.verdict == "inconclusive" and not result.withheld:
         lines[-1] += " This is not evidence that the two are the same."
+    lines += collapsed(result)
+    if any(counts["draw"] for counts in result.results.values()):
+        before, after = (_record(result.results[arm]) for arm in ("baseline", "candidate"))
+        lines.append(f"{result.baseline} had {before}; {result.candidate} had {after}.")
     if worse := [_name(delta) for delta in result.scan if delta.verdict == "regressed"]:
         lines.append(f"The scan of the other metrics found a regression: {', '.join(worse)}.")
     return lines
+
+
+def _record(counts: dict[str, int]) -> str:
+    return listing(
+        [count(counts["win"], "win"), count(counts["draw"], "draw"), count(counts["loss"], "loss", "losses")]
+    )
+
+
+def collapsed(result: Comparison) -> list[str]:
+    show = result.metrics[result.target].show
+    return [
+        f"But {delta.group}, {delta.metric} went from {show(delta.base)} to {show(delta.cand)} "
+        f"({delta.n_base} and {delta.n_cand} games), which is worse beyond chance."
+        for delta in result.collapses
+    ]
 
 
 def cautions(result: Comparison) -> list[str]:
@@ -102,7 +126,9 @@ def cautions(result: Comparison) -> list[str]:
     return lines
 
 
-def scan_word(delta: Delta) -> str:
+def scan_word(delta: Delta, metric: Metric) -> str:
+    if metric.better == "neither":
+        return "not judged"
     if delta.verdict != "inconclusive":
         return delta.verdict
     return "could be chance" if _could_be_chance(delta) else "no clear change"
@@ -122,12 +148,13 @@ def text(result: Comparison) -> list[str]:
     lines += [f"Baseline  {result.baseline}: {result.episodes['baseline']}"]
     lines += [f"Candidate {result.candidate}: {result.episodes['candidate']}"]
     lines += [f"Caution: {line}" for line in cautions(result)]
+    lines += [f"Assumed: {line}" for line in result.assumed]
     rows = []
     for delta in result.scan:
         metric = result.metrics[delta.metric]
         if delta.verdict != "inconclusive" or _could_be_chance(delta) or delta.metric in (result.target, *_OUTCOMES):
             values = metric.show(delta.base), metric.show(delta.cand), metric.show_change(delta.diff)
-            rows.append([_name(delta), *values, interval(delta, metric), scan_word(delta)])
+            rows.append([_name(delta), *values, interval(delta, metric), scan_word(delta, metric)])
     for firing in result.fired:
         lines.append(
             f"`{firing.event}` fired in {firing.base[0]} of {firing.base[1]} baseline games, "
@@ -135,7 +162,7 @@ def text(result: Comparison) -> list[str]:
         )
     if rows:
         lines += ["", *table(["also measured", "baseline", "candidate", "change", "95% interval", "scan"], rows)]
-    if any(map(_could_be_chance, result.scan)):
+    if any(_could_be_chance(delta) and result.metrics[delta.metric].better != "neither" for delta in result.scan):
         lines.append("`could be chance`: among this many metrics, such an interval often misses zero by luck.")
     if quiet := len(result.scan) - len(rows):
         lines.append(f"{quiet} more showed no clear change; they are in the report and in --json.")
@@ -146,7 +173,7 @@ def next_step(result: Comparison) -> str:
     if result.withheld:
         return "Remove the other difference, and run it again on fresh games."
     if result.verdict == "improved":
-        if any(delta.verdict == "regressed" for delta in result.scan):
+        if result.collapses or any(delta.verdict == "regressed" for delta in result.scan):
             return "Decide whether the regression is worth the gain, or mend it first."
         return "Confirm it with natural roles against the league's field." if result.unconfirmed else "Keep the change."
     if result.verdict != "inconclusive":
@@ -163,11 +190,14 @@ def submission(result: Comparison) -> tuple[bool, str]:
         reasons.append("no gain was shown")
     if any(delta.verdict == "regressed" for delta in result.scan):
         reasons.append("another metric regressed")
+    reasons += [f"it got worse {delta.group}" for delta in result.collapses]
     if any(mismatch.could_explain for mismatch in result.mismatches):
         reasons.append("the arms did not match")
-    outcomes = [delta.verdict for delta in result.deltas if delta.metric in _OUTCOMES]
+    names_winner = "win_rate" in result.metrics and result.metrics["win_rate"].better != "neither"
+    counted = _OUTCOMES if names_winner else _OUTCOMES[1:]
+    outcomes = [delta.verdict for delta in result.deltas if delta.metric in counted]
     if result.verdict == "improved" and "improved" not in outcomes:
-        reasons.append("no gain in wins or score was shown")
+        reasons.append(f"no gain in {'wins or ' if names_winner else ''}score was shown")
     reasons += result.unconfirmed
     if reasons:
         why = listing(reasons)

@@ -3,18 +3,20 @@
 import shutil
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from coworld_artifacts.categories import CATEGORIES, PER_SEAT
 from coworld_artifacts.episode_folder import EpisodeFolder
 from coworld_artifacts.storage import Storage, TransferError
+from coworld_requests.lookup import ladder_of
 from coworld_shared.episodes.records import INDEX, INDEX_FILE, Index, ReceiptLine
 from coworld_shared.errors import CoworldError, PlatformError
 from coworld_shared.files import locked
+from coworld_shared.games.published import Published
 from coworld_shared.platform.client import MAX_IDS, Client
 from coworld_shared.platform.models import Artifact, EpisodeRow
 from coworld_shared.progress import Advance, note, silent
@@ -81,24 +83,44 @@ class Download:
         self._index = INDEX.load(folder / INDEX_FILE)
 
     def want(
-        self, rows: Iterable[EpisodeRow], unsent: int = 0, planned: int | None = None, *, growing: bool = False
+        self,
+        rows: Iterable[EpisodeRow],
+        unsent: int = 0,
+        planned: int | None = None,
+        *,
+        growing: bool = False,
+        games: Mapping[str, Published] | None = None,
     ) -> None:
         """Add or refresh rows. `unsent` counts the episodes whose requests have not been created yet.
 
         A run that replaces dead games also records the usable count that it `planned`, and whether it is `growing`.
+        It knows its league, too, and so gives the `games` itself.
         """
         self._rows |= {row.id: row for row in rows}
         self._unsent = unsent
         before = self._index
         episodes = dict(before.episodes) if before else {}
         episodes |= {row.id: (row.created_at, row.job_index) for row in self._rows.values()}
-        index = Index(len(episodes) + unsent, dict(sorted(episodes.items())), planned, growing)
+        index = Index(
+            len(episodes) + unsent, dict(sorted(episodes.items())), planned, growing, self._published(games or {})
+        )
         # A fetch that adds nothing to an arm of a run leaves that run's plan as it is.
         if before and planned is None and index == replace(before, planned=None, growing=False):
             return
         if index != before:
             INDEX.save(self.folder / INDEX_FILE, index)
             self._index = index
+
+    def _published(self, known: Mapping[str, Published]) -> dict[str, Published]:
+        """What the platform says of each game, so that it is understood offline. It is asked once."""
+        games = {**(self._index.games if self._index else {}), **known}
+        for row in self._rows.values():
+            if row.coworld_name and row.coworld_id and row.coworld_name not in games:
+                games[row.coworld_name] = Published()
+                with suppress(PlatformError):  # the games are worth having without it
+                    coworld = self._client.coworld(row.coworld_id)
+                    games[row.coworld_name] = Published.of(coworld.results_schema, ladder_of(self._client, coworld))
+        return games
 
     @property
     def settled(self) -> int:

@@ -6,6 +6,7 @@
 #     "click>=8.2,<9",
 #     "filelock>=3.16,<5",
 #     "httpx>=0.28,<1",
+#     "jsonschema>=4.23,<5",
 #     "msgspec>=0.19,<1",
 #     "pyarrow>=21,<28",
 #     "pyyaml>=6,<7",

@@ -73,8 +73,9 @@ def build(
             store.requested = None
         if jobs:
             _build(store, jobs, settings, workers or Workers(1), advance)
-        _measure_outdated(store, ready)
-        if store.is_unpublished or (store.batches and records_before.keys() != store.records.keys()):
+        outdated = _outdated(store, ready)
+        _judge_again(store, outdated)
+        if outdated or store.is_unpublished or (store.batches and records_before.keys() != store.records.keys()):
             store.publish()
         elif records_before != store.records or requested_before != store.requested:
             store.save()
@@ -110,7 +111,7 @@ def _jobs(store: Store, episodes: list[Episode], settings: Settings) -> Iterator
 
 
 def _outdated(store: Store, episodes: list[Episode]) -> dict[str, list[Episode]]:
-    """By batch, the episodes whose stored metrics were measured under other definitions."""
+    """By batch, the episodes that were judged or measured under other definitions."""
     outdated = defaultdict(list)
     for episode in episodes:
         record = store.records[episode.id]
@@ -119,11 +120,11 @@ def _outdated(store: Store, episodes: list[Episode]) -> dict[str, list[Episode]]
     return outdated
 
 
-def _measure_outdated(store: Store, episodes: list[Episode]) -> None:
-    for batch, its_episodes in _outdated(store, episodes).items():
-        from coworld_warehouse.derive import measure_again
+def _judge_again(store: Store, outdated: dict[str, list[Episode]]) -> None:
+    for batch, its_episodes in outdated.items():
+        from coworld_warehouse.derive import judge_again
 
-        measure_again(store, batch, its_episodes)
+        judge_again(store, batch, its_episodes)
         for episode in its_episodes:
             store.records[episode.id] = replace(store.records[episode.id], metrics=definitions_digest(episode.game))
 

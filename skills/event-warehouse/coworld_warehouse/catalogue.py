@@ -4,9 +4,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from coworld_shared.games import GENERIC, KNOWN
+from coworld_shared.games.description import own_descriptions
+from coworld_shared.games.metrics import Traits
+from coworld_shared.games.registry import GENERIC, known_games
+from coworld_shared.text import read_text
 from coworld_warehouse.metrics import built_in_metrics
-from coworld_warehouse.recipes import recipes_for
+from coworld_warehouse.recipes import Recipe, recipes_for
 from coworld_warehouse.schema import EVERY_GAME, Column, Table, tables
 from coworld_warehouse.store import Store
 
@@ -15,12 +18,26 @@ _PREFACE = """# Catalogue
 Written by `query --schema`. Every table has `episode_id`. Beside each `slot` are that seat's `policy` (name:vN) and
 `role`; beside `victim_slot` are `victim_policy` and `victim_role`, and so on. Times are ticks. A column without a type
 is an integer."""
+_EVERYTHING = Traits(names_winner=True, counts_turns=True)
 _EVENTS = ("ts", "episode_id", "slot", "policy_version", "policy_name", "role", "key", "value")
 
 
 def games_in(warehouse: Path | None) -> list[str]:
     present = Store.open(warehouse).files() if warehouse else tables()
     return list(dict.fromkeys(table.game for name, table in tables().items() if name in present))
+
+
+def recipes_in(warehouse: Path | None) -> list[Recipe]:
+    """The built-in ones, then those beside the game.toml of each of its games; without a warehouse, of any game."""
+    described = own_descriptions()
+    if warehouse and described:
+        from coworld_warehouse.query import Warehouse
+
+        with Warehouse(warehouse) as opened:
+            played = [game for (game,) in opened.rows("SELECT DISTINCT game FROM episodes")]
+        described = [description for description in described if any(map(description.describes, played))]
+    files = [file for description in described for file in sorted(description.path.parent.glob("recipes/*.sql"))]
+    return [*recipes_for(games_in(warehouse)), *(Recipe.parse(read_text(file), file) for file in files)]
 
 
 def columns_of(table: Table) -> list[Column]:
@@ -33,7 +50,7 @@ def columns_of(table: Table) -> list[Column]:
 
 def describe_tables(games: list[str]) -> tuple[str, dict[str, Any]]:
     lines, document = [_PREFACE], dict[str, Any](tables=[], metrics=[])
-    for game in (game for game in (GENERIC, *KNOWN) if game.name in games):
+    for game in (game for game in known_games() if game.name in games):
         lines.append(f"\n## {'Every game' if game.name == EVERY_GAME else game.name}")
         for table in (table for table in tables().values() if table.game == game.name):
             document["tables"].append(asdict(table) | {"columns": list(map(asdict, columns_of(table)))})
@@ -41,16 +58,15 @@ def describe_tables(games: list[str]) -> tuple[str, dict[str, Any]]:
             typed = (f"`{c.name}`" + ("" if c.type in ("INTEGER", "BIGINT") else f" {c.type.lower()}") for c in own)
             lines += [f"\n### {table.name}\n", table.doc, "", ", ".join(typed)]
             lines += ["", *(f"- `{c.name}`: {c.doc}" for c in own if c.doc)] if any(c.doc for c in own) else []
-        inherited = () if game is GENERIC else [metric.name for metric in GENERIC.metrics]
+        inherited = () if game is GENERIC else [metric.name for metric in GENERIC.metrics(_EVERYTHING)]
         lines += ["\n### Metrics\n", "| Name | Roles | Better | Definition |", "|---|---|---|---|"]
-        for m in (metric for metric in built_in_metrics(game) if metric.name not in inherited):
+        for m in (metric for metric in built_in_metrics(game, _EVERYTHING) if metric.name not in inherited):
             document["metrics"].append({"game": game.name, "name": m.name, "meaning": m.meaning, "better": m.better})
             lines.append(f"| `{m.name}` | {', '.join(m.roles) or 'all'} | {m.better} | {m.meaning} |")
     return "\n".join(lines), document
 
 
-def describe_recipes(games: list[str]) -> tuple[str, dict[str, Any]]:
-    found = recipes_for(games)
+def describe_recipes(found: list[Recipe]) -> tuple[str, dict[str, Any]]:
     lines = ["| Recipe | Game | Parameters (* is required) | Question |", "|---|---|---|---|"]
     for recipe in found:
         params = ", ".join(name + "*" * (name in recipe.required) for name in recipe.params)

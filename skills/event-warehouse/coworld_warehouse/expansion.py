@@ -1,15 +1,18 @@
 """Getting one episode's events, from whichever source has them."""
 
+import json
 from dataclasses import dataclass
 
 import numpy as np
 
+from coworld_shared.blobs import Blob
 from coworld_shared.episodes.model import Episode
 from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.replays import find_replay
 from coworld_warehouse.decoder import Decoded, decoder_for
 from coworld_warehouse.errors import TraceError
 from coworld_warehouse.expander import Expander
+from coworld_warehouse.rows import read_rows
 from coworld_warehouse.settings import Settings
 from coworld_warehouse.trace import find_trace
 
@@ -52,7 +55,7 @@ class Expanders:
         if not (replay and self._order):
             trace = find_trace((blob for blob in episode.files if blob != replay), settings.cadence)
             if trace is None:
-                return Expansion()
+                return Expansion(_listed_in(replay) if replay else None)
             return Expansion(decoder.from_trace(trace.read(), episode, replay, snapshots=snapshots))
         decoder.check_replay(replay)
         failures = []
@@ -67,3 +70,14 @@ class Expanders:
             return Expansion(decoded, expander)
         # An expander of another version says the least about the episode itself.
         raise min(failures, key=lambda error: error.reason in ("expander_mismatch", "expander_failed"))
+
+
+def _listed_in(replay: Blob) -> Decoded | None:
+    """The `events` of a JSON replay. One that lists none that can be read costs the episode nothing."""
+    if not replay.head().lstrip().startswith(b"{"):
+        return None
+    try:
+        rows = read_rows(list(json.loads(replay.read())["events"]))
+    except (InputError, TraceError, *MALFORMED):
+        return None
+    return Decoded({"events": rows.columns()}, ticks=int(rows.ts.max(initial=0)))

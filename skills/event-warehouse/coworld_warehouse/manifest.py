@@ -35,7 +35,7 @@ class EpisodeRecord:
     built_with: BuiltWith | None = None
     """None if no setting could change its rows."""
     metrics: str | None = None
-    """A digest of the definitions by which its rows of `seat_metrics` were measured."""
+    """A digest of the definitions by which its rows of `episode_players` and `seat_metrics` were made."""
 
     @property
     def has_events(self) -> bool:

@@ -11,6 +11,7 @@ from coworld_requests.ledger import LEDGER_FILE
 from coworld_shared.episodes.model import Episode, EpisodeSet, one_game
 from coworld_shared.errors import InputError
 from coworld_shared.games.game import Game
+from coworld_shared.games.metrics import Traits
 from coworld_shared.games.scoresheet import Measure
 from coworld_shared.metric import Metric
 from coworld_shared.preferences import Preferences
@@ -18,7 +19,15 @@ from coworld_shared.progress import note, progress
 from coworld_warehouse.build import Built, build, default_folder, is_built
 from coworld_warehouse.diagnosis import diagnose
 from coworld_warehouse.manifest import MANIFEST_FILE, EpisodeRecord
-from coworld_warehouse.metrics import FIRED, SqlMetric, behaviour_metrics, definitions_digest, find_metric, own_sql
+from coworld_warehouse.metrics import (
+    FIRED,
+    SqlMetric,
+    behaviour_metrics,
+    definitions_digest,
+    find_metric,
+    own_sql,
+    require_described_metrics,
+)
 from coworld_warehouse.settings import Settings
 from coworld_warehouse.store import Store
 from coworld_warehouse.workers import Workers
@@ -26,6 +35,7 @@ from coworld_warehouse.workers import Workers
 if TYPE_CHECKING:
     from coworld_warehouse.query import Warehouse
 
+DEFAULT_TARGET = ""
 RUN_WAREHOUSE = "warehouse"
 """Its name in the folder of a run, beside the ledger."""
 _MOST_LOGGED_EVENTS = 8
@@ -61,7 +71,9 @@ class Measurements:
     measures: dict[str, Measure]
     """By the same names."""
     wanted: dict[str, Metric]
-    """Those that were asked for, by what was typed."""
+    """Those that were asked for, by what was typed. `DEFAULT_TARGET` stands for the game's."""
+    of_results: frozenset[str]
+    """The names of those that need no events."""
     warehouse: Path | None = None
     cautions: list[str] = field(default_factory=list)
     """What the figures leave out."""
@@ -99,19 +111,24 @@ def measure(
     `logged` adds the events in the policies' telemetry. A run names the game that its episodes are `growing` into:
     they may still be none, and a metric that they cannot give yet is no error.
     """
-    game = growing or one_game(episodes)
-    asked = {typed: find_metric(typed, game) for typed in wanted}
-    of_events = [metric for metric in asked.values() if metric not in game.metrics]
+    game = growing if growing and not episodes.usable else one_game(episodes)
+    traits = game.traits(episodes.usable)
+    if episodes.usable:
+        require_described_metrics(game, traits)
+    of_results = game.metrics(traits)
+    spelled = {typed: typed or game.default_target(traits) for typed in wanted}
+    asked = {typed: _find(name, game, traits, growing) for typed, name in spelled.items()}
+    of_events = [metric for metric in asked.values() if metric not in of_results]
     folder = warehouse_for(episodes, source, needed=bool(of_events))[0] if episodes.usable else None
-    metrics = {metric.name: metric for metric in (*game.metrics, *of_events)}
-    measures = {name: game.metrics.get(metric, _nothing) for name, metric in metrics.items()}
-    found = Measurements(metrics, measures, asked, folder)
+    metrics = {metric.name: metric for metric in (*of_results, *of_events)}
+    measures = {name: of_results.get(metric, _nothing) for name, metric in metrics.items()}
+    found = Measurements(metrics, measures, asked, frozenset(metric.name for metric in of_results), folder)
     lacking = [metric.name for metric in of_events if not metric.name.startswith(FIRED)]
     if folder:
         from coworld_warehouse.query import Warehouse
 
         with Warehouse(folder) as warehouse:
-            own = [sql for sql in map(own_sql, wanted) if sql]
+            own = [sql for sql in (own_sql(name, game) for name in spelled.values()) if sql]
             if logged:
                 own += map(SqlMetric.fired, _logged_events(warehouse, episodes.usable))
             found = _with_events(found, warehouse, episodes.usable, game, own)
@@ -130,6 +147,16 @@ def measure(
     for warning in found.warnings:
         note(f"Warning: {warning}")
     return found
+
+
+def _find(name: str, game: Game, traits: Traits, growing: Game | None) -> Metric:
+    """A run's first games may not show all that its manifest promised."""
+    try:
+        return find_metric(name, game, traits)
+    except InputError:
+        if growing is None:
+            raise
+    return find_metric(name, growing)
 
 
 def _fullest_warehouse(episodes: EpisodeSet) -> Path | None:
@@ -157,9 +184,10 @@ def _with_events(
 ) -> Measurements:
     records = _records(warehouse.store, episodes)
     built_in = behaviour_metrics(game.name)
-    is_current = all(record.metrics == definitions_digest(game) for record in records if record.has_events)
+    current = {definitions_digest(episode.game) for episode in episodes}
+    is_current = all(record.metrics in current for record in records if record.has_events)
     stored = "SELECT episode_id, slot, numerator, denominator FROM stored.seat_metrics WHERE metric = $name"
-    metrics = {metric.name: metric for metric in game.metrics}
+    metrics = {name: metric for name, metric in found.metrics.items() if name in found.of_results}
     measures = dict(found.measures)
     for each in (*built_in, *{sql.metric.name: sql for sql in own}.values()):
         name = each.metric.name
@@ -169,7 +197,7 @@ def _with_events(
             rows = warehouse.rows(stored, name=name)
         else:  # what was stored under other definitions is measured again
             rows = warehouse.seat_rows(each.sql, each.source)
-        metrics[name] = each.metric
+        metrics[name] = game.as_described(each.metric)
         measures[name] = each.measure(rows)
     cautions = _left_out(records, len(episodes)) if built_in else []
     return replace(found, metrics=metrics, measures=measures, cautions=cautions)

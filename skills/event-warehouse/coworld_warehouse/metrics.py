@@ -3,15 +3,17 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Self
 
 from coworld_shared.errors import InputError
 from coworld_shared.files import digest
-from coworld_shared.games import GENERIC, KNOWN
+from coworld_shared.games.description import games_folder
 from coworld_shared.games.game import Game
+from coworld_shared.games.metrics import FALLBACK_SHARE, Traits
+from coworld_shared.games.registry import known_games
 from coworld_shared.games.scoresheet import Fraction, Measure
 from coworld_shared.metric import Metric
 from coworld_shared.text import read_text
@@ -89,30 +91,42 @@ def behaviour_metrics(game: str) -> list[SqlMetric]:
     return [SqlMetric.parse(path.read_text(encoding="utf-8"), path) for path in sql_files(game, "metrics")]
 
 
-def built_in_metrics(game: Game) -> list[Metric]:
-    return [*game.metrics, *(each.metric for each in behaviour_metrics(game.name))]
+def built_in_metrics(game: Game, traits: Traits) -> list[Metric]:
+    return [*game.metrics(traits), *(game.as_described(each.metric) for each in behaviour_metrics(game.name))]
 
 
+@lru_cache(256)
 def definitions_digest(game: Game) -> str:
-    """Changes when one of the game's built-in metrics is added, removed or redefined."""
-    return _digest_of(game.name, tuple(game.metrics))
+    """Changes with the game's description, its league's teams, or any of its built-in metrics."""
+    everything = Traits(names_winner=True, counts_turns=True)
+    of_results = [(metric.name, metric.meaning, metric.roles) for metric in game.metrics(everything)]
+    of_events = [each.stored_rows() for each in behaviour_metrics(game.name)]
+    ladder = game.published.ladder
+    teams = (ladder.teams, ladder.blocks, ladder.allied_teams) if ladder and ladder.teams else None
+    return digest([of_results, of_events, game.stated, teams], 8)
 
 
-@cache
-def _digest_of(game: str, of_results: tuple[Metric, ...]) -> str:
-    meanings = [(metric.name, metric.meaning, metric.roles) for metric in of_results]
-    return digest([meanings, [each.stored_rows() for each in behaviour_metrics(game)]], 8)
+def is_a_path(typed: str) -> bool:
+    return typed.strip().lower().endswith(".sql") and not typed.strip().startswith(FIRED)
 
 
-def sql_file(typed: str) -> Path | None:
-    """The file, if `typed` names a user's SQL."""
-    typed = typed.strip()
-    return Path(typed) if typed.lower().endswith(".sql") and not typed.startswith(FIRED) else None
+def sql_file(typed: str, game: Game | None = None) -> Path | None:
+    """The file, if `typed` is the path of a user's SQL, or the name of one beside the game.toml of this game or any."""
+    if is_a_path(typed):
+        return Path(typed.strip())
+    return next((file for file in _beside_descriptions(game) if file.stem.lower() == typed.strip().lower()), None)
 
 
-def own_sql(typed: str) -> SqlMetric | None:
+def _beside_descriptions(game: Game | None) -> list[Path]:
+    if game is None:
+        return sorted(games_folder().glob("*/metrics/*.sql"))
+    folders = (description.path.parent for description, _ in game.layers if not description.is_built_in)
+    return sorted(file for folder in folders for file in folder.glob("metrics/*.sql"))
+
+
+def own_sql(typed: str, game: Game | None = None) -> SqlMetric | None:
     """The SQL of a metric that is the user's own: a file, or an event of their telemetry."""
-    file = sql_file(typed)
+    file = sql_file(typed, game)
     if file:
         return SqlMetric.parse(read_text(file), file)
     if typed.strip().lower().startswith(FIRED):
@@ -120,20 +134,38 @@ def own_sql(typed: str) -> SqlMetric | None:
     return None
 
 
-def find_metric(typed: str, game: Game | None = None) -> Metric:
+def find_metric(typed: str, game: Game | None = None, traits: Traits | None = None) -> Metric:
     """What `typed` names in this game, or else in any. The older spellings, such as `kills_mean`, are accepted."""
-    own = own_sql(typed)
+    own = own_sql(typed, game)
     if own:
-        return own.metric
+        return game.as_described(own.metric) if game else own.metric
+    if game:
+        metrics = built_in_metrics(game, traits or game.traits([]))
+    else:
+        everything = Traits(names_winner=True, counts_turns=True)
+        metrics = [metric for each in known_games() for metric in built_in_metrics(each, everything)]
     known: dict[str, Metric] = {}
-    for each in [game] if game else [GENERIC, *KNOWN]:
-        for metric in built_in_metrics(each):
-            known.setdefault(metric.name, metric)
+    for metric in metrics:
+        known.setdefault(metric.name.lower(), metric)
     name = re.sub(r"[\s-]+", "_", typed.strip().lower())
-    found = known.get(name) or known.get(name.removesuffix("_mean"))
+    found = known.get(typed.strip().lower()) or known.get(name) or known.get(name.removesuffix("_mean"))
     if found is None:
+        names = [*(metric.name for metric in known.values()), *(file.stem for file in _beside_descriptions(game))]
         raise InputError(
-            f"There is no metric {typed!r} for this game.{suggestion(name, known)} "
-            f"Choose from {listing(known, 60)}, give fired:EVENT for telemetry, or give a .sql file."
+            f"There is no metric {typed!r} for this game.{suggestion(name, names)} "
+            f"Choose from {listing(names, 60)}, give fired:EVENT for telemetry, or give a .sql file."
         )
     return found
+
+
+def require_described_metrics(game: Game, traits: Traits) -> None:
+    """A game.toml that sets a metric or a target which the game lacks is wrong."""
+    known = {metric.name for metric in built_in_metrics(game, replace(traits, names_winner=True, has_rivals=True))}
+    known |= {FALLBACK_SHARE.name, *(file.stem for file in _beside_descriptions(game))}
+    named = [("metrics", name) for name in game.stated.get("metrics", {})]
+    named += [("target", name) for name in [game.stated.get("target", FIRED)] if not name.startswith(FIRED)]
+    for key, name in named:
+        description = game.stated_in(key)
+        if description and name not in known:
+            hint = suggestion(name, known) or f" Its metrics are {listing(sorted(known), 60)}."
+            raise InputError(f"{description.place(key, name)}: this game has no metric `{name}`.{hint}")

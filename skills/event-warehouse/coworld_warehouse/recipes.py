@@ -28,9 +28,10 @@ class Recipe:
     sql: str
 
     @classmethod
-    def read(cls, path: Path) -> Self:
-        sql = path.read_text(encoding="utf-8")
-        header = dict(re.findall(r"(?m)^-- (question|requires): (.*)", sql))
+    def parse(cls, sql: str, path: Path) -> Self:
+        header = {"question": f"Defined in {path.name}."} | dict(
+            re.findall(r"(?m)^-- *(question|requires): *(.*)", sql)
+        )
         return cls(path.stem, path.parts[-3], header["question"], tuple(header.get("requires", "").split()), sql)
 
     @property
@@ -43,11 +44,15 @@ def parameters(sql: str) -> list[str]:
 
 
 def recipes_for(games: Iterable[str]) -> list[Recipe]:
-    return [Recipe.read(path) for game in games for path in sql_files(game, "recipes")]
+    return [
+        Recipe.parse(path.read_text(encoding="utf-8"), path) for game in games for path in sql_files(game, "recipes")
+    ]
 
 
-def find_recipe(typed: str, games: Iterable[str]) -> Recipe:
-    known, name = {recipe.name: recipe for recipe in recipes_for(games)}, typed.strip().lower().replace("-", "_")
+def find_recipe(typed: str, recipes: Iterable[Recipe]) -> Recipe:
+    """Of two with one name, the later."""
+    known = {recipe.name.lower().replace("-", "_"): recipe for recipe in recipes}
+    name = typed.strip().lower().replace("-", "_")
     if name not in known:
         raise InputError(
             f"This warehouse has no recipe {typed!r}.{suggestion(name, known)} It has {listing(known, 40)}."

@@ -14,6 +14,10 @@ from coworld_shared.errors import MALFORMED
 from coworld_shared.text import decode_output
 from coworld_warehouse.errors import TraceError
 
+_TIMES = ("tick", "round")
+_KINDS = ("kind", "k")
+_SEATS = ("seat", "slot", "agent", "source")
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -40,9 +44,11 @@ class Rows:
         return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
 
 
-def read_rows(data: bytes) -> Rows:
+def read_rows(data: bytes | list[Any]) -> Rows:
+    """From a file's bytes, or from the `events` of a JSON replay."""
     try:
-        rows = [_row(record) for record in _records(data)]
+        records = _records(data) if isinstance(data, bytes) else data
+        rows = [_row(record) for record in records if not _is_a_summary(record)]
         ts, slot, key, value = zip(*rows, strict=True) if rows else ((), (), (), ())
         return Rows(
             np.array(ts, np.int64), np.array(slot, np.int32), pa.array(key, pa.string()), pa.array(value, pa.string())
@@ -70,11 +76,22 @@ def _records(data: bytes) -> Any:
     return records
 
 
+def _first_key(record: dict[str, Any], keys: tuple[str, ...]) -> str:
+    return next((key for key in keys if key in record), "")
+
+
+def _is_a_summary(record: dict[str, Any]) -> bool:
+    """Some games end their events with one."""
+    return record.get("type") == "summary" and not _first_key(record, ("ts", *_TIMES))
+
+
 def _row(record: dict[str, Any]) -> tuple[int, int, str, str]:
-    if "ts" not in record and "tick" in record:  # events.json, whose `agent` is a slot or a name
-        agent = str(record.get("agent"))
-        rest = {name: value for name, value in record.items() if name not in ("tick", "kind")}
-        return int(record["tick"]), int(agent) if agent.isdecimal() else -1, str(record["kind"]), _json_text(rest)
+    kind = _first_key(record, _KINDS)
+    if "ts" not in record and kind:
+        time = _first_key(record, _TIMES)
+        seat = str(record.get(_first_key(record, _SEATS)))  # a slot or a name
+        rest = {name: value for name, value in record.items() if name not in (time, kind)}
+        return int(record.get(time, 0)), int(seat) if seat.isdecimal() else -1, str(record[kind]), _json_text(rest)
     player = record["player"]
     return int(record["ts"]), -1 if player is None else int(player), str(record["key"]), _json_text(record["value"])
 

@@ -8,9 +8,8 @@ import pyarrow as pa
 
 from coworld_shared.episodes.model import Episode
 from coworld_shared.errors import MALFORMED
-from coworld_shared.games.scoresheet import Seat
 from coworld_warehouse.decoder import Decoded, decoder_for
-from coworld_warehouse.derive import derive, derived_tables, result_metrics
+from coworld_warehouse.derive import derive, derived_tables, result_metrics, seat_row
 from coworld_warehouse.errors import HASH_FAILURES, TraceError
 from coworld_warehouse.expansion import Expanders, Expansion
 from coworld_warehouse.manifest import EpisodeRecord
@@ -111,7 +110,7 @@ class _Shard:
         content: dict[str, Any] = dict(decoded.tables)
         if episode.seat_files:
             content |= telemetry(episode.seat_files)
-        content["episode_players"] = [_seat_row(seat, traced_roles.get(seat.slot)) for seat in episode.seats]
+        content["episode_players"] = [seat_row(seat, traced_roles.get(seat.slot)) for seat in episode.seats]
         content["result_metrics"] = list(result_metrics(episode))
         try:
             return {table: self._writers[table].convert(rows) for table, rows in content.items()}
@@ -137,18 +136,4 @@ def _episode_row(episode: Episode, expansion: Expansion, excluded: str | None, d
         "cadence": decoded and decoded.cadence,
         "expander": expansion.expander and str(expansion.expander),
         "hash_failed": excluded in HASH_FAILURES,
-    }
-
-
-def _seat_row(seat: Seat, traced_role: str | None) -> Row:
-    counts = {stat: int(seat.stats[stat]) for stat in ("tasks", "kills") if stat in seat.stats}
-    return counts | {
-        "slot": seat.slot,
-        "policy": seat.policy,
-        "policy_version": seat.who.version_id,
-        "policy_name": seat.who.policy_name or seat.policy,
-        "identity_source": "participants" if seat.who.version_id else "slot",
-        "role": seat.role or traced_role or "unknown",
-        "score": seat.score,
-        "win": seat.win,
     }

@@ -7,7 +7,9 @@ from collections.abc import Iterable
 from coworld_shared.blobs import Blob
 from coworld_shared.text import decode_output
 
-_EVENTS = re.compile(r'\s*\[?\s*\{(?:(?=.*"ts"\s*:).*"key"\s*:|(?=.*"tick"\s*:).*"kind"\s*:)', re.DOTALL)
+_EVENTS = re.compile(
+    r'\s*\[?\s*\{(?:(?=.*"ts"\s*:).*"key"\s*:|(?=.*"(?:tick|round)"\s*:).*"(?:kind|k)"\s*:)', re.DOTALL
+)
 
 
 def find_trace(files: Iterable[Blob], cadence: int = 1) -> Blob | None:

@@ -6,6 +6,7 @@
 #     "click>=8.2,<9",
 #     "duckdb>=1.4.1,<3",
 #     "filelock>=3.16,<5",
+#     "jsonschema>=4.23,<5",
 #     "msgspec>=0.19,<1",
 #     "numpy>=2,<3",
 #     "pyarrow>=21,<28",

@@ -21,6 +21,7 @@ class Brief:
     variant: str | None = None
     role: str | None = None
     seats: int = 1
+    seating: str | None = None
     overrides: Mapping[str, Any] = field(default_factory=dict)
     private: bool | None = None
     opponents: tuple[str, ...] = ()

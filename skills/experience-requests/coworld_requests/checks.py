@@ -4,13 +4,16 @@ import copy
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 from coworld_requests.compose import ROTATES
 from coworld_requests.ledger import MAX_EPISODES
 from coworld_requests.lookup import Arena, find_arena, find_division, find_league, policy_version
 from coworld_requests.schemas import body_problems, config_problems
 from coworld_shared.errors import InputError
-from coworld_shared.games import game_for
+from coworld_shared.games.game import Game
+from coworld_shared.games.registry import game_for
+from coworld_shared.games.results import Results
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.models import EpisodeRow, Json, Participant, Request
 from coworld_shared.policy import PolicyRef
@@ -93,8 +96,9 @@ def _roster_problems(body: Json, arena: Arena, seats: int) -> Iterator[str]:
 
 
 def seating_problems(request: Request, body: Json) -> list[str]:
-    """How a request as read back differs from its body: count, versions, pinned seats, forced roles."""
-    problems = Counter(problem for row in request.episodes for problem in _row_problems(row, request, body))
+    """How a request as read back differs from its body: count, versions, slots, forced roles."""
+    game = game_for(request.coworld_name)
+    problems = Counter(problem for row in request.episodes for problem in _row_problems(row, game, body))
     lines = [f"{problem} in {count(number, 'episode')}" for problem, number in problems.items()]
     asked = body.get("num_episodes", 1)
     if {request.episode_count, len(request.episodes)} != {asked}:
@@ -102,10 +106,7 @@ def seating_problems(request: Request, body: Json) -> list[str]:
     return lines
 
 
-def _row_problems(row: EpisodeRow, request: Request, body: Json) -> Iterator[str]:
-    def holds(seat: Participant, ref: str) -> bool:
-        return ref == seat.version_id or PolicyRef.parse(ref).covers(seat.label)
-
+def _row_problems(row: EpisodeRow, game: Game, body: Json) -> Iterator[str]:
     if len(row.participants) != len(body["roster"]):
         yield f"there are {len(row.participants)} seats, not {len(body['roster'])},"
         return
@@ -114,12 +115,38 @@ def _row_problems(row: EpisodeRow, request: Request, body: Json) -> Iterator[str
         ref, slot = entry["player"].get("policy_ref"), entry.get("slot", ROTATES)
         if slot != ROTATES:
             seat = free.pop(slot, None)
-            if ref and not (seat and holds(seat, ref)):
+            if ref and not (seat and _holds(seat, ref)):
                 yield f"seat {slot} does not hold {ref}"
-        elif ref and not free.pop(next((n for n, seat in free.items() if holds(seat, ref)), -1), None):
+        elif ref and not free.pop(next((n for n, seat in free.items() if _holds(seat, ref)), -1), None):
             yield f"{ref} lacks a seat"
+    if _order_matters(row, body) and not _is_a_rotation_of(body, row):
+        yield "the seats are not in the roster's order, which decides who is on whose side,"
     if row.config is not None:
-        game = game_for(request.coworld_name)
         for slot, role in game.forced_roles(body.get("game_config_overrides") or {}).items():
             if game.forced_roles(row.config).get(slot) != role:
                 yield f"seat {slot} is not forced to be {role}"
+
+
+def _holds(seat: Participant, ref: str) -> bool:
+    return ref == seat.version_id or PolicyRef.parse(ref).covers(seat.label)
+
+
+def _order_matters(row: EpisodeRow, body: Json) -> bool:
+    """Only where every entry rotates is their order known."""
+    roster = body["roster"]
+    if any(entry.get("slot", ROTATES) != ROTATES for entry in roster):
+        return False
+    first = roster[0]["player"]
+    holds_several = "policy_ref" in first and [entry["player"] for entry in roster].count(first) > 1
+    return holds_several or bool(configured_teams(row.config or {}, len(roster)))
+
+
+def _is_a_rotation_of(body: Json, row: EpisodeRow) -> bool:
+    refs = [entry["player"].get("policy_ref") for entry in body["roster"]]
+    turns = (row.participants[start:] + row.participants[:start] for start in range(len(refs)))
+    return any(all(not ref or _holds(seat, ref) for seat, ref in zip(seats, refs, strict=True)) for seats in turns)
+
+
+def configured_teams(config: Json, seats: int) -> list[Any]:
+    """Each slot's team, if the config says."""
+    return Results([0.0] * seats, None, config).by_seat("config.slots.team") or []

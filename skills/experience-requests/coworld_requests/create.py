@@ -9,7 +9,7 @@ from pathlib import Path
 from coworld_requests.budget import HIGHEST_PRICE, LOWEST_PRICE, Budget
 from coworld_requests.checks import Origin, as_the_platform_spells_it, validate
 from coworld_requests.handles import PREFIX, Handle, handle_folder, saved_ledgers
-from coworld_requests.ledger import Ledger, LedgerRecord, split
+from coworld_requests.ledger import Ledger, LedgerRecord, Part, split
 from coworld_requests.pitfalls import pitfalls
 from coworld_requests.submit import submit
 from coworld_shared.errors import CoworldError, InputError, RefusedError
@@ -34,14 +34,14 @@ class Order:
 
     handle: str
     """The same for the same bodies, whatever their titles, so that a rerun cannot pay twice."""
-    parts: list[tuple[str, Json]]
+    parts: list[Part]
     """Each fits one request. Those of different bodies alternate, so that they are played at about the same time."""
     warnings: list[str]
     earlier: Ledger[Handle] | None
 
     @property
     def episodes(self) -> int:
-        return sum(body["num_episodes"] for _, body in self.parts)
+        return sum(part.episodes for part in self.parts)
 
     @property
     def is_begun(self) -> bool:
@@ -85,17 +85,18 @@ def _bodies_in(origin: Origin) -> Iterator[Json]:
 
 
 def prepare(client: Client, bodies: Bodies, again: str | None, preferred_overrides: Json) -> Order:
+    files = {origin.name for _, origin in bodies.values()}
     groups = []
     games = []
     warnings: list[str] = []
     for name, (typed, origin) in bodies.items():
         arena = validate(client, typed, origin)
         body = dict(as_the_platform_spells_it(client, typed))
-        warnings += pitfalls(client, name, body, arena, preferred_overrides, one_of_several=len(bodies) > 1)
+        warnings += pitfalls(client, name, body, arena, preferred_overrides, one_of_several=len(files) > 1)
         games.append(digest({key: value for key, value in body.items() if key not in _LABELS}))
         if again:  # the author's own key would only return the first batch
             body.pop("idempotency_key", None)
-        groups.append([(name, part) for part in split(body)])
+        groups.append([Part(name, part) for part in split(body)])
     handle = PREFIX + digest([client.server, sorted(games), again], 10)
     parts = [part for turn in zip_longest(*groups) for part in turn if part]
     return Order(handle, parts, list(dict.fromkeys(warnings)), Ledger.load(handle_folder(handle), Handle))

@@ -36,6 +36,8 @@ class Part:
     state: Literal["saved", "sending", "created", "verified", "dropped"] = "saved"
     request_id: str | None = None
     quote: float | None = None
+    cell: int = 0
+    """Which of a run's seatings it asks for."""
 
     @property
     def episodes(self) -> int:
@@ -88,9 +90,9 @@ class Ledger(Generic[About]):
         record = LedgerRecord(self.server, self.about, self.closed, self.parts)
         _format(type(self.about)).save(self.folder / LEDGER_FILE, record, durable=True)
 
-    def add(self, bodies: Iterable[tuple[str, Json]]) -> None:
-        """Save more bodies, each with its group, in one step."""
-        self.parts += [Part(group, part) for group, body in bodies for part in split(body)]
+    def add(self, parts: Iterable[Part]) -> None:
+        """Save more parts in one step, each with a key."""
+        self.parts += [replace(part, body=body) for part in parts for body in split(part.body)]
         self.save()
 
     def request_ids(self, group: str | None = None) -> list[str]:
@@ -133,7 +135,7 @@ class Ledger(Generic[About]):
             "num_episodes": part.episodes - first["num_episodes"],
             "idempotency_key": key,
         }
-        self.parts[index : index + 1] = [Part(part.group, first), Part(part.group, rest)]
+        self.parts[index : index + 1] = [replace(part, body=first), replace(part, body=rest)]
         self.save()
 
     def send_next(self, client: Client, limit: float | None) -> bool:

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 from coworld_shared.episodes.model import NEVER
 from coworld_shared.errors import InputError
-from coworld_shared.games import game_for
 from coworld_shared.games.game import Game
+from coworld_shared.games.published import Published
+from coworld_shared.games.registry import Registry
 from coworld_shared.platform.client import Client
+from coworld_shared.platform.ladder import Ladder
 from coworld_shared.platform.models import Coworld, Division, Json, League, PolicyVersion
 from coworld_shared.policy import PolicyRef
 from coworld_shared.words import listing, suggestion
@@ -121,13 +124,19 @@ class Arena:
     variant: str
     league: League | None = None
     division: Division | None = None
+    ladder: Ladder | None = None
 
     def __str__(self) -> str:
         return f"{self.coworld.name} {self.coworld.version} ({self.variant})"
 
-    @property
+    @cached_property
+    def published(self) -> Published:
+        return Published.of(self.coworld.results_schema, self.ladder)
+
+    @cached_property
     def game(self) -> Game:
-        return game_for(self.coworld.name)
+        registry = Registry({self.coworld.name: self.published})
+        return registry.find(self.coworld.name, version=self.coworld.version, variant=self.variant)
 
     def config(self, overrides: Json) -> Json:
         return {**self.coworld.variants[self.variant], **overrides}
@@ -159,4 +168,12 @@ def find_arena(
     variant = variant or (usual if usual and usual in coworld.variants else next(iter(coworld.variants), ""))
     if variant not in coworld.variants:
         raise InputError(f"{coworld.name} has no variant {variant!r}. Its variants: {listing(coworld.variants, 30)}.")
-    return Arena(coworld, variant, its_league, its_division)
+    ladder = its_league.ladder if its_league else ladder_of(client, coworld)
+    return Arena(coworld, variant, its_league, its_division, ladder)
+
+
+def ladder_of(client: Client, coworld: Coworld) -> Ladder | None:
+    """That of the leagues which play this game, unless they differ."""
+    leagues = [each for each in client.leagues() if each.coworld_id == coworld.id or each.coworld_name == coworld.name]
+    ladders = [league.ladder for league in leagues]
+    return ladders[0] if ladders and all(ladder == ladders[0] for ladder in ladders) else None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from coworld_requests.checks import configured_teams
 from coworld_requests.compose import ROTATES
 from coworld_requests.lookup import Arena, competitors, find_division, our_players
 from coworld_shared.files import PREFERENCES_FILE
@@ -35,6 +36,11 @@ def pitfalls(
     for key, wanted in preferred_overrides.items():
         if (actual := arena.config(overrides).get(key)) != wanted:
             yield f"{PREFERENCES_FILE} asks for {key} = {wanted!r}, but these games would have {actual!r}."
+    if _splits_a_team(body, arena):
+        yield (
+            "This roster splits a team between policies, so these are not the league's games. A whole team needs its "
+            "slots pinned: `request compose` does that."
+        )
     forced = arena.game.forced_roles(arena.config(overrides))
     if loose := sorted(set(forced) - pinned):
         yield (
@@ -59,6 +65,28 @@ def pitfalls(
             " and ", " or "
         )
         yield f"{episodes} episodes leave the rotation of {turn} seats unbalanced; {counts} would even it out."
+
+
+def _splits_a_team(body: Json, arena: Arena) -> bool:
+    """In a league where one policy holds a whole team; or, where none says, when the roster seems to be meant so."""
+    roster = body["roster"]
+    seats = len(roster)
+    refs = [entry["player"].get("policy_ref") or f"drawn {n}" for n, entry in enumerate(roster)]
+    if arena.ladder:
+        teams = arena.ladder.team_of_each_seat(seats) if arena.ladder.whole_teams else []
+    else:
+        teams = configured_teams(arena.config(body.get("game_config_overrides") or {}), seats)
+        teams = teams if refs.count(refs[0]) > 1 else []
+    pinned = {
+        entry["slot"]: ref for entry, ref in zip(roster, refs, strict=True) if entry.get("slot", ROTATES) != ROTATES
+    }
+    rotating = [ref for entry, ref in zip(roster, refs, strict=True) if entry.get("slot", ROTATES) == ROTATES]
+    free = [slot for slot in range(seats) if slot not in pinned]
+    for turn in range(min(len(rotating), body.get("num_episodes", 1)) or 1):
+        seated = pinned | {free[(n + turn) % len(free)]: ref for n, ref in enumerate(rotating)}
+        if len({(str(team), seated[slot]) for slot, team in enumerate(teams)}) > len(set(map(str, teams))):
+            return True
+    return False
 
 
 def _own_champion(client: Client, body: Json, arena: Arena, named: list[str]) -> Iterator[str]:

@@ -64,6 +64,7 @@ def _question(design: Design) -> Question:
         league=given.league,
         role=None if design.role == ALL else design.role,
         seats=given.seats,
+        seating=given.seating,
         opponents=given.opponents or (),
         overrides=given.overrides or {},
         private=bool(given.private),

@@ -11,13 +11,13 @@ from coworld_experiment.evidence import Evidence
 from coworld_experiment.records import past_records
 from coworld_shared.errors import InputError
 from coworld_shared.estimator import ALL
-from coworld_shared.games import game_for
+from coworld_shared.games.registry import game_for
 from coworld_shared.metric import Metric
 from coworld_shared.preferences import describe
 from coworld_shared.words import listing
 from coworld_survey.leads import goes_with_winning
 from coworld_warehouse.measurements import EventSource
-from coworld_warehouse.metrics import FIRED, find_metric, sql_file
+from coworld_warehouse.metrics import FIRED, sql_file
 
 _NEEDED = ("hypothesis", "mechanism", "where", "what_changes", "if_true", "if_false", "decision_rule")
 _SEVERAL = re.compile(r";|\+|\b(and|also|plus|as well as)\b", re.IGNORECASE)
@@ -36,9 +36,9 @@ def critique(design: Design, source: EventSource, preferences: Mapping[str, Any]
         return points
     try:
         evidence = Evidence.load(design, source) if design.sources else None
-        metric = evidence.metric if evidence else find_metric(design.metric)
-        for other in design.all_metrics[1:]:
-            find_metric(other)
+        metric = evidence.metric if evidence else design.describe(design.metric)
+        for other in () if evidence else design.all_metrics[1:]:
+            design.describe(other)
         points += [*_reach(design, metric), *_roles(design, metric, evidence), *_link(design, metric, evidence)]
         if not any(point.code in ("overlap", "unfalsifiable", "instrument") for point in points):
             points += _power(design, metric, evidence)
@@ -139,10 +139,11 @@ def _link(design: Design, metric: Metric, evidence: Evidence | None) -> Iterator
     if metric.is_outcome or (evidence and goes_with_winning(evidence.seats, metric, evidence.group)):
         return
     if design.measure.get("why_it_matters", "").strip():
-        yield Point("link", f"That {metric.name} matters to winning is argued here, and not shown.", fails=False)
+        yield Point("link", f"That {metric.name} matters to the result is argued here, and not shown.", fails=False)
     else:
         yield Point(
-            "link", f"Nothing shows that {metric.name} goes with winning. Give measure.why_it_matters, or pick another."
+            "link",
+            f"Nothing shows that {metric.name} goes with the result. Give measure.why_it_matters, or pick another.",
         )
 
 

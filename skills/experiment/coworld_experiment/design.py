@@ -10,10 +10,12 @@ import msgspec
 
 from coworld_shared.errors import InputError
 from coworld_shared.files import digest, portable
+from coworld_shared.games.metrics import Traits
+from coworld_shared.games.registry import game_for
 from coworld_shared.metric import Metric
 from coworld_shared.schemas import document_problems
 from coworld_shared.text import read_text, typed_json
-from coworld_warehouse.metrics import sql_file
+from coworld_warehouse.metrics import find_metric, is_a_path, sql_file
 
 HALF_WIDTHS_FOR_POWER = 2.8 / 1.96
 """An effect this many 95% half-widths wide is found four times in five."""
@@ -64,6 +66,7 @@ class Instrument:
     league: str = ""
     num: int = 0
     seats: int = 1
+    seating: str | None = None
     opponents: tuple[str, ...] | None = None
     overrides: dict[str, Any] | None = None
     private: bool | None = None
@@ -119,7 +122,17 @@ class Design:
         return [self.path.parent / typed.replace("\\", "/") for typed in self.instrument.episodes]
 
     def resolve_metric(self, typed: str) -> str:
-        return str(self.path.parent / typed.strip()) if sql_file(typed) else typed.strip()
+        return str(self.path.parent / typed.strip()) if is_a_path(typed) else typed.strip()
+
+    def describe(self, typed: str) -> Metric:
+        """Offline, and with no games. A name that no built-in game has may be a field of this game's results."""
+        try:
+            return find_metric(typed)
+        except InputError:
+            game = game_for(self.instrument.league)
+            if game.own_metrics or is_a_path(typed) or not self.measure.get("sd"):
+                raise
+        return find_metric(typed, game, Traits(numbers=(typed,)))
 
     @property
     def all_metrics(self) -> list[str]:

@@ -27,7 +27,7 @@ _TEMPLATE = """{{
   "measure": {{
     "metric": {metric}, // a name, "fired:EVENT", or a .sql file
     "role": {role},
-    "why_it_matters": "" // needed unless the games show that it goes with winning
+    "why_it_matters": "" // needed unless the games show that it goes with the result
   }},
 
   "if_true": "",  // what will be seen, in words

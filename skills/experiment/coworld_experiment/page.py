@@ -9,12 +9,11 @@ from coworld_shared.errors import InputError
 from coworld_shared.pages import render
 from coworld_shared.platform.models import Json
 from coworld_warehouse.measurements import EventSource
-from coworld_warehouse.metrics import find_metric
 
 
 def page(design: Design, source: EventSource, preferred: Json) -> str:
     try:
-        metric = find_metric(design.metric)
+        metric = design.describe(design.metric)
     except InputError:
         metric = None
     record = load_record(design.digest)

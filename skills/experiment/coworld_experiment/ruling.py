@@ -8,9 +8,11 @@ import numpy as np
 from coworld_ab.compare import compare
 from coworld_ab.question import Terms
 from coworld_ab.run import Match
+from coworld_ab.wording import collapsed
 from coworld_experiment.design import HALF_WIDTHS_FOR_POWER, Design, Range
 from coworld_experiment.evidence import Evidence
 from coworld_experiment.records import Result, Ruling
+from coworld_shared.episodes.assumptions import assumptions
 from coworld_shared.errors import InputError
 from coworld_shared.estimator import estimate
 from coworld_shared.metric import Metric
@@ -57,12 +59,13 @@ def from_query(design: Design, evidence: Evidence) -> Ruling:
 
     notes = [
         *evidence.episodes.cautions(),
+        *(f"Assumed: {line}" for line in assumptions(evidence.episodes.usable)),
         *evidence.measurements.cautions,
         "A query shows a difference and not its cause. If the idea came from these same games, "
         "it is not yet independent evidence.",
     ]
     if not (evidence.metric.is_outcome or goes_with_winning(evidence.seats, evidence.metric, evidence.group)):
-        notes.append(f"These games do not show that {evidence.metric.name} goes with winning.")
+        notes.append(f"These games do not show that {evidence.metric.name} goes with {evidence.seats.success}.")
     return _rule(design, read, [f"Episodes: {evidence.episodes.accounting}"], notes)
 
 
@@ -78,10 +81,13 @@ def from_run(design: Design, match: Match) -> Ruling:
     comparison = match.comparison
     counted = [f"{arm.capitalize()}: {accounting}" for arm, accounting in comparison.episodes.items()]
     unnatural = [f"Confirm it in the natural field: {reason}." for reason in comparison.unconfirmed]
+    assumed = [f"Assumed: {line}" for line in comparison.assumed]
     # The verdict is the first crossing, even if the games that were already under way then blur the interval.
     crossed = comparison.verdict == "improved" and 0 in (design.if_false.low, design.if_false.high)
-    ruling = _rule(design, read, counted, [*comparison.cautions, *unnatural], crossed=crossed)
-    if comparison.withheld and ruling.result == "confirmed":
+    ruling = _rule(
+        design, read, counted, [*comparison.cautions, *collapsed(comparison), *unnatural, *assumed], crossed=crossed
+    )
+    if comparison.withheld and (ruling.result == "confirmed" or comparison.is_confounded):
         return replace(ruling, result="inconclusive", evidence=f"{ruling.evidence} But: {comparison.withheld}")
     return ruling
 

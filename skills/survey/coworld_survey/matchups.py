@@ -7,7 +7,7 @@ import numpy as np
 
 from coworld_shared.estimator import ALL, Estimate, Floats, Indexes, Mask, estimate, ratio
 from coworld_shared.metric import Metric
-from coworld_shared.seats import Seats
+from coworld_shared.seats import NO_ROLE, Seats
 
 _PRIOR_SD, _ROLE_PRIOR_SD = 1.0, 3.0
 """Log-odds. The prior keeps a policy that never lost finite, and says that large strengths need evidence."""
@@ -34,17 +34,30 @@ def _pairs(episode: Indexes, chosen: Mask) -> tuple[Indexes, Indexes]:
 
 
 def _result(seats: Seats, first: Indexes, second: Indexes) -> Floats:
-    """1 if the first seat beat the second, and a half for a draw. Where roles score differently, only wins count."""
-    rank = seats.won if seats.episodes[0].game.roles else seats.score
-    return np.asarray(0.5 + 0.5 * np.sign(rank[first].astype(float) - rank[second]))
+    """1 if the first seat's side beat the second's, and a half for a draw.
+
+    Scores decide where the game names no winner, and between losers who play for themselves with no roles.
+    """
+    by_result = np.sign(seats.won[first].astype(float) - seats.won[second])
+    by_score = np.sign(seats.side_merit[first] - seats.side_merit[second])
+    if seats.names_winner:
+        someone_won = np.bincount(seats.episode, seats.won)[seats.episode[first]] > 0
+        are_alike = seats.roles == [NO_ROLE] and not seats.has_teams
+        by_score = by_score * (someone_won & are_alike)
+    return np.asarray(0.5 + 0.5 * np.where(by_result != 0, by_result, by_score))
 
 
-def head_to_head(seats: Seats, policies: Sequence[str]) -> dict[tuple[str, str], Estimate]:
-    """The row policy's share of wins over the column policy's opposing seats."""
+def head_to_head(seats: Seats, policies: Sequence[str], only: str | None = None) -> dict[tuple[str, str], Estimate]:
+    """The row policy's share of its meetings with the column policy's opposing seats. `only` keeps one row."""
     first, second = _pairs(seats.episode, seats.of(*policies))
     opposed = (seats.side[first] != seats.side[second]) & (seats.policy[first] != seats.policy[second])
     first, second = np.concatenate([first[opposed], second[opposed]]), np.concatenate([second[opposed], first[opposed]])
-    cell, won = seats.policy[first] * len(seats.policies) + seats.policy[second], _result(seats, first, second)
+    if only:
+        ours = seats.of(only)[first]
+        first = first[ours]
+        second = second[ours]
+    cell = seats.policy[first] * len(seats.policies) + seats.policy[second]
+    won = _result(seats, first, second)
     order = np.argsort(cell, kind="stable")
     codes, starts = np.unique(cell[order], return_index=True)
     cells = {}

@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from coworld_shared.accounting import Accounting
-from coworld_shared.episodes.model import Episode, EpisodeSet
+from coworld_shared.episodes.assumptions import assumptions
+from coworld_shared.episodes.model import Episode, EpisodeSet, one_game
 from coworld_shared.errors import InputError
 from coworld_shared.estimator import ALL, Estimate
+from coworld_shared.games.game import Game
+from coworld_shared.games.metrics import OUTSCORED_SHARE, TOP_SCORE
 from coworld_shared.games.scoresheet import Measure
 from coworld_shared.metric import Metric
 from coworld_shared.policy import pick_policy
@@ -47,7 +50,7 @@ class Survey:
 
     @property
     def ranks_by(self) -> Metric:
-        """The win rate, or the score where nobody wins."""
+        """The game's default target."""
         return next(iter(self.metrics.values()))
 
     @cached_property
@@ -57,9 +60,14 @@ class Survey:
         return standings(self.seats, with_dead, list(self.metrics.values()), matchups.strengths(self.seats))
 
     def ranked(self, group: str) -> list[Standing]:
-        """By the low end of the interval, so that two lucky games do not top the table."""
+        """By the worse end of the interval, so that two lucky games do not top the table."""
         rows = [(row, row.metrics.get(self.ranks_by.name)) for row in self.standings if row.group == group]
-        known = [(row, (found.low is None, -(found.low or 0), -found.value)) for row, found in rows if found]
+        sign = self.ranks_by.sign
+        known = [
+            (row, (found.low is None, -min(sign * (found.low or 0), sign * (found.high or 0)), -sign * found.value))
+            for row, found in rows
+            if found
+        ]
         return [row for row, _ in sorted(known, key=lambda entry: entry[1])]
 
     def own(self, group: str) -> Standing | None:
@@ -74,6 +82,17 @@ class Survey:
     @cached_property
     def head_to_head(self) -> dict[tuple[str, str], Estimate]:
         return matchups.head_to_head(self.seats, self.featured)
+
+    @cached_property
+    def loses_to(self) -> dict[str, Estimate]:
+        """The rivals that the highlighted policy is behind, the clearest first, with its share against each."""
+        shares = matchups.head_to_head(self.seats, self.seats.policies, only=self.highlight)
+        behind = {rival: share for (_, rival), share in shares.items() if share.value < 0.5}
+        return dict(sorted(behind.items(), key=lambda entry: entry[1].high or 1))
+
+    @cached_property
+    def assumed(self) -> list[str]:
+        return assumptions(self.episodes.usable)
 
     @cached_property
     def teammates(self) -> list[matchups.Teammate]:
@@ -119,6 +138,9 @@ class Survey:
             "policies": [asdict(row) for row in self.standings],
             "failures": [asdict(cause) for cause in self.causes],
             "cautions": self.cautions,
+            "assumed": self.assumed,
+            "ranked_by": self.ranks_by.name,
+            "loses_to": [{"policy": rival, **asdict(share)} for rival, share in self.loses_to.items()],
             "against_the_field": [asdict(found) for found in self.against_the_field],
             "leaders": self.leaders,
             "head_to_head": [{"policy": a, "against": b, **asdict(e)} for (a, b), e in self.head_to_head.items()],
@@ -140,9 +162,18 @@ def survey(
     usable = episodes.usable
     found = measure(episodes, extra_metrics, source or EventSource())
     cautions = [*episodes.cautions(), *found.cautions]
-    metrics, measures = _scores_by_era(meaningful(found.metrics.values(), usable), found.measures, usable)
+    game = one_game(episodes)
+    ordered = _target_first(found.metrics, game, usable)
+    if game.roles and not extra_metrics:  # roles score differently, so who outscores whom says little
+        ordered = [metric for metric in ordered if metric.name != OUTSCORED_SHARE.name or metric is ordered[0]]
+    metrics, measures = _scores_by_era(meaningful(ordered, usable), found.measures, usable)
     policy = subject(episodes, highlight)
-    if all(len(episode.seats_of(policy)) in (0, len(episode.seats)) for episode in usable) and len(usable[0].seats) > 1:
+    cautions += _fallback_caution(usable, policy)
+    zeros = sum(len(e.side_scores) > 1 and not any(seat.score or seat.result for seat in e.seats) for e in usable)
+    if zeros:
+        cautions.append(f"Every seat scored 0 in {zeros:,} of {len(usable):,} games. They may never have been played.")
+    alone = all(len(episode.seats_of(policy)) in (0, len(episode.seats)) for episode in usable)
+    if alone and len(usable[0].seats) > 1 and not game.is_self_play:
         cautions.append("This is self-play. Whatever it suggests is unconfirmed until it is seen against the field.")
     forced = sum(bool(episode.game.forced_roles(episode.config or {})) for episode in usable)
     if forced:
@@ -153,7 +184,7 @@ def survey(
     seats = Seats(usable, measures)
     if seats.one_team:
         cautions.append(
-            "All the seats of each game are one team with one score, so the other policies are teammates, not a field. "
+            "All the seats of each game are one team, so the other policies are teammates, not a field. "
             "The score cannot tell them apart, and a gap in behaviour may be a division of labour."
         )
     played = _games_played(episodes)
@@ -163,6 +194,26 @@ def survey(
             f"This is about {policy}, but {listing(tied, 3)} played as many games. Name yours with --highlight."
         )
     return Survey(episodes, policy, metrics, seats, cautions, found.warehouse, reasons or {})
+
+
+def _target_first(metrics: dict[str, Metric], game: Game, episodes: Sequence[Episode]) -> list[Metric]:
+    """A target that needs events, or that only one role has, gives way to the game's result."""
+    traits = game.traits(episodes)
+    names = [game.default_target(traits), "win_rate" if traits.names_winner else "score"]
+    first = next(
+        metrics[name] for name in names if metrics.get(name) in game.metrics(traits) and not metrics[name].roles
+    )
+    return [first, *(metric for metric in metrics.values() if metric != first)]
+
+
+def _fallback_caution(episodes: Sequence[Episode], policy: str) -> list[str]:
+    seats = [seat for episode in episodes for seat in episode.seats_of(policy)]
+    played_for = sum(seat.fallbacks[0] for seat in seats)
+    turns = sum(seat.fallbacks[1] for seat in seats)
+    if not played_for:
+        return []
+    share = f" of {turns:g}" if turns else ""
+    return [f"The game played {played_for:g}{share} turns for {policy}, so its figures are partly the fallback's."]
 
 
 def of_game_version(episodes: EpisodeSet, version: str) -> EpisodeSet:
@@ -185,9 +236,11 @@ def _games_played(episodes: EpisodeSet) -> Counter[str]:
 
 
 def meaningful(metrics: Iterable[Metric], episodes: Sequence[Episode]) -> list[Metric]:
-    """Without a win rate where nobody ever wins, as when all the seats share one score."""
-    contested = any(seat.win for episode in episodes for seat in episode.seats)
-    return [metric for metric in metrics if contested or metric.name != "win_rate"]
+    """Without those that compare scores, in a game where no rival is ever outscored."""
+    if any(seat.result for episode in episodes for seat in episode.seats):
+        return list(metrics)
+    contested = any(len(e.side_scores) > 1 and any(seat.win for seat in e.seats) for e in episodes)
+    return [metric for metric in metrics if contested or metric.name not in (TOP_SCORE.name, OUTSCORED_SHARE.name)]
 
 
 def _scores_by_era(

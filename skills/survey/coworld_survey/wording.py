@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from coworld_shared.estimator import ALL, Estimate
+from coworld_shared.games.metrics import DRAW_RATE, OUTSCORED_SHARE
 from coworld_shared.metric import Metric
 from coworld_shared.pages import render
 from coworld_shared.terminal import shown, table
@@ -22,7 +23,14 @@ def headline(survey: Survey) -> str:
     if own is None:
         return f"{survey.highlight} has no usable game here."
     value = metric.show(own.metrics[metric.name].value)
-    did = f"wins {value} of" if metric.name == "win_rate" else f"scores {value} on average in"
+    did = f"has a mean {metric.label} of {value} in"
+    if metric.name == "win_rate" and survey.seats.names_winner:
+        draws = own.metrics[DRAW_RATE.name].value
+        did = f"wins {value}{f' and draws {metric.show(draws)}' if draws else ''} of"
+    elif metric.name == OUTSCORED_SHARE.name:
+        did = f"outscores {value} of its rivals in"
+    elif metric.name == "score":
+        did = f"scores {value} on average in"
     clearest = [
         (word, gaps[0]) for word, sign in (("weakness", -1), ("strength", 1)) if (gaps := _flagged(survey, sign))
     ]
@@ -49,6 +57,23 @@ def strengths_and_weaknesses(survey: Survey) -> list[str]:
     return [f"These games show no clear strength or weakness against {others}."]
 
 
+def losing_matchups(survey: Survey) -> list[str]:
+    def describe(rival: str, share: Estimate) -> str:
+        return f"{rival} ({DRAW_RATE.show(share.value)} in {count(share.episodes, 'game')})"
+
+    clear = [describe(rival, share) for rival, share in survey.loses_to.items() if (share.high or 1) < 0.5]
+    unclear = [describe(rival, share) for rival, share in survey.loses_to.items() if (share.high or 1) >= 0.5]
+    lines = []
+    if clear:
+        verb = "loses to" if survey.seats.names_winner else "is outscored by"
+        lines.append(f"It {verb} {listing(clear, 5)}.")
+    if unclear:
+        lines.append(f"It is behind {listing(unclear, _NAMED)}, which could be chance.")
+    if lines:
+        lines[-1] += " Each figure is its share of their meetings, with a draw as half."
+    return lines
+
+
 def leaders_name(survey: Survey) -> str:
     return "its teammates" if survey.seats.one_team else "the leaders"
 
@@ -69,7 +94,7 @@ def named(name: str, group: str) -> str:
 def lead_facts(survey: Survey, number: int, lead: Lead) -> dict[str, Any]:
     """A lead as a sentence, and as the fields that `experiment new` starts from."""
     found, metric = lead.gap, survey.metrics[lead.gap.metric]
-    good, bad = ("wins", "losses") if "win_rate" in survey.metrics else ("better games", "worse games")
+    good, bad = ("wins", "losses") if survey.seats.names_winner else ("better games", "worse games")
     values = metric.show(found.value), metric.show(found.other)
     if lead.kind == "leaders":
         others = leaders_name(survey)
@@ -77,7 +102,7 @@ def lead_facts(survey: Survey, number: int, lead: Lead) -> dict[str, Any]:
         sentence += " That is a strength." * (metric.better != "neither" and found.sign == metric.sign)
     else:
         sentence = f"{named(found.metric, found.group)} is {values[0]} in its {good}, and {values[1]} in its {bad}."
-    success = "winning" if good == "wins" else "a high score"
+    success = survey.seats.success
     link = {1: f"More of it goes with {success}.", -1: f"Less of it goes with {success}."}
     return asdict(found) | {
         "number": number,
@@ -105,12 +130,18 @@ def all_leads(survey: Survey) -> list[dict[str, Any]]:
 def columns(survey: Survey, group: str) -> list[Metric]:
     """The metrics that some policy has in this group. A role's own are shown under that role only."""
     measured = {name for row in survey.ranked(group) for name in row.metrics}
+    if not survey.seats.names_winner:
+        measured.discard("win_rate")  # it is only the top score
     return [m for m in survey.metrics.values() if m.name in measured and (group != ALL or not m.roles)]
 
 
 def main_columns(survey: Survey, group: str) -> list[Metric]:
-    """After the ranking metric: the score, and the game's first metric of its own."""
-    return [metric for metric in columns(survey, group)[1:] if not metric.counts_dead_games][:_TABLE_METRICS]
+    """After the ranking metric: any draws, the score, and the game's first metric of its own."""
+    others = [metric for metric in columns(survey, group) if metric != survey.ranks_by and not metric.counts_dead_games]
+    draws = (row.metrics.get(DRAW_RATE.name) for row in survey.ranked(group))
+    is_drawn = any(share.value for share in draws if share)
+    plain = [metric for metric in others if metric.name not in (DRAW_RATE.name, OUTSCORED_SHARE.name)]
+    return [*(metric for metric in others if is_drawn and metric.name == DRAW_RATE.name), *plain[:_TABLE_METRICS]]
 
 
 def top(survey: Survey, group: str, most: int) -> list[Standing]:
@@ -142,9 +173,15 @@ def benchmark_lines(survey: Survey) -> list[str]:
 
 
 def text(survey: Survey) -> list[str]:
-    lines = [headline(survey), *strengths_and_weaknesses(survey), f"Episodes: {survey.accounting}"]
+    lines = [
+        headline(survey),
+        *strengths_and_weaknesses(survey),
+        *losing_matchups(survey),
+        f"Episodes: {survey.accounting}",
+    ]
     lines += [*map(str, survey.causes), *filter(None, [survey.whose_fault])]
-    lines += [f"Caution: {caution}" for caution in survey.cautions] + benchmark_lines(survey)
+    lines += [f"Caution: {caution}" for caution in survey.cautions]
+    lines += [f"Assumed: {line}" for line in survey.assumed] + benchmark_lines(survey)
     for group in survey.seats.groups:
         rows, shown_metrics = top(survey, group, _TEXT_ROWS), [survey.ranks_by, *main_columns(survey, group)]
         cells = [
@@ -186,6 +223,7 @@ def page_context(survey: Survey) -> dict[str, Any]:
     helpers = (
         headline,
         strengths_and_weaknesses,
+        losing_matchups,
         all_leads,
         columns,
         main_columns,

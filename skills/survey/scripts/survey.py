@@ -8,6 +8,7 @@
 #     "filelock>=3.16,<5",
 #     "httpx>=0.28,<1",
 #     "jinja2>=3.1,<4",
+#     "jsonschema>=4.23,<5",
 #     "markdown-it-py>=3,<5",
 #     "msgspec>=0.19,<1",
 #     "numpy>=2,<3",

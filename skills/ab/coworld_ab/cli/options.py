@@ -26,10 +26,10 @@ def amount_option(name: str, help: str) -> Decorator:
 
 target_option = click.option(
     "--target",
-    default="win_rate",
-    show_default=True,
+    default="",
     metavar="METRIC",
-    help="The one metric that decides: a name, fired:EVENT, or a .sql file.",
+    help="The one metric that decides: a name, fired:EVENT, or a .sql file. "
+    "Default: win_rate, or what the league ranks by if the game names no winner.",
 )
 lift_option = amount_option("--lift", "The smallest gain worth finding, in the target's units (10% is ten points).")
 finding_option = click.option("--finding", type=FILE, help="Markdown of your own to put in the report.")

@@ -93,13 +93,14 @@ def _text(plan: "Plan", typed_target: str) -> Iterator[str]:
             f"Do not run this: even at the lowest price it is beyond {limit}, and a smaller run would "
             "most likely end inconclusive."
         )
+    success = basis.seats.success if basis.seats else ""
     for offer, role in plan.cheaper:
         other = basis.metrics[offer.metric]
         forced = "" if role == "all" else f" --role {role}"
         yield (
-            f"Cheaper, and it goes with winning: --target {other.name}{forced} -n {offer.per_arm} finds "
+            f"Cheaper, and it goes with {success}: --target {other.name}{forced} -n {offer.per_arm} finds "
             f"{other.show_change(other.sign * offer.lift)}, the whole gap to the leaders. "
-            "A gain there is not yet a gain in wins."
+            f"A gain there is not yet a gain in {metric.label}."
         )
     if plan.is_hopeless and not plan.cheaper:
         yield "Test a metric nearer to the change instead; earlier games (--episodes) can suggest one."
@@ -111,7 +112,7 @@ def _text(plan: "Plan", typed_target: str) -> Iterator[str]:
         yield f"{plan.purchase.credits:g} credits buy {'; at the highest price, '.join(sizes)}."
     if size and not plan.is_hopeless:
         forced = f" --role {basis.role}" if basis.role else ""
-        yield f"For `ab run`: --target {typed_target} --lift {size.lift:g} -n {size.per_arm}{forced}"
+        yield f"For `ab run`: --target {typed_target or metric.name} --lift {size.lift:g} -n {size.per_arm}{forced}"
 
 
 def _document(plan: "Plan") -> dict[str, Any]:

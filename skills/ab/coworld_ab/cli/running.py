@@ -134,15 +134,18 @@ def _dry_run(client: "Client", question: Question, folder: Path, limits: "Limits
         state = "is over, and would only be reported" if ledger.closed else "would resume"
         return [f"The run in {shown(folder)} {state}. Nothing was sent."], {"resumes": str(folder.absolute())}
     lineup = make_lineup(client, question)
-    total = len(lineup.bodies) * question.num
-    metric = find_metric(question.target, lineup.game)
+    size = lineup.size(question.num)
+    total = len(lineup.bodies) * size
+    metric = find_metric(lineup.target, lineup.game)
     if metric.kind == "rate":
-        reach = f"about {100 * min(1, resolvable(0.5, question.num)):.0f} points"
+        reach = f"about {100 * min(1, resolvable(0.5, size)):.0f} points"
     else:
-        reach = f"about {resolvable(2, question.num):.1f} of its standard deviation (`ab plan` puts a number on that)"
+        reach = f"about {resolvable(2, size):.1f} of its standard deviation (`ab plan` puts a number on that)"
     lines = [
-        f"Would play up to {question.num} usable games each of {listing(lineup.policies.values())} in {lineup.where}.",
+        f"Would play up to {size} usable games each of {listing(lineup.policies.values())} in {lineup.where}.",
         f"Roles: {f'forced to {question.role}' if question.role else 'natural'}. Decided by: {metric.name}.",
+        f"  {metric.meaning}",
+        *lineup.seating,
         f"Opponents, the same in both arms: {', '.join(lineup.opponents) or 'none (self-play)'}"
         + " (some sit twice, to fill the seats)" * (len(set(lineup.opponents)) < len(lineup.opponents)),
         f"At this size, {metric.name} must move by {reach} to show.",
@@ -152,11 +155,11 @@ def _dry_run(client: "Client", question: Question, folder: Path, limits: "Limits
     if limits.budget and limits.budget < total * HIGHEST_PRICE:
         price = limits.budget / total
         lines.append(f"Above {price:.2g} credits an episode, the budget of {limits.budget:g} will stop it early.")
-    needs_events = metric not in lineup.game.metrics and not metric.name.startswith(FIRED)
+    needs_events = metric not in lineup.game.metrics(lineup.game.traits([])) and not metric.name.startswith(FIRED)
     if needs_events and not limits.settings.expanders:
         lines.append(
             f"No expander is set. If {metric.name} needs events that only one can give, as in Crewrift, the run will "
             "pause after its first wave: pass --expand-replay."
         )
     lines.append("Nothing was sent. Next: the same command without --dry-run.")
-    return lines, asdict(lineup) | {"episodes": total}
+    return lines, {key: value for key, value in asdict(lineup).items() if key != "published"} | {"episodes": total}

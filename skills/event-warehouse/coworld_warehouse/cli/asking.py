@@ -59,8 +59,10 @@ def query(
     from coworld_warehouse import catalogue
 
     if schema or recipes:
-        games = catalogue.games_in(warehouse)
-        text, document = catalogue.describe_tables(games) if schema else catalogue.describe_recipes(games)
+        if schema:
+            text, document = catalogue.describe_tables(catalogue.games_in(warehouse))
+        else:
+            text, document = catalogue.describe_recipes(catalogue.recipes_in(warehouse))
         answer([text], document, as_json)
         return
     if warehouse is None or (sql is None) == (recipe is None):
@@ -76,7 +78,7 @@ def query(
         raise InputError("Parquet needs a file: add --out FILE.parquet.")
     limit = (_SCREEN_ROWS if form in ("table", "json") and not out else None) if limit is None else limit or None
     with Warehouse(warehouse) as opened:
-        named = find_recipe(recipe, catalogue.games_in(opened.store.folder)) if recipe else None
+        named = find_recipe(recipe, catalogue.recipes_in(opened.store.folder)) if recipe else None
         text = named.sql if named else _sql_text(sql or "")
         values = bind(text, params, named, opened)
         if form == "parquet" and out:

@@ -104,7 +104,7 @@ def resolve(
 @click.option("--title", help="Shown in the Observatory's listings.")
 @click.option("-o", "--out", type=PATH, help="The body's file; for ab, a folder. Default: under .coworld-skills/.")
 @server_option
-@click.option("--json", "as_json", is_flag=True, help="Print the body itself; for ab, a list of the two.")
+@click.option("--json", "as_json", is_flag=True, help="Print the body itself, or a list if there are several.")
 @preferences_option
 def compose(
     kind: str,
@@ -126,11 +126,13 @@ def compose(
       ab         Two bodies, every seat named, the same but for our policy.
       self-play  Does it crash? Our policy in every seat.
 
+    Seats follow the league. Where one policy holds a whole team, the file lists a body for each rival and side.
+
     \b
     Example:
       coworld-skills request compose role --policy rookie:v1 --league Crewrift --role imposter -n 21 --out body.json
     """
-    from coworld_requests.questions import bodies_for
+    from coworld_requests import questions
     from coworld_shared.platform.client import Client
 
     policy = preferences.fill("policy", policy)
@@ -140,16 +142,22 @@ def compose(
         raise InputError("Give --policy NAME:vN, and no --baseline.")
     subjects = {"baseline": baseline, "candidate": policy} if baseline else {kind: policy}
     with Client.connect(server) as client:
-        arena, bodies = bodies_for(client, kind, subjects, brief.preferring(preferences, kind), title)
+        composed = questions.compose(client, kind, subjects, brief.preferring(preferences, kind), title)
+    bodies = composed.bodies
     place = out or data_dir("bodies", f"{slug(policy)}-{kind}-{digest(bodies, 6)}{'' if baseline else '.json'}")
     files = [place / f"{name}.json" if baseline or place.is_dir() else place for name in bodies]
     lines = []
-    for file, body in zip(files, bodies.values(), strict=True):
-        write_json(file, body)
-        seats = (entry["player"].get("policy_ref") or next(iter(entry["player"])) for entry in body["roster"])
-        lines += [f"{shown(file)}: {count(body['num_episodes'], 'episode')} of {arena}", f"  seats: {', '.join(seats)}"]
+    for file, own in zip(files, bodies.values(), strict=True):
+        write_json(file, own if own[1:] else own[0])
+        episodes = count(sum(body["num_episodes"] for body in own), "episode")
+        lines.append(f"{shown(file)}: {episodes} of {composed.arena}")
+        if not own[1:]:
+            seats = (entry["player"].get("policy_ref") or next(iter(entry["player"])) for entry in own[0]["roster"])
+            lines.append(f"  seats: {', '.join(seats)}")
+    lines += composed.seating.lines()
     if preferences.used:  # not part of the JSON, which is a body that can be sent as it is
         say = note if as_json else lines.append
         say(describe(preferences.used))
     lines.append(f"Next: {command_line('request', 'create', *files, '--dry-run', server=server)}")
-    answer(lines, list(bodies.values()) if baseline else bodies[kind], as_json)
+    everything = [body for own in bodies.values() for body in own]
+    answer(lines, everything if everything[1:] else everything[0], as_json)

@@ -73,7 +73,7 @@ def create(
         order = creating.prepare(client, bodies, again, preferences.values.get("overrides", {}))
         if not check_schema:
             creating.refuse_if_futile(client, order, budget)
-        visibility = dict.fromkeys("private" if body.get("private") else "public" for _, body in order.parts)
+        visibility = dict.fromkeys("private" if part.body.get("private") else "public" for part in order.parts)
         lines = [f"Warning: {warning}" for warning in order.warnings]
         lines.append(f"The games are requested as {' and '.join(visibility)}.")
         document = {"handle": order.handle, "episodes": order.episodes, "warnings": order.warnings}

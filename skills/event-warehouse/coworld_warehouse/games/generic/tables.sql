@@ -24,11 +24,13 @@ CREATE TABLE episode_players (
     policy_name VARCHAR, -- without the version: group by `policy` to keep versions apart
     role VARCHAR, -- `unknown` in a game without roles
     score DOUBLE,
-    win BOOLEAN,
+    win BOOLEAN, -- in a game that names no winner, it had the top score
     tasks INTEGER,
     kills INTEGER,
     identity_source VARCHAR, -- `participants`, or `slot` when nothing says who played
-    policy VARCHAR -- name:vN
+    policy VARCHAR, -- name:vN
+    team VARCHAR, -- its side; null when it plays for itself
+    result VARCHAR -- `win`, `draw` or `loss`; null when the game names no winner
 );
 
 -- Every event of every game, untyped. Always filter on `key`, and prefer a typed table where there is one.

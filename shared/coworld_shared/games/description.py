@@ -1,0 +1,97 @@
+"""A game.toml: what the conventions cannot tell about a game. It runs no code."""
+
+import json
+import re
+import tomllib
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+from typing import Any, cast
+
+from coworld_shared.errors import InputError
+from coworld_shared.files import project_root
+from coworld_shared.games.rules import Rules
+from coworld_shared.terminal import shown
+from coworld_shared.text import lines_setting, parse_toml, read_text
+
+FILE_NAME = "game.toml"
+_BUILT_IN = Path(__file__).with_name("described")
+_NOT_RULES = ("name", "also_called", "versions", "variants")
+
+
+@dataclass(frozen=True)
+class Description:
+    path: Path
+    document: dict[str, Any]
+    text: str = field(repr=False)
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.path.parent == _BUILT_IN
+
+    def describes(self, game: str) -> bool:
+        own = self.path.stem if self.is_built_in else self.path.parent.name
+        names = [self.document.get("name", own), *self.document.get("also_called", ())]
+        return plain_name(game) in map(plain_name, names)
+
+    def rules(self, version: str | None, variant: str | None) -> Rules:
+        """Those at the top, then those of each table whose pattern fits, in the file's order."""
+        layers = [self.document]
+        for key, actual in (("versions", version), ("variants", variant)):
+            special = self.document.get(key, {}) if actual else {}
+            layers += [special[name] for name in special if fnmatchcase(str(actual).lower(), name.lower())]
+        return overlay(*({key: layer[key] for key in layer if key not in _NOT_RULES} for layer in layers))
+
+    def place(self, key: str, value: str = "") -> str:
+        """The file, and the line that sets `key`. Of several such lines, the one that has this `value`."""
+        if self.is_built_in:
+            return "the built-in description"
+        lines = self.text.split("\n")
+        setting = lines_setting(key, self.text)
+        having = [number for number, line in enumerate(lines, 1) if value and value in line.partition("#")[0]]
+        numbers = [number for number in setting if number in having] or having or setting
+        return f"{shown(self.path)}, line {numbers[0]}" if numbers else shown(self.path)
+
+
+def overlay(*layers: Any) -> Rules:
+    """Later rules win. `failed_when` is replaced field by field, and `metrics` setting by setting."""
+    rules: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in layer.items():
+            earlier = rules.get(key, {})
+            if key == "metrics":
+                value = {name: earlier.get(name, {}) | settings for name, settings in value.items()}
+            rules[key] = earlier | value if key in ("failed_when", "metrics") else value
+    return cast(Rules, rules)
+
+
+def plain_name(game: str) -> str:
+    """So that `Gods of the Arena` is `gods_of_the_arena`."""
+    return re.sub(r"[\W_]", "", game.casefold())
+
+
+def games_folder() -> Path:
+    return project_root() / "coworld-lab" / "games"
+
+
+@cache
+def built_in_descriptions() -> list[Description]:
+    texts = {path: path.read_text(encoding="utf-8") for path in sorted(_BUILT_IN.glob("*.toml"))}
+    return [Description(path, tomllib.loads(text), text) for path, text in texts.items()]
+
+
+def own_descriptions() -> list[Description]:
+    return [_read(path) for path in sorted(games_folder().glob(f"*/{FILE_NAME}"))]
+
+
+def _read(path: Path) -> Description:
+    from coworld_shared.schemas import document_problems
+
+    text = read_text(path)
+    document = parse_toml(text, shown(path))
+    schema = json.loads(Path(__file__).with_name("description.schema.json").read_bytes())
+    problems = document_problems(document, schema, text)
+    if problems:
+        raise InputError("\n  ".join([f"{shown(path)} is not a valid description of a game.", *problems[:10]]))
+    return Description(path, document, text)

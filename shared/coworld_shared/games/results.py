@@ -1,0 +1,91 @@
+"""One episode's results, as fields that a rule can name."""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from coworld_shared.platform.models import Json
+
+_CONFIG = "config."
+
+
+@dataclass(frozen=True)
+class Results:
+    """A field is a key, `players.team` for a key of each entry of a list, or either of those after `config.`."""
+
+    scores: Sequence[float]
+    document: Json | None
+    """None when only the row's scores are known."""
+    config: Json
+    players: Sequence[Collection[str]] = ()
+    """For each slot, the names by which the results may call whoever sat there."""
+
+    @property
+    def seats(self) -> int:
+        return len(self.scores)
+
+    def has(self, field: str) -> bool:
+        return field in (self.document or {}) or self.get(field) is not None
+
+    def get(self, field: str) -> Any:
+        if field == "scores":
+            return list(self.scores)
+        source = self.config if field.startswith(_CONFIG) else self.document or {}
+        field = field.removeprefix(_CONFIG)
+        if field in source:
+            return source[field]
+        outer, _, inner = field.partition(".")
+        entries = source.get(outer)
+        if isinstance(entries, dict):
+            return entries.get(inner)
+        if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
+            return None
+        if all(type(entry.get("slot")) is int for entry in entries):
+            entries = sorted(entries, key=lambda entry: entry["slot"])
+        return [entry.get(inner) for entry in entries] if any(inner in entry for entry in entries) else None
+
+    def by_seat(self, field: str) -> list[Any] | None:
+        """The field, if it has one entry for each seat. A config may describe more seats than were used."""
+        values = self.get(field)
+        if isinstance(values, list) and field.startswith(_CONFIG):
+            values = values[: self.seats]
+        return values if isinstance(values, list) and len(values) == self.seats else None
+
+    def numbers(self) -> dict[str, list[float | None]]:
+        """Every field with a number for each seat. A null is a seat that has none."""
+        fields = {name: name for name in self.document or {}}
+        for player in (self.by_seat("players") or [])[:1]:
+            fields = {name: f"players.{name}" for name in player if isinstance(player, dict)} | fields
+        found = {}
+        for name, field in fields.items():
+            values = self.by_seat(field) or []
+            known = [value for value in values if value is not None]
+            if known and all(map(is_number, known)):
+                found[name] = values
+        return found
+
+    def order_by(self, field: str) -> list[int] | None:
+        """For each slot, the place in the results of the player who sat there. None unless that is plain for all."""
+        names = self.by_seat(field) or []
+        order = []
+        for aliases in self.players:
+            places = [place for place, name in enumerate(names) if isinstance(name, str) and name in aliases]
+            if len(places) != 1:
+                return None
+            order += places
+        return order if len(set(order)) == self.seats else None
+
+    def reordered(self, order: Sequence[int]) -> "Results":
+        document = dict(self.document or {})
+        for field in document:
+            values = self.by_seat(field)
+            if values is not None:
+                document[field] = [values[place] for place in order]
+        return replace(self, scores=[self.scores[place] for place in order], document=document)
+
+
+def is_number(value: object) -> bool:
+    return (
+        isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e150 and math.isfinite(value)
+    )

@@ -1,0 +1,95 @@
+"""How a league seats its entrants and ranks them: its `settings.ladder`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+
+@dataclass(frozen=True)
+class Ladder:
+    teams: int = 0
+    """0 where each entrant plays for itself."""
+    blocks: bool = False
+    """A team's slots are neighbours. Otherwise the teams take slots in turn."""
+    distinct_teammates: bool = False
+    allied_teams: tuple[tuple[int, ...], ...] = ()
+    clones: bool = False
+    """One entrant holds every seat."""
+    seat_counts: tuple[int, ...] = ()
+    """Where the game's config fixes none."""
+    variants: tuple[str, ...] = ()
+    """The rotation. Repeats weight the mix."""
+    variants_by_seats: dict[int, tuple[str, ...]] = field(default_factory=dict)
+    fillers: tuple[str, ...] = ()
+    """The version ids that pad a thin field. With none, entrants sit twice."""
+    seeds: tuple[str, ...] = ()
+    """A version id for each seat that always goes to the league's own pool."""
+    is_rated: bool = False
+    """Scores are compared in pairs, so the league rewards outscoring rivals."""
+    lowest_is_best: bool = False
+
+    @classmethod
+    def parse(cls, league: Mapping[str, Any]) -> Self | None:
+        """None for an older league, which has no ladder."""
+        ladder = (league.get("settings") or {}).get("ladder")
+        if not ladder:
+            return None
+        scheduler = ladder.get("scheduler") or {}
+        ranking = ladder.get("ranking") or {}
+        strategy = scheduler.get("strategy")
+        is_rated = ranking.get("algorithm", "elo") != "score"
+        pads_with_fillers = scheduler.get("insufficient_players") == "filler_policy"
+        pool = league.get("seed_policy_version_ids") or []
+        by_seats = scheduler.get("variant_rotation_by_seat_count") or {}
+        return cls(
+            teams={"team_pair": 2, "team_n": int(scheduler.get("team_count") or 2)}.get(str(strategy), 0),
+            blocks=scheduler.get("team_layout") == "blocks",
+            distinct_teammates=bool(scheduler.get("distinct_teammates")),
+            allied_teams=tuple(tuple(map(int, side)) for side in scheduler.get("allied_teams") or ()),
+            clones=strategy == "clone_fill",
+            seat_counts=_seat_counts(scheduler),
+            variants=tuple(scheduler.get("variant_rotation") or ()),
+            variants_by_seats={int(seats): tuple(variants) for seats, variants in by_seats.items()},
+            fillers=tuple(league.get("filler_policy_version_ids") or ()) if pads_with_fillers else (),
+            seeds=tuple(pool[n % len(pool)] for n in range(league.get("seed_policy_number") or 0) if pool),
+            is_rated=is_rated,
+            lowest_is_best=not is_rated and ranking.get("direction") == "minimize",
+        )
+
+    def __str__(self) -> str:
+        seating = "one entrant in every seat" if self.clones else "a different entrant in each seat"
+        if self.teams:
+            holders = "held by one entrant" if self.whole_teams else "of different entrants"
+            seating = f"{self.teams} teams {'in blocks' if self.blocks else 'that take slots in turn'}, each {holders}"
+        if self.seat_counts:
+            seating += f", at tables of {', '.join(map(str, self.seat_counts))}"
+        if self.variants:
+            seating += f", on the variants {', '.join(self.variants)}"
+        best = "lowest" if self.lowest_is_best else "highest"
+        return f"{seating}; ranked by {'a rating, from who outscores whom' if self.is_rated else f'the {best} score'}"
+
+    @property
+    def whole_teams(self) -> bool:
+        """One entrant holds all the seats of a team."""
+        return self.teams > 1 and not self.distinct_teammates
+
+    def team_of_each_seat(self, seats: int) -> list[int]:
+        """Empty unless these seats divide into its teams."""
+        if self.teams < 2 or seats % self.teams:
+            return []
+        return team_of_each_seat(seats, self.teams, blocks=self.blocks)
+
+    def sides(self, seats: int) -> list[int]:
+        """The same, with allied teams as one."""
+        side_of = {team: min(allies) for allies in self.allied_teams for team in allies}
+        return [side_of.get(team, team) for team in self.team_of_each_seat(seats)]
+
+
+def team_of_each_seat(seats: int, teams: int, *, blocks: bool) -> list[int]:
+    return [slot * teams // seats if blocks else slot % teams for slot in range(seats)]
+
+
+def _seat_counts(scheduler: Mapping[str, Any]) -> tuple[int, ...]:
+    if scheduler.get("seat_count_min") and scheduler.get("seat_count_max"):
+        return tuple(range(int(scheduler["seat_count_min"]), int(scheduler["seat_count_max"]) + 1))
+    return tuple(map(int, scheduler.get("seat_rungs") or filter(None, [scheduler.get("seat_count")])))

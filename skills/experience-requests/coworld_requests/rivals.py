@@ -1,0 +1,76 @@
+"""Who fills the seats that are not ours."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import cycle, islice
+
+from coworld_requests.brief import Brief
+from coworld_requests.lookup import Arena, Competitor, competitors, find_division, our_players, policy_version
+from coworld_shared.errors import InputError
+from coworld_shared.platform.client import Client
+from coworld_shared.platform.models import Json
+from coworld_shared.words import listing, suggestion
+
+
+@dataclass(frozen=True)
+class Rivals:
+    """The field is looked up only if the brief names no opponents."""
+
+    client: Client
+    arena: Arena
+    brief: Brief
+    subjects: Collection[str]
+
+    @cached_property
+    def best_first(self) -> list[str]:
+        """The versions that were named, or else today's field: never our own players."""
+        if self.brief.opponents:
+            return [policy_version(self.client, typed).label for typed in self.brief.opponents]
+        included = self._player_ids(self.brief.include)
+        left_out = {*self._player_ids(self.brief.exclude), *(row.player_id for row in self._ours)}
+        allowed = [row for row in self._field if row.player_id in (included or [row.player_id])]
+        return [row.policy.label for row in allowed if row.policy and row.player_id not in left_out][: self.brief.top]
+
+    def padded(self, chosen: list[str], wanted: int) -> list[str]:
+        """`chosen`, and then the league's fillers if it is the field that is thin, or else the same again."""
+        ladder = self.arena.ladder
+        is_by_choice = self.brief.opponents or self.brief.include or len(chosen) == self.brief.top
+        padding = chosen if is_by_choice or not (ladder and ladder.fillers) else ladder.fillers
+        if wanted and not padding:
+            raise InputError(
+                f"Nobody else is ranked in {self.arena}'s league. Name the opponents with --opponent NAME:vN."
+            )
+        return [*chosen, *islice(cycle(padding), wanted)][:wanted]
+
+    def pool(self, seats: int) -> Json:
+        """The selector of each of this many seats, for the platform to draw."""
+        return {"random": True} if self.brief.random else {"top_n": self.brief.top or min(seats, 100)}
+
+    @property
+    def pool_filters(self) -> dict[str, list[str]]:
+        included = self._player_ids(self.brief.include)
+        ours = [row.player_id for row in self._ours if row.player_id not in included]
+        excluded = list(dict.fromkeys([*self._player_ids(self.brief.exclude), *ours]))
+        filters = {"included_players": included, "excluded_players": excluded}
+        return {key: ids for key, ids in filters.items() if ids}
+
+    @cached_property
+    def _field(self) -> list[Competitor]:
+        return competitors(self.client, self.arena.division or find_division(self.client, None, self.arena.league))
+
+    @cached_property
+    def _ours(self) -> list[Competitor]:
+        return our_players(self.client, self._field, self.subjects)
+
+    def _player_ids(self, typed: Collection[str]) -> list[str]:
+        known = {
+            name.casefold(): row.player_id for row in self._field for name in (row.player_id, row.player_name) if name
+        }
+        for name in typed:
+            if name.strip().casefold() not in known:
+                names = [row.player_name or row.player_id for row in self._field]
+                raise InputError(
+                    f"No ranked player is called {name}.{suggestion(name, names)} They are {listing(names)}."
+                )
+        return [known[name.strip().casefold()] for name in typed]

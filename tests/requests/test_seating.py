@@ -1,0 +1,85 @@
+"""Each scheduler of the platform, as `request compose` copies it."""
+
+from pathlib import Path
+
+import pytest
+
+from support import cli_json, error_of, load, outside_data, write_episode
+
+COMPOSE = ("request", "compose", "natural", "--policy", "p:v1", "--league", "Duel")
+
+
+@pytest.fixture
+def league(serve):
+    """A league of p, x, y and z, with the given scheduler and a variant for each number of seats."""
+    write_episode(Path("games"), 0, ["p:v1", "x:v1", "y:v1", "z:v1"], {"scores": [1, 0, 0, 0]})
+    (world,) = serve(Path("games")).state.catalogue.worlds
+
+    def set_up(scheduler, seats=(4,), **more):
+        configs = [{"num_agents": number} if number else {} for number in seats]
+        world.manifest["variants"] = [{"id": f"v{n}", "game_config": config} for n, config in enumerate(configs)]
+        world.league.update({"settings": {"ladder": {"scheduler": scheduler}}, **more})
+        return world
+
+    return set_up
+
+
+def rosters(*flags):
+    """For each body, the first letter of each entry's policy; in capitals where its slot is pinned."""
+    found = cli_json(*COMPOSE, *flags)
+    return [
+        "".join(
+            e["player"]["policy_ref"][0].upper() if e["slot"] == n else e["player"]["policy_ref"][0]
+            for n, e in enumerate(body["roster"])
+        )
+        for body in (found if isinstance(found, list) else [found])
+    ]
+
+
+@pytest.mark.parametrize(
+    ("scheduler", "seats", "expected"),
+    [
+        ({"strategy": "swiss_neighbor"}, [6], ["pxyzxy"]),
+        ({"strategy": "team_pair"}, [4], ["PXPX", "XPXP", "PYPY", "YPYP", "PZPZ", "ZPZP"]),
+        (
+            {"strategy": "team_n", "team_count": 4, "team_layout": "blocks"},
+            [8],
+            ["PPXXYYZZ", "ZZPPXXYY", "YYZZPPXX", "XXYYZZPP"],
+        ),
+        ({"strategy": "team_n", "team_count": 2, "distinct_teammates": True}, [4], ["pxyz"]),
+        ({"strategy": "clone_fill"}, [3], ["ppp"]),
+        ({"strategy": "variable_seat", "seat_count_min": 2, "seat_count_max": 4}, [None], ["px", "pxy", "pxyz"]),
+        ({"strategy": "random_fill", "variant_rotation": ["v1", "v0", "v1"]}, [2, 3], ["pxy", "px", "pxy"]),
+    ],
+)
+def test_the_leagues_seating(league, scheduler, seats, expected):
+    league(scheduler, seats)
+    assert rosters() == expected
+
+
+def test_fillers_pad_a_thin_field_and_seeds_keep_their_seats(league):
+    league(
+        {"insufficient_players": "filler_policy"},
+        [6],
+        filler_policy_version_ids=["f0000000-0000-0000-0000-000000000000"],
+    )
+    assert rosters() == ["pxyzff"]
+    league({}, seed_policy_number=1, seed_policy_version_ids=["e0000000-0000-0000-0000-000000000000"])
+    assert rosters() == ["pxye"]
+
+
+def test_flags_override_it(league):
+    league({"strategy": "team_pair"})
+    assert rosters("--seating", "solo") == ["pxyz"]
+    assert rosters("--seating", "2-blocks", "--top", 1) == ["PPXX", "XXPP"]
+    assert rosters("--seats", 2, "--opponent", "z:v1") == ["PZPZ", "ZPZP"]
+    assert "do not divide into 3 teams" in error_of(*COMPOSE, "--seating", "3-blocks", code=2)
+
+
+def test_every_published_manifest_composes_a_valid_request(league):
+    files = sorted(outside_data("public", "manifests").glob("*.json"))
+    assert len(files) == 29
+    world = league({})
+    for file in files:
+        world.manifest.update(load(file))
+        assert rosters()[0].startswith("p"), file
