@@ -29,6 +29,7 @@ class Seats:
         self.score: Floats = np.array([seat.score for seat in self._seats], float)
         self.won: Mask = np.array([seat.result == "win" for seat in self._seats], bool)
         self.names_winner = any(seat.result for seat in self._seats)
+        self.has_draws = any(seat.result == "draw" for seat in self._seats)
         self._fractions: dict[str, Floats] = {}
         self._go_negative: set[str] = set()
 
@@ -58,16 +59,26 @@ class Seats:
         return "winning" if self.names_winner else "a good score"
 
     @cached_property
-    def merit(self) -> Floats:
-        """The score, negated where less is better."""
+    def score_sign(self) -> int:
+        """-1 where less is better."""
         game = self.episodes[0].game
         score = next(metric for metric in game.metrics(Traits()) if metric.name == SCORE.name)
-        return score.sign * self.score
+        return score.sign
+
+    @cached_property
+    def merit(self) -> Floats:
+        """The score, negated where less is better."""
+        return self.score_sign * self.score
+
+    @cached_property
+    def _side_in_game(self) -> Indexes:
+        """A number for each side of each episode."""
+        return np.unique(self.episode * (int(self.side.max()) + 1) + self.side, return_inverse=True)[1]
 
     @cached_property
     def side_merit(self) -> Floats:
         """For each seat, the mean merit of its side."""
-        side = np.unique(self.episode * (int(self.side.max()) + 1) + self.side, return_inverse=True)[1]
+        side = self._side_in_game
         return np.asarray((np.bincount(side, self.merit) / np.bincount(side))[side])
 
     @cached_property
@@ -82,6 +93,10 @@ class Seats:
 
     def of(self, *policies: str) -> Mask:
         return np.isin(self.policy, [self.policies.index(policy) for policy in policies if policy in self.policies])
+
+    def rivals_of(self, policy: str) -> Mask:
+        """The seats of every side that the policy is not on."""
+        return ~np.isin(self._side_in_game, self._side_in_game[self.of(policy)])
 
     def in_group(self, group: str) -> Mask:
         if group == ALL:

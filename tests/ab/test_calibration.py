@@ -24,6 +24,7 @@ def named(tmp_path_factory):
 @pytest.mark.parametrize(
     "case", ["identical", "six seats", "extended fivefold", "one arm sooner", "half of one arm dead"]
 )
+@pytest.mark.slow
 def test_identical_policies_are_rarely_told_apart(named, case):
     assert max(simulate(named[case], 150).values()) <= 0.07
 

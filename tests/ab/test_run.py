@@ -166,6 +166,7 @@ def test_paired_seeds_give_the_difference_of_pairs(serve):
     assert result["deltas"][0]["diff"] == pytest.approx(4.134, abs=5e-4)
 
 
+@pytest.mark.slow
 def test_killed_at_any_point_it_resumes_and_never_creates_a_request_twice(serve, duels):
     sandbox = serve(*duels([1, 0, 0] * 5, [1, 1, 0] * 5), pace=0.2, latency=0.03, faults={"lost-create": 1})
     args = (*DUEL, "-n", 15, "--json")

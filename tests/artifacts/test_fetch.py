@@ -88,6 +88,7 @@ def test_after_a_fault_the_folder_equals_an_undisturbed_one(requested, fault, tm
 
 
 @pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.slow
 def test_killed_at_random_points_the_folder_still_equals_an_undisturbed_one(requested, seed):
     sandbox, xreq = requested(24, latency=0.005)
     fetch(xreq, out="calm")

@@ -56,6 +56,7 @@ def test_without_one_the_answer_names_the_fix(expander, name):
     assert "--expand-replay" in said
 
 
+@pytest.mark.slow
 def test_the_preferred_one_serves_a_comparison_a_plan_and_an_experiment(expander):
     prefer(expander)
     compared, planned, checked = (cli_json(*command) for command in COMMANDS.values())
@@ -77,6 +78,7 @@ def test_what_was_expanded_is_not_expanded_again_in_passing_and_what_was_not_is_
 
 
 @pytest.mark.parametrize("target", ["ready_share", "mine.sql"])
+@pytest.mark.slow
 def test_a_run_that_cannot_measure_its_target_buys_one_wave_and_carries_on_with_an_expander(expander, serve, target):
     Path("mine.sql").write_text("SELECT episode_id, slot, 1 + x % 2 AS numerator, 1 AS denominator FROM states")
     sandbox = serve(Path("base"), Path("cand"), pace=0.2)

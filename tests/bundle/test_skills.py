@@ -58,12 +58,14 @@ def handle():
     return cli_json("request", "create", "mine.json")["handle"]
 
 
+@pytest.mark.slow
 def test_the_readme(serve, docker):
     serve()
     follow(ROOT / "README.md", {})
     assert Path("../my-player/.claude/skills/ab/SKILL.md").exists()
 
 
+@pytest.mark.slow
 def test_experience_requests(serve, docker):
     serve(pace=0.2)
     names = {}
@@ -81,6 +83,7 @@ def test_episode_artifacts(serve, docker):
     assert len(list(Path("episodes").glob("*/results.json"))) == 10
 
 
+@pytest.mark.slow
 def test_event_warehouse(serve):
     serve()
     names = {"EPISODES": SAMPLE, "EPISODE": BASE / "ab_base-001", "HANDLE": handle()}
@@ -91,11 +94,13 @@ def test_event_warehouse(serve):
     follow(skill("event-warehouse"), names, remember)
 
 
+@pytest.mark.slow
 def test_survey(serve):
     serve()
     follow(skill("survey"), {"EPISODES": BASE, "EPISODE": BASE / "ab_base-001", "HANDLE": handle()})
 
 
+@pytest.mark.slow
 def test_ab(serve):
     serve()
     Path("finding.md").write_text("It hunts at once.")
@@ -104,6 +109,7 @@ def test_ab(serve):
     assert "It hunts at once." in (names["RUN_FOLDER"] / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_experiment():
     heard = []
 
@@ -118,6 +124,7 @@ def test_experiment():
     assert heard[-1].startswith("CONFIRMED")
 
 
+@pytest.mark.slow
 def test_refit(tmp_path):
     require_program("nim", "install Nim")
     copy(SAMPLE, Path("episodes"))

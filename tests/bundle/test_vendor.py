@@ -142,6 +142,7 @@ def test_copy_replaces_our_links_and_the_stubs_that_git_leaves_of_them():
     assert contents(HOME / "skills") == bundle
 
 
+@pytest.mark.slow
 def test_the_vendored_copy_runs_the_demo_and_cannot_launder_an_edit_by_vendoring_itself():
     cli("vendor", ".")
     launcher = [sys.executable, HOME / "bundle/scripts/coworld_skills.py"]

@@ -186,6 +186,7 @@ def killed_during(step, how):
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_kill_during_the_gates_leaves_the_champion_and_the_rerun_finishes(player, how):
     player(test='cd "$REFIT_HOME"; ' + logged("test", WAITS))
     before = contents(Path("player"))
@@ -195,6 +196,7 @@ def test_a_kill_during_the_gates_leaves_the_champion_and_the_rerun_finishes(play
 
 
 @pytest.mark.parametrize(("how", "uploads"), [(signal.SIGKILL, 1), (signal.SIGHUP, 2)])
+@pytest.mark.slow
 def test_a_kill_after_the_swap_is_finished_first_and_an_upload_that_outlives_it_is_not_repeated(player, how, uploads):
     commands = {"build": logged("build", f"echo >> {WEIGHTS}"), "submit": logged("submit")}
     player(upload=logged("upload", f"{WAITS}; sleep 2"), **commands)

@@ -67,6 +67,7 @@ def test_a_large_count_is_split_in_whole_rotations_and_paced_under_the_queue_cap
 
 
 @pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.slow
 def test_killed_at_random_points_the_server_holds_no_duplicate(serve, seed):
     sandbox = serve(clone=True, latency=0.01, faults={"lost-create": 2})
     save(episodes=250)

@@ -87,6 +87,14 @@ def test_the_benchmark_summary_names_the_games_in_the_tail(tmp_path):
     assert summary["tail"] == summary["worst"][:1] == [[load(games[-1] / "episode.json")["id"], -90]]
 
 
+def test_a_place_is_taken_against_rivals_and_never_against_a_teammate_or_nobody(tmp_path):
+    teams = {"team": ["red", "red", "blue", "blue"], "scores": [5, 9, 6, 6]}
+    write_episode(tmp_path / "g", 0, ["a:v1", "b:v1", "c:v1", "d:v1"], teams)
+    write_episode(tmp_path / "g", 1, ["a:v1"] * 4, teams)
+    summary = cli_json("survey", tmp_path / "g", "--highlight", "a")["benchmark"]
+    assert (summary["first_alone"], summary["tied_for_first"], summary["with_rivals"]) == (1, 0, 1)
+
+
 def test_the_short_list_is_about_the_highlighted_policy_and_each_reason_has_its_number():
     picks = cli_json("survey", BASE)["watch"]
     assert 0 < len(picks) <= 8

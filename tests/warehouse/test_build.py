@@ -142,6 +142,7 @@ def test_a_crash_inside_a_commit_leaves_the_old_warehouse_whole(games, monkeypat
         assert client.sql("SELECT count(*) FROM seats").fetchall() == [(8,)]
 
 
+@pytest.mark.slow
 def test_a_kill_loses_at_most_a_batch_and_two_builders_cannot_corrupt_each_other(tmp_path):
     for game in sorted(BASE.iterdir())[:8]:
         copy(game, tmp_path / "eight" / game.name)
@@ -175,6 +176,7 @@ def test_the_usual_warehouse_is_found_in_any_order_and_beside_any_comparison(gam
     assert cli_json("survey", two, one)["warehouse"]
 
 
+@pytest.mark.slow
 def test_local_processes_give_the_same_tables(games):
     cli("build", games, "--out", "w", "--workers", 2)
     cli("build", games, "--out", "one", "--workers", 1)

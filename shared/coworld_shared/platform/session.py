@@ -1,6 +1,8 @@
 """HTTP to the platform: the token, retries, paging, and statuses turned into errors a user can act on."""
 
+import functools
 import random
+import ssl
 import time
 from collections.abc import Callable, Iterator
 from email.utils import parsedate_to_datetime
@@ -17,6 +19,12 @@ from coworld_shared.progress import note
 FIRST_CONTACT_ATTEMPTS = 3
 ATTEMPTS = 10
 LONGEST_WAIT_SECONDS = 600
+
+
+@functools.cache
+def certificates(trust_env: bool) -> ssl.SSLContext:
+    """Loading them takes 30 ms, so every client shares them."""
+    return httpx.create_ssl_context(trust_env=trust_env)
 
 
 class _TransientError(PlatformError):
@@ -43,12 +51,14 @@ class Session:
         headers = {"User-Agent": "coworld-skills"}
         if token:
             headers["Authorization"] = f"Bearer {token}"
+        trust_env = not is_loopback(server)  # a proxy cannot reach this machine's sandbox
         self._http = httpx.Client(
             base_url=f"{server}/observatory",
             headers=headers,
             timeout=httpx.Timeout(120, connect=10),
             transport=transport,
-            trust_env=not is_loopback(server),  # a proxy cannot reach this machine's sandbox
+            verify=certificates(trust_env),
+            trust_env=trust_env,
         )
 
     def close(self) -> None:

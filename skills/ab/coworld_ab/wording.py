@@ -175,6 +175,8 @@ def next_step(result: Comparison) -> str:
     if result.verdict == "improved":
         if result.collapses or any(delta.verdict == "regressed" for delta in result.scan):
             return "Decide whether the regression is worth the gain, or mend it first."
+        if result.unconfirmed == [REHEARSED]:
+            return "Run it on the real platform."
         return "Confirm it with natural roles against the league's field." if result.unconfirmed else "Keep the change."
     if result.verdict != "inconclusive":
         return "Set the change aside." if result.verdict == "regressed" else "Keep whichever version is simpler."

@@ -13,6 +13,7 @@ from coworld_shared.errors import InputError
 from coworld_shared.files import replacing
 from coworld_shared.platform.auth import is_loopback
 from coworld_shared.platform.models import Artifact
+from coworld_shared.platform.session import certificates
 from coworld_shared.text import unwrap_bytes_literal
 
 
@@ -27,13 +28,12 @@ class Storage:
         # One for each worker: a shared client looks over all its connections, under one lock, at every request.
         self._idle: LifoQueue[httpx.Client] = LifoQueue()
         trust_env = not is_loopback(server)
-        certificates = httpx.create_ssl_context(trust_env=trust_env)
         for _ in range(workers):
             client = httpx.Client(
                 timeout=httpx.Timeout(60, connect=10),
                 follow_redirects=True,
                 headers={"Accept-Encoding": "identity"},
-                verify=certificates,
+                verify=certificates(trust_env),
                 trust_env=trust_env,
             )
             self._idle.put(client)

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from math import comb
 
 from coworld_shared.episodes.model import Episode
+from coworld_shared.games.game import Game
+from coworld_shared.replays import find_replay
 from coworld_shared.words import count, listing
 from coworld_warehouse.manifest import EpisodeRecord
 
@@ -29,11 +31,16 @@ def mismatch_warning(records: Sequence[EpisodeRecord]) -> str | None:
     return None
 
 
+def _could_have_events(episode: Episode) -> bool:
+    return episode.game.name != Game.name or find_replay(episode.files) is not None
+
+
 def diagnose(episodes: Sequence[Episode], records: Sequence[EpisodeRecord]) -> list[str]:
     played = [(episode, record) for episode, record in zip(episodes, records, strict=True) if not episode.excluded]
     mismatch = mismatch_warning(records)
     warnings = [mismatch] if mismatch else []
-    bare = Counter(episode.game_name for episode, record in played if record.status == "ok" and not record.event_count)
+    eventless = [episode for episode, record in played if record.status == "ok" and not record.event_count]
+    bare = Counter(episode.game_name for episode in eventless if _could_have_events(episode))
     if bare:
         warnings.append(
             f"{count(bare.total(), 'episode')} of {listing(bare)} gave results but no events. A replay that holds "

@@ -10,8 +10,8 @@ from coworld_shared.progress import note
 from coworld_shared.words import count
 
 _READ_BACK_SECONDS = 31
-_SINGLES_WORTH_A_LINE = 8
-"""Requests of one episode. A paired run makes hundreds."""
+_WORTH_A_LINE_EACH = 4
+"""A gauntlet or a paired run makes dozens of requests at a time."""
 
 
 class SeatingError(CoworldError):
@@ -20,13 +20,16 @@ class SeatingError(CoworldError):
 
 def submit(client: Client, ledger: Ledger[Any], limit: float | None) -> None:
     """Create every part that the budget and the queue have room for, and read each back."""
+    verified = []
     while True:
         for index, part in enumerate(ledger.parts):
             if part.state == "created":
                 _verify(client, ledger, part)
                 ledger.mark_verified(index)
+                verified.append(part)
         if not ledger.send_next(client, limit):
-            return
+            break
+    _announce(verified)
 
 
 def _verify(client: Client, ledger: Ledger[Any], part: Part) -> None:
@@ -44,7 +47,13 @@ def _verify(client: Client, ledger: Ledger[Any], part: Part) -> None:
             f"{fault} It would answer a different question, so the episodes not yet played were cancelled. "
             "If the body is right, the fault is the platform's; `request create --again LABEL` asks anew."
         )
-    singles = sum(each.episodes == 1 for each in ledger.parts)
-    if part.episodes > 1 or singles <= _SINGLES_WORTH_A_LINE:
+
+
+def _announce(parts: list[Part]) -> None:
+    if len(parts) > _WORTH_A_LINE_EACH:
+        episodes = count(sum(part.episodes for part in parts), "episode")
+        note(f"Created {len(parts)} requests ({episodes}); seating verified.")
+        return
+    for part in parts:
         quote = "" if part.quote is None else f", quoted at {part.quote:g} credits"
-        note(f"Created {request.id} ({part.group}, {count(part.episodes, 'episode')}{quote}); seating verified.")
+        note(f"Created {part.request_id} ({part.group}, {count(part.episodes, 'episode')}{quote}); seating verified.")

@@ -120,7 +120,7 @@ def _result(design: Design, main: Reading, *, backwards: bool, crossed: bool) ->
         if backwards:
             return "refuted", "The effect runs backwards."
         if seen.meets(design.if_false):
-            return "refuted", "The predicted effect is ruled out."
+            return "refuted", f"The predicted effect is ruled out: {design.if_true.words(main.metric)}."
         return "refuted", "The effect is there, but not of the size predicted."
     if crossed or not seen.meets(design.if_false):
         return "confirmed", ""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coworld_shared.estimator import Floats, Indexes
+from coworld_shared.estimator import ALL, Floats, Indexes, Mask
 from coworld_shared.seats import Seats
 
 _BINS = 24
@@ -22,7 +22,9 @@ class Benchmark:
     maximum: float
     mean_of_best: float
     """The mean of each episode's best score."""
+    with_rivals: int
     first_alone: int
+    """Episodes in which its side scored better than every rival side."""
     tied_for_first: int
     worst: list[tuple[str, float]]
     tail: list[tuple[str, float]]
@@ -40,16 +42,25 @@ def tail(values: Floats) -> Indexes:
     return np.argsort(-beyond, kind="stable")[: np.count_nonzero(beyond > 0)]
 
 
+def _best(seats: Seats, values: Floats, among: Mask) -> Floats:
+    """For each episode, the highest of these seats' values, or minus infinity."""
+    best = np.full(len(seats.episodes), -np.inf)
+    np.maximum.at(best, seats.episode[among], values[among])
+    return best
+
+
 def benchmark(seats: Seats, policy: str) -> Benchmark | None:
     ours = seats.of(policy)
     played, rows = np.unique(seats.episode[ours], return_inverse=True)
     if not len(played):
         return None
     score = np.bincount(rows, seats.score[ours]) / np.bincount(rows)
-    best = np.full((2, len(seats.episodes)), -np.inf)
-    np.maximum.at(best, (ours.astype(int), seats.episode), seats.score)
-    theirs, own = best[:, played]
-    worst = np.lexsort((score - theirs, score))[:5]
+    merit = seats.score_sign * score
+    own = _best(seats, seats.side_merit, ours)[played]
+    theirs = _best(seats, seats.side_merit, seats.rivals_of(policy))[played]
+    best_seat = _best(seats, seats.merit, seats.in_group(ALL))[played]
+    has_rivals = np.isfinite(theirs)
+    worst = np.lexsort((merit - theirs, merit))[:5]
 
     def named(chosen: Indexes) -> list[tuple[str, float]]:
         return [(seats.episodes[played[row]].id, float(score[row])) for row in chosen]
@@ -60,8 +71,9 @@ def benchmark(seats: Seats, policy: str) -> Benchmark | None:
         median=float(np.median(score)),
         minimum=float(score.min()),
         maximum=float(score.max()),
-        mean_of_best=float(np.maximum(own, theirs).mean()),
-        first_alone=int((own > theirs).sum()),
+        mean_of_best=float(seats.score_sign * best_seat.mean()),
+        with_rivals=int(has_rivals.sum()),
+        first_alone=int((own > theirs)[has_rivals].sum()),
         tied_for_first=int((own == theirs).sum()),
         worst=named(worst),
         tail=named(tail(score)[:8]),

@@ -32,7 +32,8 @@ def scene(warehouse: Warehouse, episode_id: str) -> dict[str, Any]:
     parts: dict[str, Any] = defaultdict(list)
     for file in files:
         parts[file.stem] = [plain(row) for row in warehouse.rows(file.read_text(encoding="utf-8"), id=episode_id)]
-    seats = "SELECT slot, policy, nullif(role, 'unknown'), score, win FROM episode_players WHERE episode_id = $id"
+    columns = "slot, policy, nullif(role, 'unknown'), score, result = 'win'"
+    seats = f"SELECT {columns} FROM episode_players WHERE episode_id = $id"
     parts["seats"] = sorted(plain(row) for row in warehouse.rows(seats, id=episode_id))
     return {"id": episode_id, "game": game, "ticks": ticks} | {name: parts[name] for name in _PARTS}
 

@@ -101,7 +101,8 @@ def lead_facts(survey: Survey, number: int, lead: Lead) -> dict[str, Any]:
         sentence = f"{named(found.metric, found.group)} is {values[0]} for {lead.policy}, and {values[1]} for {others}."
         sentence += " That is a strength." * (metric.better != "neither" and found.sign == metric.sign)
     else:
-        sentence = f"{named(found.metric, found.group)} is {values[0]} in its {good}, and {values[1]} in its {bad}."
+        rest = f"{bad} and draws" if survey.seats.has_draws else bad
+        sentence = f"{named(found.metric, found.group)} is {values[0]} in its {good}, and {values[1]} in its {rest}."
     success = survey.seats.success
     link = {1: f"More of it goes with {success}.", -1: f"Less of it goes with {success}."}
     return asdict(found) | {
@@ -136,11 +137,12 @@ def columns(survey: Survey, group: str) -> list[Metric]:
 
 
 def main_columns(survey: Survey, group: str) -> list[Metric]:
-    """After the ranking metric: any draws, the score, and the game's first metric of its own."""
+    """After the ranking metric: any draws, the score, and the first of the game's own that has a direction."""
     others = [metric for metric in columns(survey, group) if metric != survey.ranks_by and not metric.counts_dead_games]
     draws = (row.metrics.get(DRAW_RATE.name) for row in survey.ranked(group))
     is_drawn = any(share.value for share in draws if share)
     plain = [metric for metric in others if metric.name not in (DRAW_RATE.name, OUTSCORED_SHARE.name)]
+    plain.sort(key=lambda metric: metric.better == "neither")
     return [*(metric for metric in others if is_drawn and metric.name == DRAW_RATE.name), *plain[:_TABLE_METRICS]]
 
 
@@ -159,12 +161,14 @@ def benchmark_lines(survey: Survey) -> list[str]:
         return []
     show = survey.metrics["score"].show
     spread = f"mean {show(b.mean)}, median {show(b.median)}, from {show(b.minimum)} to {show(b.maximum)}"
-    lines = [
-        f"Its team's score: {spread}."
-        if survey.seats.one_team
-        else f"Its score: {spread}; each game's best averaged {show(b.mean_of_best)}. First alone in {b.first_alone} "
-        f"and tied for first in {b.tied_for_first} of {count(b.episodes, 'game')}."
-    ]
+    if b.with_rivals:
+        places = f"First alone in {b.first_alone} and tied for first in {b.tied_for_first}"
+        best = f"each game's best averaged {show(b.mean_of_best)}"
+        lines = [f"Its score: {spread}; {best}. {places} of {count(b.with_rivals, 'game')}."]
+    elif survey.seats.one_team:
+        lines = [f"Its team's score: {spread}."]
+    else:
+        lines = [f"Its score: {spread}."]
     if b.tail:
         lines.append(
             f"Mean and median disagree because of {listing(f'{id_} ({show(score)})' for id_, score in b.tail)}."
