@@ -17,6 +17,7 @@ from coworld_shared.files import slug, write_file
 from coworld_shared.games.description import FILE_NAME, games_folder, overlay
 from coworld_shared.games.game import Game
 from coworld_shared.games.metrics import Traits
+from coworld_shared.games.rules import NONE
 from coworld_shared.metric import Metric
 from coworld_shared.terminal import printable, shown
 from coworld_warehouse.metrics import built_in_metrics, require_described_metrics
@@ -111,15 +112,18 @@ def write_description(found: Understanding) -> Path:
     path = found.description or games_folder() / slug(found.game).lower() / FILE_NAME
     if path.exists():
         raise InputError(f"{shown(path)} exists already. Edit it.")
-    lines = ["# How this game is understood. Correct what is wrong; a key that is left out keeps its default."]
+    lines = ["# How this game is understood. Correct what is wrong. A key left out, or behind a #, keeps its default."]
     lines.append(f"name = {_toml(found.game)}")
     for fact in found.facts:
-        if fact.key != "failed_when":
-            lines.append(f"{fact.key} = {_toml(fact.rule)}  # {fact.source}")
-        else:  # the conventions look for these whether or not they are stated, and only some games have them
-            lines.append(f"# {fact.key} = {_toml(fact.rule)}")
+        line = f"{fact.key} = {_toml(fact.rule)}  # {fact.source}"
+        lines.append(line if _holds_for_every_game(fact) else f"# {line}")
     write_file(path, printable("\n".join([*lines, _HELP])))
     return path
+
+
+def _holds_for_every_game(fact: Fact) -> bool:
+    """Stating one that does not would change answers: other games may have more seats, more fields or a league."""
+    return fact.rule != NONE and not isinstance(fact.rule, dict) and fact.key != "seats_by"
 
 
 def _toml(value: Any) -> str:

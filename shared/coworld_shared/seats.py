@@ -8,7 +8,6 @@ import numpy as np
 from coworld_shared.episodes.model import Episode
 from coworld_shared.errors import InputError
 from coworld_shared.estimator import ALL, Floats, Indexes, Mask, Tally
-from coworld_shared.games.metrics import SCORE, Traits
 from coworld_shared.games.scoresheet import Measure
 from coworld_shared.metric import Metric
 
@@ -58,12 +57,9 @@ class Seats:
         """The same in words."""
         return "winning" if self.names_winner else "a good score"
 
-    @cached_property
+    @property
     def score_sign(self) -> int:
-        """-1 where less is better."""
-        game = self.episodes[0].game
-        score = next(metric for metric in game.metrics(Traits()) if metric.name == SCORE.name)
-        return score.sign
+        return self.episodes[0].game.score_sign
 
     @cached_property
     def merit(self) -> Floats:

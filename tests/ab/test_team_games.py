@@ -41,6 +41,35 @@ def test_a_collapse_against_one_rival_is_named_and_blocks_a_submission():
     assert "It loses to z:v1 (30% in 40 games)" in cli("survey", "v2").stdout
 
 
+def test_a_dip_against_one_rival_that_could_be_chance_blocks_nothing():
+    gauntlet("v1", {"x:v1": 1, "y:v1": 1, "z:v1": 6}, 20)
+    gauntlet("v2", {"x:v1": 9, "y:v1": 9, "z:v1": 5}, 20)
+    result = cli_json("ab", "compare", "v1", "v2")
+    assert (result["collapses"], result["supports_submission"]) == ([], True)
+
+
+def test_games_that_name_no_winner_among_those_that_do_withhold_a_verdict_on_wins():
+    """The candidate's draws have no `winner`, so it would seem to win every game."""
+    for index in range(40):
+        winner = index % 2
+        write_episode(Path("v1"), index, ["p:v1", "x:v1"], {"scores": [1 - winner, winner], "winner": winner})
+        results = {"scores": [0.5, 0.5]} if winner else {"scores": [1, 0], "winner": 0}
+        write_episode(Path("v2"), index, ["p:v2", "x:v1"], results)
+    result = cli_json("ab", "compare", "v1", "v2")
+    assert result["verdict"] == "inconclusive"
+    assert result["withheld"].startswith("Some games name no winner")
+    assert cli("survey", "v2", "--highlight", "p").stdout.startswith("p:v2 scores 0.75 on average")
+
+
+def test_draws_that_pay_nothing_keep_their_verdict_with_a_caution():
+    for index in range(24):
+        game("v1", index, 1)
+        game("v2", index, None, scores=[0] * 4)
+    result = cli_json("ab", "compare", "v1", "v2")
+    assert result["verdict"] == "regressed"
+    assert any("a game that was never played" in caution for caution in result["cautions"])
+
+
 def test_both_arms_weight_the_cells_alike():
     """Either version beats x and loses to y. The candidate only met x more often."""
     for version, easy in (("v1", 4), ("v2", 16)):

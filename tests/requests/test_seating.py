@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support import cli_json, error_of, load, outside_data, write_episode
+from support import cli, cli_json, error_of, load, outside_data, write_episode
 
 COMPOSE = ("request", "compose", "natural", "--policy", "p:v1", "--league", "Duel")
 
@@ -49,6 +49,9 @@ def rosters(*flags):
         ({"strategy": "team_n", "team_count": 2, "distinct_teammates": True}, [4], ["pxyz"]),
         ({"strategy": "clone_fill"}, [3], ["ppp"]),
         ({"strategy": "variable_seat", "seat_count_min": 2, "seat_count_max": 4}, [None], ["px", "pxy", "pxyz"]),
+        ({"seat_count_min": 2, "seat_count_max": 4, "seat_count_weights": [0, 1, 2]}, [None], ["pxy", "pxyz", "pxyz"]),
+        ({"strategy": "scaling_roster", "seat_rungs": [2, 3, 8]}, [None], ["pxy"]),
+        ({"strategy": "scaling_roster", "seat_rungs": [2, 3], "rotate_seat_rungs": True}, [None], ["px", "pxy"]),
         ({"strategy": "random_fill", "variant_rotation": ["v1", "v0", "v1"]}, [2, 3], ["pxy", "px", "pxy"]),
     ],
 )
@@ -66,6 +69,18 @@ def test_fillers_pad_a_thin_field_and_seeds_keep_their_seats(league):
     assert rosters() == ["pxyzff"]
     league({}, seed_policy_number=1, seed_policy_version_ids=["e0000000-0000-0000-0000-000000000000"])
     assert rosters() == ["pxye"]
+
+
+def test_each_rival_is_our_ally_in_turn(league):
+    league({"strategy": "team_n", "team_count": 4, "allied_teams": [[0, 2], [1, 3]]})
+    assert sorted(roster[roster.index("P") - 2] for roster in rosters()) == list("XXXXYYYYZZZZ")
+
+
+def test_what_is_unlike_the_league_is_said(league):
+    league({"strategy": "clone_fill", "seat_count": 3})
+    assert "although the league seats 3" in cli(*COMPOSE, "--out", "a").stdout
+    league({"strategy": "team_pair"})
+    assert "not a multiple of 6" in cli(*COMPOSE, "-n", 8, "--out", "b").stderr
 
 
 def test_flags_override_it(league):

@@ -50,6 +50,14 @@ ALONE = [0, 1, 2, 3]
         ),
         ({"winner": 0, "team_scores": [3, 7]}, ("wwll", [0, 0, 2, 2])),
         ({"winner": "wolf", "roles": ["sheep", "wolf", "sheep", "sheep"]}, ("lwll", [0, 1, 0, 0])),
+        ({"winner": 3, "team": [1, 2, 3, 4]}, ("lllw", ALONE)),
+        ({"winner": 1, "team": ["red", "red", "blue", "blue"]}, ("llww", [0, 0, 2, 2])),
+        ({"winner": 1, "team": ["red", "red", "blue", "blue"], "scores": [1, 1, 0, 0]}, ("wwll", [0, 0, 2, 2])),
+        ({"winner": 1, "team": ["red", "red", "blue", "blue"], "scores": [1] * 4}, ("----", [0, 0, 2, 2])),
+        ({"winner": 0, "names": ["b:v1", "a:v1", "c:v1", "d:v1"], "scores": [9, 0, 0, 0]}, ("lwll", ALONE)),
+        ({"winner": 3, "score": 4}, ("lllw", ALONE)),
+        ({"winner_slot": None, "winner": "red", "team": RED_BLUE}, ("wlwl", [0, 1, 0, 1])),
+        ({"win": False}, ("llll", [0] * 4)),
         ({"winner": "somebody else"}, ("----", ALONE)),
         ({"roles": ["juror"] * 4}, ("----", ALONE)),
         ({"outcome": [1, 0.5, 0.5, 0]}, ("wddl", ALONE)),
@@ -132,9 +140,9 @@ def test_a_description_corrects_the_answer_by_version_and_the_warehouse_follows(
     assert "names no winner" in cli("survey", "games").stdout
     file = Path(cli_json("game", "games", "--init")["description"])
     assert "exists already" in error_of("game", "games", "--init", code=2)
-    text = file.read_text().replace('teams = "none"', "teams = { red = [0, 1], blue = [2, 3] }")
+    text = file.read_text().replace('# teams = "none"', "teams = { red = [0, 1], blue = [2, 3] }")
     text = text.replace(
-        '\nwinner = "none"', '\nwinner = "ended"\ndraw_when = ["clock"]\nfailed_when = { ended = ["bug"] }'
+        '\n# winner = "none"  #', '\nwinner = "ended"\ndraw_when = ["clock"]\nfailed_when = { ended = ["bug"] }  #'
     )
     describe(text + '[versions."2.*"]\nwinner = "most scores"\n', "utf-16")
     cli("build", "games", "--out", "w")
@@ -182,3 +190,49 @@ def test_a_target_a_direction_and_sql_beside_the_description():
     surveyed = cli_json("survey", "v1", "--metric", "mine")
     assert surveyed["policies"][0]["metrics"]["mine"]["value"] == 7
     assert cli_json("query", surveyed["warehouse"], "--recipe", "mine")["rows"] == [{"n": 12}]
+
+
+def test_a_list_of_dead_seats_follows_the_order_of_the_results():
+    episode = one({"names": ["b:v1", "a:v1", "c:v1", "d:v1"], "deadSeats": [0]})
+    assert [seat.policy for seat in episode.seats if seat.at_fault] == ["b:v1"]
+
+
+@pytest.mark.parametrize(
+    ("teams", "words"),
+    [
+        ("{ red = [0, 1], blue = [1, 2, 3] }", "has a slot twice"),
+        ("{ red = [1, 2], blue = [3, 4] }", "leaves seats without a team"),
+        ('"3 blocks"', "leaves seats without a team"),
+        ('"ticks"', "leaves seats without a team"),
+        ('"ticks blocks"', "leaves seats without a team"),
+    ],
+)
+def test_teams_that_fit_no_game_are_an_error(teams, words):
+    one({"ticks": 900})
+    describe(f"name = 'dual'\nteams = {teams}")
+    assert f"game.toml, line 2: `teams` {words}" in error_of("game", "games", code=2)
+
+
+def test_where_less_is_better_the_lowest_score_comes_first():
+    describe("[metrics.score]\nbetter = 'lower'")
+    one({"ticks": 900})
+    found = cli_json("survey", "games", "--highlight", "a:v1")
+    assert (found["benchmark"]["first_alone"], found["watch"]) == (1, [])
+    cli("build", "games", "--out", "w")
+    shares = "SELECT metric, numerator FROM seat_metrics WHERE slot = 0 AND metric IN ('win_rate', 'outscored_share')"
+    assert dict(asker("w")(shares)) == {"win_rate": 1, "outscored_share": 1}
+
+
+def test_a_warehouse_says_when_its_description_has_changed():
+    one({"ticks": 900})
+    cli("build", "games", "--out", "w")
+    describe('teams = "2 blocks"')
+    assert "is not the one that judged 1 episode" in cli("query", "w", "SELECT 1").stderr
+    cli("build", "games", "--out", "w")
+    assert cli("query", "w", "SELECT 1").stderr == ""
+
+
+def test_an_unedited_description_changes_nothing_for_other_games():
+    one({"ticks": 900})
+    cli("game", "games", "--init")
+    assert summary(one({"winner": "red", "team": RED_BLUE})) == ("wlwl", [0, 1, 0, 1])

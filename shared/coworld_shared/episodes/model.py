@@ -21,6 +21,8 @@ NEVER = datetime.min.replace(tzinfo=UTC)
 AWAITED = frozenset({"unfinished", "still_downloading"})
 """Exclusions that time will lift."""
 
+_FEW_UNKNOWN = 0.02
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Episode(Scoresheet):
@@ -112,11 +114,26 @@ class EpisodeSet:
         if not self.usable:
             raise InputError(f"No usable episode in {self.source}: {self.accounting}. Fetch or request more.")
 
+    @property
+    def unknown_winners(self) -> int:
+        """How many usable games have results that name no winner, although others' do."""
+        with_results = [episode for episode in self.usable if episode.results]
+        unknown = sum(not any(seat.result for seat in episode.seats) for episode in with_results)
+        return unknown if unknown < len(with_results) else 0
+
+    @property
+    def distorts_wins(self) -> bool:
+        """Such games are seldom a fair sample: they may be the draws, or one side's wins."""
+        return self.unknown_winners > _FEW_UNKNOWN * len(self.usable)
+
     def cautions(self) -> list[str]:
         """What a reader should know before trusting figures that pool these episodes."""
         usable = self.usable
         notes = Counter(caution for episode in usable for caution in episode.cautions)
         lines = [f"{count(number, 'episode')}: {caution}" for caution, number in notes.items()]
+        if self.unknown_winners:
+            games = count(self.unknown_winners, "episode")
+            lines.append(f"{games}: the results name no winner, although others do. win_rate leaves them out.")
         for what, values in (
             ("game versions", Counter(episode.game_version for episode in usable if episode.game_version)),
             ("scoring rules", Counter(episode.scoring for episode in usable if episode.scoring)),

@@ -14,16 +14,18 @@ from coworld_shared.episodes.model import NEVER, Episode, EpisodeSet
 from coworld_shared.episodes.records import Index
 from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.files import in_its_checkout
-from coworld_shared.games.game import UNMATCHED_NAMES
+from coworld_shared.games.game import UNMATCHED_NAMES, Game
 from coworld_shared.games.registry import Registry
 from coworld_shared.games.results import Results
-from coworld_shared.games.rules import Outcome, fields_named
+from coworld_shared.games.rules import Outcome, fields_named, gives_teams
 from coworld_shared.games.scoresheet import Seat
 from coworld_shared.platform.models import EpisodeRow, Json, Participant
 from coworld_shared.replays import find_replay, named_game, summarise_replay
 
 _PATHS_LOOKED_AROUND = 8
 """For a manifest. A shell's pattern can give thousands, which then share their surroundings."""
+
+_NO_TEAMS = ("teams", "")
 
 
 def read_episodes(*paths: Path | str) -> EpisodeSet:
@@ -79,11 +81,12 @@ def _refuse_fields_that_all_lack(episodes: Sequence[Episode]) -> None:
     for game, lacking in by_game.items():
         for key, name in sorted(frozenset.intersection(*lacking)):
             description = game.stated_in(key)
-            if description and not description.is_built_in:
-                raise InputError(
-                    f"{description.place(key, name)}: `{key}` names the field `{name}`, which none of these "
-                    f"{len(lacking)} results has. Correct it, or take it out."
-                )
+            if description is None or description.is_built_in:
+                continue
+            fault = f"names the field `{name}`, which none of these {len(lacking)} results has"
+            if (key, name) == _NO_TEAMS:
+                fault = f"leaves seats without a team in all these {len(lacking)} games; slots count from 0"
+            raise InputError(f"{description.place(key, name)}: `{key}` {fault}. Correct it, or take it out.")
 
 
 def _local_id(found: EpisodeFiles) -> str:
@@ -198,11 +201,13 @@ def _judged(episode: Episode, row: EpisodeRow, results: Json | None) -> Episode:
         cautions.append("no episode row, so seats are named by slot.")
     if outcome.at_fault and not outcome.failure:
         cautions.append("a seat stopped playing, and the game was scored all the same. See ops_fail_rate.")
-    seats = _seats(seating, outcome, names_winner=episode.game.names_winner or any(outcome.results))
+    seats = _seats(seating, outcome, episode.game)
     by_side = defaultdict(list)
     for seat, score in zip(seats, outcome.scores, strict=True):
-        by_side[seat.side].append(score)
+        by_side[seat.side].append(episode.game.score_sign * score)
     lacking = frozenset(entry for entry in fields_named(episode.game.stated) if not played.has(entry[1]))
+    if not (lacking or gives_teams(episode.game.stated, outcome)):
+        lacking = frozenset([_NO_TEAMS])
     return replace(
         episode,
         seats=seats,
@@ -216,9 +221,10 @@ def _judged(episode: Episode, row: EpisodeRow, results: Json | None) -> Episode:
     )
 
 
-def _seats(seating: Sequence[Participant], outcome: Outcome, *, names_winner: bool) -> tuple[Seat, ...]:
-    best = max(outcome.scores)
-    is_contested = best > min(outcome.scores)
+def _seats(seating: Sequence[Participant], outcome: Outcome, game: Game) -> tuple[Seat, ...]:
+    names_winner = game.names_winner or any(outcome.results)
+    best = max(outcome.scores) if game.score_sign > 0 else min(outcome.scores)
+    is_contested = len(set(outcome.scores)) > 1
     seats = []
     for slot, who in enumerate(seating):
         score = outcome.scores[slot]

@@ -9,7 +9,7 @@ from coworld_shared.platform.ladder import Ladder
 FAILURES = ["fault", "sim_fault", "host_error", "forfeit"]
 _REASONS = ("reason", "end_reason", "endReason", "endRule", "ending")
 _WINNING_SLOT = ("winner_slot", "winnerSlot")
-_SHARED_SCORES = ("teamScore", "team_score", "sharedScore", "shared_score", "score", "teamDelivered")
+_SHARED_SCORES = ("teamScore", "team_score", "sharedScore", "shared_score", "teamDelivered")
 
 
 def conventions(results: Results, ladder: Ladder | None) -> Rules:
@@ -37,18 +37,31 @@ def _first(names: Iterable[str]) -> str | None:
 
 def _teams(results: Results, roles: str | None) -> str | None:
     listed = _first(filter(results.by_seat, ("team", "teams", "players.team", "config.slots.team")))
-    if listed and any(map(results.has, _WINNING_SLOT)):  # one seat wins, so its `team` is only a colour
+    if listed and _winner_field(results) in _WINNING_SLOT:  # one seat wins, so its `team` is only a colour
         return NONE
     if listed:
         return listed
     if isinstance(results.get("team_scores"), list):
         return "team_scores blocks"
-    if results.seats > 1 and any(is_number(results.get(name)) for name in _SHARED_SCORES):
+    if results.seats > 1 and _is_one_team(results):
         return ONE_TEAM
     dealt = [plain(role) for role in results.by_seat(roles) or []] if roles else []
     winner = results.get("winner")
     nobody_of_a_role = plain(winner) in NOBODY and len(set(dealt)) < len(dealt)
     return BY_ROLE if isinstance(winner, str) and (plain(winner) in dealt or nobody_of_a_role) else None
+
+
+def _is_one_team(results: Results) -> bool:
+    if isinstance(results.get("win"), bool) or any(is_number(results.get(name)) for name in _SHARED_SCORES):
+        return True
+    # Rivals' games can have a lone `score` too: the winner's.
+    return is_number(results.get("score")) and len(set(results.scores)) == 1 and not _winner_field(results)
+
+
+def _winner_field(results: Results) -> str | None:
+    """Of several, one that is not null."""
+    present = list(filter(results.has, (*_WINNING_SLOT, "winner")))
+    return _first(name for name in present if results.get(name) is not None) or _first(present)
 
 
 def _teams_of_the_league(seats: int, ladder: Ladder | None) -> dict[str, list[int]] | None:
@@ -63,8 +76,7 @@ def _winner(results: Results, teams: object) -> str | None:
         return _winner_of_a_row(results) if teams == "config.slots.team" else None
     if isinstance(results.get("win"), bool) or _holds_only(results, "win", (0, 1)):
         return "win"
-    named = _first(filter(results.has, (*_WINNING_SLOT, "winner")))
-    return named or ("outcome" if _holds_only(results, "outcome", (0, 0.5, 1)) else None)
+    return _winner_field(results) or ("outcome" if _holds_only(results, "outcome", (0, 0.5, 1)) else None)
 
 
 def _winner_of_a_row(results: Results) -> str | None:

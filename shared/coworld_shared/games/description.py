@@ -32,7 +32,7 @@ class Description:
 
     def describes(self, game: str) -> bool:
         own = self.path.stem if self.is_built_in else self.path.parent.name
-        names = [self.document.get("name", own), *self.document.get("also_called", ())]
+        names = [own, self.document.get("name", own), *self.document.get("also_called", ())]
         return plain_name(game) in map(plain_name, names)
 
     def rules(self, version: str | None, variant: str | None) -> Rules:
@@ -94,4 +94,10 @@ def _read(path: Path) -> Description:
     problems = document_problems(document, schema, text)
     if problems:
         raise InputError("\n  ".join([f"{shown(path)} is not a valid description of a game.", *problems[:10]]))
-    return Description(path, document, text)
+    description = Description(path, document, text)
+    for layer in (document, *document.get("versions", {}).values(), *document.get("variants", {}).values()):
+        teams = layer.get("teams")
+        slots = [slot for own in teams.values() for slot in own] if isinstance(teams, dict) else []
+        if len(set(slots)) < len(slots):
+            raise InputError(f"{description.place('teams')}: `teams` has a slot twice. Give each to one team.")
+    return description

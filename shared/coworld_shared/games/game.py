@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar
 
 from coworld_shared.errors import InputError
@@ -62,6 +62,11 @@ class Game:
     def is_self_play(self) -> bool:
         """Its league puts one entrant in every seat."""
         return self.published.ladder is not None and self.published.ladder.clones
+
+    @cached_property
+    def score_sign(self) -> int:
+        """-1 where less is better."""
+        return next(metric.sign for metric in self.metrics(Traits()) if metric.name == self.score.name)
 
     @classmethod
     def is_called(cls, coworld_name: str) -> bool:
@@ -156,14 +161,16 @@ class Game:
 
     def moments(self, sheet: Scoresheet, ours: Sequence[Seat]) -> Iterator[Moment]:
         """Why this usable episode is worth watching, for the policy in `ours`, as far as its results can say."""
-        own = max(seat.score or 0.0 for seat in ours)
-        best = max((seat.score or 0.0 for seat in sheet.seats if seat.side != ours[0].side), default=own)
+        best_of = max if self.score_sign > 0 else min
+        own = best_of(seat.score or 0.0 for seat in ours)
+        best = best_of((seat.score or 0.0 for seat in sheet.seats if seat.side != ours[0].side), default=own)
+        behind = self.score_sign * (best - own)
         if ours[0].result == "loss":
-            yield Moment("loss", 0.5 + 0.4 * _squashed(best - own), f"It lost, with a score of {own:g}.")
+            yield Moment("loss", 0.5 + 0.4 * _squashed(behind), f"It lost, with a score of {own:g}.")
         elif ours[0].result == "draw":
             yield Moment("draw", 0.4, f"It drew, with a score of {own:g}.")
-        elif ours[0].result is None and best > own:
-            yield Moment("outscored", 0.8 * _squashed(best - own), f"It scored {own:g}, and the best rival {best:g}.")
+        elif ours[0].result is None and behind > 0:
+            yield Moment("outscored", 0.8 * _squashed(behind), f"It scored {own:g}, and the best rival {best:g}.")
         played_for, turns = ours[0].fallbacks
         if played_for and turns:
             yield Moment(

@@ -20,6 +20,13 @@ class Results:
     config: Json
     players: Sequence[Collection[str]] = ()
     """For each slot, the names by which the results may call whoever sat there."""
+    order: Sequence[int] = ()
+    """Set once the lists have been put in the order of the seats."""
+
+    @property
+    def places(self) -> Sequence[int]:
+        """For each slot, its place in the results as the game wrote them."""
+        return self.order or range(self.seats)
 
     @property
     def seats(self) -> int:
@@ -82,7 +89,7 @@ class Results:
             values = self.by_seat(field)
             if values is not None:
                 document[field] = [values[place] for place in order]
-        return replace(self, scores=[self.scores[place] for place in order], document=document)
+        return replace(self, scores=[self.scores[place] for place in order], document=document, order=order)
 
 
 def is_number(value: object) -> bool:

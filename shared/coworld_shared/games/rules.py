@@ -79,10 +79,16 @@ def apply(rules: Rules, results: Results, outcome: Outcome) -> Outcome:
         if value is not None and value in values and not outcome.failure:
             outcome = replace(outcome, failure=value if isinstance(value, str) else name)
     if "dead_seats" in rules:
-        outcome = replace(outcome, at_fault=_slots(results.get(rules["dead_seats"]), results.seats))
+        outcome = replace(outcome, at_fault=_slots(results.get(rules["dead_seats"]), results))
     if "fallbacks" in rules:
         outcome = replace(outcome, fallbacks=_fallbacks(rules, results))
     return outcome
+
+
+def gives_teams(rules: Rules, outcome: Outcome) -> bool:
+    """Whether a rule on teams fitted this game. Slots by team must leave no seat out."""
+    rule = rules.get("teams", NONE)
+    return all(outcome.teams) if isinstance(rule, dict) else rule == NONE or any(outcome.teams)
 
 
 def stats_in(results: Results, rules: Rules) -> dict[str, list[float | None]]:
@@ -139,8 +145,9 @@ def _teams(rule: str | list[str] | dict[str, list[int]], results: Results, roles
     layout = _LAYOUT.fullmatch(rule) if isinstance(rule, str) else None
     if layout is None:
         return _labels(rule, results)
-    teams = int(layout[1]) if layout[1].isdecimal() else len(results.get(layout[1]) or ())
-    if not teams or results.seats % teams:
+    counted = int(layout[1]) if layout[1].isdecimal() else results.get(layout[1])
+    teams = len(counted) if isinstance(counted, list) else counted
+    if type(teams) is not int or teams < 1 or results.seats % teams:
         return [None] * results.seats
     return [str(team) for team in team_of_each_seat(results.seats, teams, blocks=layout[2] == "blocks")]
 
@@ -158,7 +165,7 @@ def _with_winner(rules: Rules, results: Results, outcome: Outcome) -> Outcome:
     elif rule != NONE and results.has(rule):
         points = _points_by_field(rule, results, outcome, rules.get("draw_when", ()))
         if points is None:
-            what = f"`{rule}` is {str(results.get(rule))[:40]!r}, which is no seat, team or role"
+            what = f"`{rule}` is {str(results.get(rule))[:40]!r}, which is not plainly one seat, team or role"
             outcome = replace(outcome, cautions=(*outcome.cautions, f"{what}, so the winner is unknown."))
     if points is None:
         return replace(outcome, results=[None] * results.seats)
@@ -199,23 +206,45 @@ def _points_by_field(name: str, results: Results, outcome: Outcome, draws: Seque
     if plain(value) in (*NOBODY, *map(plain, draws)):
         return [0.0] * results.seats
     sides = [team or slot for slot, team in enumerate(outcome.teams)]
-    slots = list(range(results.seats))
-    by_group = [] if "slot" in name.casefold() else [outcome.teams, outcome.roles]
-    for labels in (*by_group, slots, results.by_seat("names") or []):
-        named = {sides[slot] for slot, label in enumerate(labels) if plain(label) == plain(value)}
-        if named:
-            return [float(side in named) for side in sides]
-    return None
+    readings = _readings(name, value, results, outcome)
+    if len(readings) > 1:  # a number can be a slot or a team, and then the scores have to tell which
+        by_score = _points_by_most("scores", results, outcome.teams) or []
+        best = {side for side, points in zip(sides, by_score, strict=False) if points == 1}
+        readings = [reading for reading in readings if reading == best]
+    return [float(side in readings[0]) for side in sides] if readings else None
 
 
-def _slots(value: Any, seats: int) -> frozenset[int]:
-    """From a flag for each seat, or a list of slots."""
+def _readings(name: str, value: object, results: Results, outcome: Outcome) -> list[set[str | int]]:
+    """The different sets of sides that the winner's field could mean."""
+    sides = [team or slot for slot, team in enumerate(outcome.teams)]
+
+    def named_in(labels: Sequence[object]) -> set[str | int]:
+        return {sides[slot] for slot, label in enumerate(labels) if plain(label) == plain(value)}
+
+    possible: list[Sequence[object]] = [range(results.seats), results.places, results.by_seat("names") or []]
+    if "slot" not in name.casefold():
+        for labels in (outcome.teams, outcome.roles):
+            is_a_group = len(set(labels)) < len(labels)
+            if is_a_group and named_in(labels):
+                return [named_in(labels)]
+            possible.append(labels)
+        in_order = list(dict.fromkeys(sides))
+        possible.append([in_order.index(side) for side in sides])
+    readings = []
+    for reading in map(named_in, possible):
+        if reading and reading not in readings:
+            readings.append(reading)
+    return readings
+
+
+def _slots(value: Any, results: Results) -> frozenset[int]:
+    """From a flag for each seat, or a list of places in the results."""
     if not isinstance(value, list):
         return frozenset()
-    are_flags = len(value) == seats and all(entry in (0, 1) for entry in value)
+    are_flags = len(value) == results.seats and all(entry in (0, 1) for entry in value)
     if are_flags:
         return frozenset(slot for slot, flag in enumerate(value) if flag)
-    return frozenset(slot for slot in value if type(slot) is int)
+    return frozenset(slot for slot, place in enumerate(results.places) if place in value)
 
 
 def _fallbacks(rules: Rules, results: Results) -> list[Fraction]:

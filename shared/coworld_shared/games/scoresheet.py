@@ -46,7 +46,7 @@ class Scoresheet:
     files: tuple[Blob, ...] = ()
     """The replay, traces and events."""
     side_scores: Mapping[str | int, float] = field(default_factory=dict)
-    """The mean score of each side's seats."""
+    """The mean score of each side's seats, negated where less is better."""
 
 
 Measure = Callable[[Scoresheet, Seat], Fraction | None]

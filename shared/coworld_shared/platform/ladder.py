@@ -1,8 +1,11 @@
 """How a league seats its entrants and ranks them: its `settings.ladder`."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
+
+_MOST_REPEATS = 6
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,9 @@ class Ladder:
     clones: bool = False
     """One entrant holds every seat."""
     seat_counts: tuple[int, ...] = ()
-    """Where the game's config fixes none."""
+    """Where the game's config fixes none. Repeats weight the mix."""
+    only_the_largest: bool = False
+    """It plays the largest of those tables that its entrants can fill."""
     variants: tuple[str, ...] = ()
     """The rotation. Repeats weight the mix."""
     variants_by_seats: dict[int, tuple[str, ...]] = field(default_factory=dict)
@@ -48,6 +53,7 @@ class Ladder:
             allied_teams=tuple(tuple(map(int, side)) for side in scheduler.get("allied_teams") or ()),
             clones=strategy == "clone_fill",
             seat_counts=_seat_counts(scheduler),
+            only_the_largest=strategy == "scaling_roster" and not scheduler.get("rotate_seat_rungs"),
             variants=tuple(scheduler.get("variant_rotation") or ()),
             variants_by_seats={int(seats): tuple(variants) for seats, variants in by_seats.items()},
             fillers=tuple(league.get("filler_policy_version_ids") or ()) if pads_with_fillers else (),
@@ -62,7 +68,7 @@ class Ladder:
             holders = "held by one entrant" if self.whole_teams else "of different entrants"
             seating = f"{self.teams} teams {'in blocks' if self.blocks else 'that take slots in turn'}, each {holders}"
         if self.seat_counts:
-            seating += f", at tables of {', '.join(map(str, self.seat_counts))}"
+            seating += f", at tables of {', '.join(map(str, dict.fromkeys(self.seat_counts)))}"
         if self.variants:
             seating += f", on the variants {', '.join(self.variants)}"
         best = "lowest" if self.lowest_is_best else "highest"
@@ -91,5 +97,13 @@ def team_of_each_seat(seats: int, teams: int, *, blocks: bool) -> list[int]:
 
 def _seat_counts(scheduler: Mapping[str, Any]) -> tuple[int, ...]:
     if scheduler.get("seat_count_min") and scheduler.get("seat_count_max"):
-        return tuple(range(int(scheduler["seat_count_min"]), int(scheduler["seat_count_max"]) + 1))
+        sizes = range(int(scheduler["seat_count_min"]), int(scheduler["seat_count_max"]) + 1)
+        repeats = _repeats(scheduler.get("seat_count_weights") or [1] * len(sizes))
+        return tuple(size for size, times in zip(sizes, repeats, strict=False) for _ in range(times))
     return tuple(map(int, scheduler.get("seat_rungs") or filter(None, [scheduler.get("seat_count")])))
+
+
+def _repeats(weights: Sequence[float]) -> list[int]:
+    """Small whole numbers in about the same proportions."""
+    scaled = [round(_MOST_REPEATS * weight / (max(weights) or 1)) for weight in weights]
+    return [times // (math.gcd(*scaled) or 1) for times in scaled]

@@ -13,7 +13,7 @@ from coworld_shared.episodes.assumptions import assumptions
 from coworld_shared.episodes.model import EpisodeSet
 from coworld_shared.errors import CoworldError, InputError
 from coworld_shared.estimator import ALL
-from coworld_shared.games.metrics import DRAW_RATE, OUTSCORED_SHARE, SCORE, TOP_SCORE
+from coworld_shared.games.metrics import DRAW_RATE, OUTSCORED_SHARE, SCORE, TOP_SCORE, WIN_RATE
 from coworld_shared.metric import Metric
 from coworld_shared.words import listing
 from coworld_survey.failures import causes
@@ -66,6 +66,8 @@ def compare(base: Arm, cand: Arm, terms: Terms) -> Comparison:
     unlike = mismatches(base, cand)
     if not terms.accept_mismatch:
         judged = _unless_mismatched(judged, target, unlike)
+    if everything.distorts_wins:
+        judged = _without_wins(judged, target)
     arms = {"baseline": base, "candidate": cand}
     differences = [f"The arms differ in {mismatch.what}: {mismatch.detail}." for mismatch in unlike]
     means_top_score = target.name == TOP_SCORE.name and not base.seats(SCORE).names_winner and bool(base.played)
@@ -153,6 +155,15 @@ def _unless_mismatched(judged: Judgement, target: Metric, unlike: list[Mismatch]
         return judged
     why = f"The arms also differ in {listing(mismatch.what for mismatch in grave)}, which could explain the gain."
     deltas = [replace(d, verdict="inconclusive") if d.metric == target.name else d for d in judged.deltas]
+    return Judgement("inconclusive", judged.main, deltas, why)
+
+
+def _without_wins(judged: Judgement, target: Metric) -> Judgement:
+    of_results = (WIN_RATE.name, DRAW_RATE.name)
+    deltas = [replace(d, verdict="inconclusive") if d.metric in of_results else d for d in judged.deltas]
+    if target.name not in of_results:
+        return replace(judged, deltas=deltas)
+    why = "Some games name no winner. Say who wins in a game.toml (`game --init`), or use --target score."
     return Judgement("inconclusive", judged.main, deltas, why)
 
 

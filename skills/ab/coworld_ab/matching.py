@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from math import sqrt
 
@@ -76,6 +77,12 @@ def _all_zero(episode: Episode, ours: Sequence[Seat]) -> Iterator[str]:
         yield "every count of every seat was 0, so nobody may have played"
 
 
+def _scored_zero(episode: Episode, ours: Sequence[Seat]) -> Iterator[str]:
+    """The games that `_all_zero` lets pass. They are the policy's doing, unless the reader knows better."""
+    if not (any(seat.score for seat in episode.seats) or any(_all_zero(episode, ours))):
+        yield "every seat scored 0, which a draw or a poor game can pay, but so does a game that was never played"
+
+
 # The flag says whether the trait is fixed by a request, so that any difference at all is worth a word.
 _CHECKS: dict[str, tuple[Traits, bool]] = {
     "game version": (lambda e, ours: e.game_version and [f"version {e.game_version}"], True),
@@ -93,6 +100,8 @@ _CHECKS: dict[str, tuple[Traits, bool]] = {
 
 def mismatches(base: Arm, cand: Arm) -> list[Mismatch]:
     found = [mismatch for what, check in _CHECKS.items() for mismatch in _compare(what, *check, base, cand)]
+    zeros = _compare("games that paid nothing", _scored_zero, False, base, cand)
+    found += [replace(mismatch, could_explain=False) for mismatch in zeros]
     times = [[episode.created_at for episode, _ in arm.played if episode.created_at] for arm in (base, cand)]
     if all(times) and (apart := max(map(min, times)) - min(map(max, times))) > _APART:
         # With one frozen roster and one game version there is little left that time could change.

@@ -12,6 +12,7 @@ from coworld_shared.episodes.model import AWAITED, Episode, EpisodeSet
 from coworld_shared.errors import CoworldError
 from coworld_shared.files import data_dir, locked, name_after
 from coworld_shared.progress import Advance, note, silent
+from coworld_warehouse.described import described_otherwise, description_digests
 from coworld_warehouse.diagnosis import diagnose, mismatch_warning
 from coworld_warehouse.manifest import EpisodeRecord
 from coworld_warehouse.metrics import definitions_digest
@@ -75,6 +76,7 @@ def build(
             _build(store, jobs, settings, workers or Workers(1), advance)
         outdated = _outdated(store, ready)
         _judge_again(store, outdated)
+        _note_descriptions(store, ready)
         if outdated or store.is_unpublished or (store.batches and records_before.keys() != store.records.keys()):
             store.publish()
         elif records_before != store.records or requested_before != store.requested:
@@ -85,7 +87,8 @@ def build(
     reasons = [None if record.status == "ok" else record.status for record in records]
     reasons += [episode.excluded for episode in episodes.episodes if episode.excluded in AWAITED]
     accounting = Accounting.of(reasons, episodes.requested)
-    return Built(folder, accounting, records, len(jobs), diagnose(ready, records), len(store.records))
+    warnings = diagnose(ready, records) + described_otherwise(store.records.values())
+    return Built(folder, accounting, records, len(jobs), warnings, len(store.records))
 
 
 def is_built(episodes: EpisodeSet, folder: Path, settings: Settings) -> bool:
@@ -118,6 +121,14 @@ def _outdated(store: Store, episodes: list[Episode]) -> dict[str, list[Episode]]
         if record.status == "ok" and record.metrics != definitions_digest(episode.game):
             outdated[record.batch].append(episode)
     return outdated
+
+
+def _note_descriptions(store: Store, episodes: list[Episode]) -> None:
+    digests = description_digests({episode.game_name for episode in episodes})
+    for episode in episodes:
+        described = (episode.game_name, digests[episode.game_name])
+        if store.records[episode.id].described != described:
+            store.records[episode.id] = replace(store.records[episode.id], described=described)
 
 
 def _judge_again(store: Store, outdated: dict[str, list[Episode]]) -> None:

@@ -36,6 +36,8 @@ class EpisodeRecord:
     """None if no setting could change its rows."""
     metrics: str | None = None
     """A digest of the definitions by which its rows of `episode_players` and `seat_metrics` were made."""
+    described: tuple[str, str] | None = None
+    """Its game's name, and a digest of the user's description of that game when it was last built."""
 
     @property
     def has_events(self) -> bool:

@@ -27,6 +27,11 @@ class Composed:
     bodies: dict[str, list[Json]]
     """For each subject, by the same key: a valid body for each cell that gets an episode."""
 
+    @property
+    def is_uneven(self) -> bool:
+        bodies = next(iter(self.bodies.values()))
+        return sum(body["num_episodes"] for body in bodies) % len(self.seating.cells) > 0
+
 
 def compose(client: Client, kind: str, subjects: dict[str, str], brief: Brief, title: str | None = None) -> Composed:
     labels = {key: policy_version(client, typed).label for key, typed in subjects.items()}

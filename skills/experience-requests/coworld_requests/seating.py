@@ -51,8 +51,12 @@ def seat(arena: Arena, brief: Brief, rivals: Rivals, kind: str) -> Seating:
         raise InputError(
             "In self-play our policy has every seat. Drop the flags that pick opponents, or pass --seating solo."
         )
+    if ladder.only_the_largest and ladder.seat_counts:
+        ladder = _at_one_table(ladder, brief.seats + len(rivals.best_first))
     cells: list[Cell] = []
     for table, seats in _tables(arena, brief, ladder, kind):
+        if ladder.seat_counts and seats not in ladder.seat_counts:
+            basis = f"with the variant's {seats} seats, although the league seats {listing(set(ladder.seat_counts))}"
         if brief.seats > seats:
             raise InputError(f"--seats is {brief.seats}, but {arena.coworld.name} has only {seats} seats.")
         holds_a_team = ladder.whole_teams and brief.seats in (1, seats // ladder.teams) and not brief.role
@@ -82,6 +86,13 @@ def _ladder(arena: Arena, brief: Brief, kind: str) -> tuple[Ladder, str]:
     raise InputError(
         f"--seating takes league, solo, self-play, or teams such as 2-blocks or 4-interleaved, not {typed}."
     )
+
+
+def _at_one_table(ladder: Ladder, entrants: int) -> Ladder:
+    fitting = [seats for seats in ladder.seat_counts if seats <= entrants]
+    seats = max(fitting, default=min(ladder.seat_counts))
+    variants = {size: own for size, own in ladder.variants_by_seats.items() if size == seats}
+    return replace(ladder, seat_counts=(seats,), variants_by_seats=variants)
 
 
 def _tables(arena: Arena, brief: Brief, ladder: Ladder, kind: str) -> Iterator[tuple[Arena, int]]:
@@ -150,13 +161,20 @@ def _gauntlet(table: Arena, brief: Brief, seats: int, rivals: Rivals, ladder: La
     field = rivals.best_first
     if not (brief.opponents or brief.top):
         field = field[: max(_GAUNTLET, others)]
-    lineups = [rivals.padded(field, others)]
-    if len(field) > others:  # each rival leads one line-up
+    if len(field) <= others:
+        field = rivals.padded(field, others)
+    lineups = [field]
+    if len(field) > others or ladder.allied_teams:  # each rival leads one line-up, and so each is our ally in turn
         lineups = [(field[first:] + field[:first])[:others] for first in range(len(field))]
+    side_of = dict(zip(team_of, ladder.sides(seats), strict=True))
     for lineup in lineups:
         for ours in range(ladder.teams):
             holders = {(ours + 1 + n) % ladder.teams: {"policy_ref": label} for n, label in enumerate(lineup)}
             roster = [(holders.get(team), slot) for slot, team in enumerate(team_of)]
             slots = [slot for slot, team in enumerate(team_of) if team == ours]
             where = f"{count(len(slots), 'slot')} ({', '.join(map(str, slots))})"
-            yield Cell(table, roster, f"{table.variant}: ours in {where}, against {listing(lineup)}", brief.overrides)
+            allies = [holder["policy_ref"] for team, holder in holders.items() if side_of[team] == side_of[ours]]
+            enemies = [holder["policy_ref"] for team, holder in holders.items() if side_of[team] != side_of[ours]]
+            if allies:
+                where += f", allied with {listing(allies)}"
+            yield Cell(table, roster, f"{table.variant}: ours in {where}, against {listing(enemies)}", brief.overrides)

@@ -68,6 +68,7 @@ def query(
     if warehouse is None or (sql is None) == (recipe is None):
         raise InputError("Give a warehouse, and either SQL or --recipe NAME. --recipes and --schema say what there is.")
     from coworld_warehouse import output
+    from coworld_warehouse.described import described_otherwise
     from coworld_warehouse.query import Warehouse
     from coworld_warehouse.recipes import bind, find_recipe
 
@@ -78,6 +79,8 @@ def query(
         raise InputError("Parquet needs a file: add --out FILE.parquet.")
     limit = (_SCREEN_ROWS if form in ("table", "json") and not out else None) if limit is None else limit or None
     with Warehouse(warehouse) as opened:
+        for warning in described_otherwise(opened.store.records.values()):
+            note(f"Caution: {warning}")
         named = find_recipe(recipe, catalogue.recipes_in(opened.store.folder)) if recipe else None
         text = named.sql if named else _sql_text(sql or "")
         values = bind(text, params, named, opened)

@@ -155,6 +155,9 @@ def compose(
             seats = (entry["player"].get("policy_ref") or next(iter(entry["player"])) for entry in own[0]["roster"])
             lines.append(f"  seats: {', '.join(seats)}")
     lines += composed.seating.lines()
+    if composed.is_uneven:
+        cells = len(composed.seating.cells)
+        note(f"Caution: -n is not a multiple of {cells}, so some of these seatings are played more than others.")
     if preferences.used:  # not part of the JSON, which is a body that can be sent as it is
         say = note if as_json else lines.append
         say(describe(preferences.used))
