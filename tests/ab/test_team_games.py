@@ -57,7 +57,7 @@ def test_games_that_name_no_winner_among_those_that_do_withhold_a_verdict_on_win
         write_episode(Path("v2"), index, ["p:v2", "x:v1"], results)
     result = cli_json("ab", "compare", "v1", "v2")
     assert result["verdict"] == "inconclusive"
-    assert result["withheld"].startswith("Some games name no winner")
+    assert "no verdict on p:v2. Some games name no winner" in cli("ab", "compare", "v1", "v2").stdout
     assert cli("survey", "v2", "--highlight", "p").stdout.startswith("p:v2 scores 0.75 on average")
 
 
@@ -68,6 +68,9 @@ def test_draws_that_pay_nothing_keep_their_verdict_with_a_caution():
     result = cli_json("ab", "compare", "v1", "v2")
     assert result["verdict"] == "regressed"
     assert any("a game that was never played" in caution for caution in result["cautions"])
+    for index in range(24):
+        game("v2", index, None, scores=[0] * 4, tags=None)
+    assert "all-zero games" in cli_json("ab", "compare", "v1", "v2")["withheld"]
 
 
 def test_both_arms_weight_the_cells_alike():

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from support import cli, cli_json, error_of, write_duels
+from support import cli, cli_json, error_of, write_duels, write_episode
 
 QUERY = {"kind": "query", "episodes": ["games"], "policy": "p:v2", "against": "p:v1"}
 RUN = {"kind": "run", "baseline": "p:v1", "policy": "p:v2", "league": "Duel", "num": 24}
@@ -56,3 +56,25 @@ def test_an_edit_to_the_metrics_sql_needs_a_new_approval():
     cli("experiment", "run", "design.json", "--dry-run")
     Path("points.sql").write_text(sql.replace("score", "-score"))
     assert "has changed" in error_of("experiment", "run", "design.json", "--dry-run", code=1)
+
+
+def test_a_loss_in_games_that_were_played_for_the_candidate_refutes_nothing(serve):
+    for index in range(24):
+        for version, won in (("v1", 1), ("v2", 0)):
+            results = {"scores": [won, 1 - won], "llmTurns": [9 * won, 9], "fallbackTurns": [9 - 9 * won, 0]}
+            write_episode(Path("games", version), index, [f"p:{version}", "rival:v1"], results)
+    serve(Path("games"))
+    approve(RUN)
+    outcome = cli_json("experiment", "run", "design.json", "--interval", 0.1)
+    assert (outcome["result"], outcome["backwards"]) == ("inconclusive", True)
+
+
+def test_a_query_on_wins_is_not_confirmed_where_only_some_games_name_a_winner():
+    for index in range(48):
+        winner = index % 4 > 0
+        write_episode(Path("games/v1"), index, ["p:v1", "x:v1"], {"scores": [1 - winner, +winner], "winner": +winner})
+        results = {"scores": [0.5, 0.5]} if index % 2 else {"scores": [1, 0], "winner": 0}
+        write_episode(Path("games/v2"), index, ["p:v2", "x:v1"], results)
+    approve(QUERY)
+    outcome = cli_json("experiment", "run", "design.json")
+    assert (outcome["result"], outcome["low"] > 0.5) == ("inconclusive", True)

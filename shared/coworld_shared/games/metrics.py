@@ -24,6 +24,7 @@ OWN_FAILURES = Metric(
     better="lower",
     counts_dead_games=True,
 )
+OF_THE_WINNER = (WIN_RATE.name, DRAW_RATE.name)
 RESERVED = frozenset(m.name for m in (WIN_RATE, DRAW_RATE, SCORE, OUTSCORED_SHARE, FALLBACK_SHARE, OWN_FAILURES))
 
 WON = per_seat(lambda seat: None if seat.result is None else seat.result == "win")

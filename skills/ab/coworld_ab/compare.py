@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from coworld_ab import evidence, matchups, rule
 from coworld_ab.arms import Arm, make_arms, subject_of
-from coworld_ab.comparison import REHEARSED, Comparison, Mismatch, Needed
+from coworld_ab.comparison import REHEARSED, UNKNOWN_WINNERS, Comparison, Mismatch, Needed
 from coworld_ab.judge import Judgement, Measured, judge
 from coworld_ab.matching import mismatches
 from coworld_ab.question import Terms
@@ -13,7 +13,7 @@ from coworld_shared.episodes.assumptions import assumptions
 from coworld_shared.episodes.model import EpisodeSet
 from coworld_shared.errors import CoworldError, InputError
 from coworld_shared.estimator import ALL
-from coworld_shared.games.metrics import DRAW_RATE, OUTSCORED_SHARE, SCORE, TOP_SCORE, WIN_RATE
+from coworld_shared.games.metrics import DRAW_RATE, OF_THE_WINNER, OUTSCORED_SHARE, SCORE, TOP_SCORE
 from coworld_shared.metric import Metric
 from coworld_shared.words import listing
 from coworld_survey.failures import causes
@@ -159,12 +159,10 @@ def _unless_mismatched(judged: Judgement, target: Metric, unlike: list[Mismatch]
 
 
 def _without_wins(judged: Judgement, target: Metric) -> Judgement:
-    of_results = (WIN_RATE.name, DRAW_RATE.name)
-    deltas = [replace(d, verdict="inconclusive") if d.metric in of_results else d for d in judged.deltas]
-    if target.name not in of_results:
+    deltas = [replace(d, verdict="inconclusive") if d.metric in OF_THE_WINNER else d for d in judged.deltas]
+    if target.name not in OF_THE_WINNER:
         return replace(judged, deltas=deltas)
-    why = "Some games name no winner. Say who wins in a game.toml (`game --init`), or use --target score."
-    return Judgement("inconclusive", judged.main, deltas, why)
+    return Judgement("inconclusive", judged.main, deltas, UNKNOWN_WINNERS)
 
 
 def _unlike_the_league(arm: Arm) -> Iterator[str]:

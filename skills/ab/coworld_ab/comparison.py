@@ -14,6 +14,8 @@ from coworld_shared.records import Document, Format
 Verdict = Literal["improved", "regressed", "equivalent", "inconclusive"]
 REHEARSED = "the games are the sandbox's recordings"
 """One of the reasons in `unconfirmed`."""
+UNKNOWN_WINNERS = "Some games name no winner. Say who wins in a game.toml (`game --init`), or judge by score."
+"""One of the reasons for a verdict to be `withheld`."""
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,9 @@ class Comparison:
 
     @property
     def is_confounded(self) -> bool:
-        return bool(self.withheld) and any(each.could_explain and each.cuts_both_ways for each in self.mismatches)
+        """The games support no verdict, either way."""
+        are_unlike = any(each.could_explain and each.cuts_both_ways for each in self.mismatches)
+        return self.withheld == UNKNOWN_WINNERS or (bool(self.withheld) and are_unlike)
 
     @property
     def main(self) -> Delta | None:

@@ -67,12 +67,14 @@ def _fallbacks(episode: Episode, ours: Sequence[Seat]) -> Iterator[str]:
 
 
 def _all_zero(episode: Episode, ours: Sequence[Seat]) -> Iterator[str]:
-    """Signs that nobody played. One team can earn its 0, and a draw can pay 0."""
+    """Signs that nobody played. One team can earn its 0, and a draw can pay 0 after a game that the counts show."""
     if len(episode.side_scores) < 2:
         return
-    if not any(seat.score or seat.result for seat in episode.seats):
-        yield "every seat scored 0"
     counts = [value for seat in episode.seats for value in seat.stats.values()]
+    results = {seat.result for seat in episode.seats}
+    is_explained = "win" in results or ("draw" in results and any(counts))
+    if not (is_explained or any(seat.score for seat in episode.seats)):
+        yield "every seat scored 0"
     if counts and not any(counts):
         yield "every count of every seat was 0, so nobody may have played"
 

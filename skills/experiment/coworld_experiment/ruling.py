@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from coworld_ab.compare import compare
+from coworld_ab.comparison import UNKNOWN_WINNERS
 from coworld_ab.question import Terms
 from coworld_ab.run import Match
 from coworld_ab.wording import collapsed
@@ -15,6 +16,7 @@ from coworld_experiment.records import Result, Ruling
 from coworld_shared.episodes.assumptions import assumptions
 from coworld_shared.errors import InputError
 from coworld_shared.estimator import estimate
+from coworld_shared.games.metrics import OF_THE_WINNER
 from coworld_shared.metric import Metric
 from coworld_shared.words import listing
 from coworld_survey.leads import goes_with_winning
@@ -66,7 +68,14 @@ def from_query(design: Design, evidence: Evidence) -> Ruling:
     ]
     if not (evidence.metric.is_outcome or goes_with_winning(evidence.seats, evidence.metric, evidence.group)):
         notes.append(f"These games do not show that {evidence.metric.name} goes with {evidence.seats.success}.")
-    return _rule(design, read, [f"Episodes: {evidence.episodes.accounting}"], notes)
+    ruling = _rule(design, read, [f"Episodes: {evidence.episodes.accounting}"], notes)
+    if evidence.episodes.distorts_wins and evidence.metric.name in OF_THE_WINNER:
+        return _withheld(ruling, UNKNOWN_WINNERS)
+    return ruling
+
+
+def _withheld(ruling: Ruling, why: str) -> Ruling:
+    return replace(ruling, result="inconclusive", evidence=f"{ruling.evidence} But: {why}")
 
 
 def from_run(design: Design, match: Match) -> Ruling:
@@ -88,7 +97,7 @@ def from_run(design: Design, match: Match) -> Ruling:
         design, read, counted, [*comparison.cautions, *collapsed(comparison), *unnatural, *assumed], crossed=crossed
     )
     if comparison.withheld and (ruling.result == "confirmed" or comparison.is_confounded):
-        return replace(ruling, result="inconclusive", evidence=f"{ruling.evidence} But: {comparison.withheld}")
+        return _withheld(ruling, comparison.withheld)
     return ruling
 
 

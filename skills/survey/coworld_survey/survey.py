@@ -13,7 +13,7 @@ from coworld_shared.episodes.model import Episode, EpisodeSet, one_game
 from coworld_shared.errors import InputError
 from coworld_shared.estimator import ALL, Estimate
 from coworld_shared.games.game import Game
-from coworld_shared.games.metrics import DRAW_RATE, OUTSCORED_SHARE, TOP_SCORE, WIN_RATE
+from coworld_shared.games.metrics import OF_THE_WINNER, OUTSCORED_SHARE, TOP_SCORE
 from coworld_shared.games.scoresheet import Measure
 from coworld_shared.metric import Metric
 from coworld_shared.policy import pick_policy
@@ -165,7 +165,7 @@ def survey(
     game = one_game(episodes)
     ordered = _target_first(found.metrics, game, usable)
     if episodes.distorts_wins:
-        ordered = [metric for metric in ordered if metric.name not in (WIN_RATE.name, DRAW_RATE.name)]
+        ordered = [metric for metric in ordered if metric.name not in OF_THE_WINNER]
     if game.roles and not extra_metrics:  # roles score differently, so who outscores whom says little
         ordered = [metric for metric in ordered if metric.name != OUTSCORED_SHARE.name or metric is ordered[0]]
     metrics, measures = _scores_by_era(meaningful(ordered, usable), found.measures, usable)
