@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import chain, compress, starmap
 
 import numpy as np
 
@@ -21,7 +22,8 @@ class Seats:
         self.episodes = episodes
         self.measures = measures
         held = [episode.seats_of(only) if only else episode.seats for episode in episodes]
-        self._seats = [seat for seats in held for seat in seats]
+        self._in_their_games = [(game, seat) for game, seats in zip(episodes, held, strict=True) for seat in seats]
+        self._seats = [seat for _, seat in self._in_their_games]
         self.episode: Indexes = np.repeat(np.arange(len(episodes)), [len(seats) for seats in held])
         self.policies, self.policy = _coded([seat.policy for seat in self._seats])
         self.roles, self.role = _coded([seat.role or NO_ROLE for seat in self._seats])
@@ -130,10 +132,10 @@ class Seats:
             measure = self.measures[metric.name]
             applies = np.array([metric.applies_to(role) for role in self.roles], bool)
             chosen = np.flatnonzero(applies[self.role])
-            games = self.episode.tolist()
-            found = [measure(self.episodes[games[n]], self._seats[n]) or (0, 0) for n in chosen.tolist()]
+            wanted = compress(self._in_their_games, applies[self.role].tolist())
+            found = [fraction or (0, 0) for fraction in starmap(measure, wanted)]
             fractions = np.zeros((len(self._seats), 2))
-            fractions[chosen] = np.array(found, float).reshape(-1, 2)
+            fractions[chosen] = np.fromiter(chain.from_iterable(found), float).reshape(-1, 2)
             fractions[fractions[:, 1] <= 0] = 0
             _require_within_bounds(metric, fractions)
             self._fractions[metric.name] = fractions

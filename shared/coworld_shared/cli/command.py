@@ -1,5 +1,6 @@
 """What makes every command behave alike: its errors and its output."""
 
+import atexit
 import errno
 import gc
 import json
@@ -38,6 +39,7 @@ class Command(click.Command):
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         # Episodes are many small objects with no cycles, and searching them is a third of a run.
         gc.set_threshold(500_000)
+        atexit.register(gc.freeze)  # and Python would search them all again as it exits
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

@@ -88,9 +88,9 @@ class Game:
             results = results.reordered(order)
             assumed["seats_by"] = field
         rules = overlay(assumed, self.stated)
-        outcome = apply(rules, results, replace(blank_outcome(results.scores), stats=stats_in(results, rules)))
-        order_matters = len({frozenset(aliases) for aliases in results.players}) > 1
-        if order is None and order_matters and self.stated.get("seats_by", NONE) != NONE:
+        outcome = apply(rules, results, blank_outcome(results.scores, stats_in(results, rules)))
+        is_unmatched = order is None and self.stated.get("seats_by", NONE) != NONE
+        if is_unmatched and len({frozenset(aliases) for aliases in results.players}) > 1:
             outcome = replace(outcome, failure=outcome.failure or UNMATCHED_NAMES)
         return outcome, assumed
 

@@ -61,8 +61,9 @@ def outscored(sheet: Scoresheet, seat: Seat) -> Fraction | None:
     if len(means) < 2:
         return None
     own = means[seat.side]
-    beaten = sum(own > other for other in means.values())
-    tied = list(means.values()).count(own) - 1
+    ranked = sorted(means.values())
+    beaten = ranked.index(own)
+    tied = ranked.count(own) - 1
     return (beaten + tied / 2) / (len(means) - 1), 1.0
 
 

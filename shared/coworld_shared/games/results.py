@@ -1,7 +1,6 @@
 """One episode's results, as fields that a rule can name."""
 
-import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -38,6 +37,8 @@ class Results:
     def get(self, field: str) -> Any:
         if field == "scores":
             return list(self.scores)
+        if "." not in field:
+            return (self.document or {}).get(field)
         source = self.config if field.startswith(_CONFIG) else self.document or {}
         field = field.removeprefix(_CONFIG)
         if field in source:
@@ -59,14 +60,14 @@ class Results:
             values = values[: self.seats]
         return values if isinstance(values, list) and len(values) == self.seats else None
 
-    def numbers(self) -> dict[str, list[float | None]]:
-        """Every field with a number for each seat. A null is a seat that has none."""
+    def numbers(self, is_wanted: Callable[[str], bool]) -> dict[str, list[float | None]]:
+        """Every wanted field with a number for each seat. A null is a seat that has none."""
         fields = {name: name for name in self.document or {}}
         for player in (self.by_seat("players") or [])[:1]:
             fields = {name: f"players.{name}" for name in player if isinstance(player, dict)} | fields
         found = {}
-        for name, field in fields.items():
-            values = self.by_seat(field) or []
+        for name in filter(is_wanted, fields):
+            values = self.by_seat(fields[name]) or []
             known = [value for value in values if value is not None]
             if known and all(map(is_number, known)):
                 found[name] = values
@@ -92,7 +93,6 @@ class Results:
         return replace(self, scores=[self.scores[place] for place in order], document=document, order=order)
 
 
-def is_number(value: object) -> bool:
-    return (
-        isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e150 and math.isfinite(value)
-    )
+def is_number(value: Any) -> bool:
+    """Not a bool, a NaN, or so large that its square would overflow."""
+    return type(value) in (int, float) and -1e150 < value < 1e150

@@ -21,6 +21,7 @@ _MOST = re.compile(r"most (\S+)")
 _ABOVE = re.compile(r"(\S+?) *> *(-?[0-9]+(?:\.[0-9]+)?)")
 _NOT_STATS = re.compile(r"scores?|slot|seat|id|team_scores|round_?ticks|\w*slots", re.IGNORECASE)
 """Lists that are no statistic of a seat, although they can be as long as the seats are many."""
+_NAME_FIELDS = ("teams", "roles", "winner", "failed_when", "dead_seats", "fallbacks", "own_turns", "seats_by", "ignore")
 _AS_RESULT: dict[float, Result] = {1: "win", 0.5: "draw", 0: "loss"}
 
 Labels = Sequence[str | None]
@@ -61,17 +62,16 @@ class Outcome:
     cautions: tuple[str, ...] = ()
 
 
-def blank_outcome(scores: Sequence[float]) -> Outcome:
+def blank_outcome(scores: Sequence[float], stats: Mapping[str, Sequence[float | None]] | None = None) -> Outcome:
     unknown = [None] * len(scores)
-    return Outcome(scores, unknown, unknown, unknown)
+    return Outcome(scores, unknown, unknown, unknown, stats or {})
 
 
 def apply(rules: Rules, results: Results, outcome: Outcome) -> Outcome:
     """`outcome`, with each fact that the rules speak of read from the results."""
-    if "roles" in rules:
-        outcome = replace(outcome, roles=_labels(rules["roles"], results))
-    if "teams" in rules:
-        outcome = replace(outcome, teams=_teams(rules["teams"], results, outcome.roles))
+    roles = _labels(rules["roles"], results) if "roles" in rules else outcome.roles
+    teams = _teams(rules["teams"], results, roles) if "teams" in rules else outcome.teams
+    outcome = replace(outcome, roles=roles, teams=teams)
     if "winner" in rules:
         outcome = _with_winner(rules, results, outcome)
     for name, values in rules.get("failed_when", {}).items():
@@ -93,25 +93,25 @@ def gives_teams(rules: Rules, outcome: Outcome) -> bool:
 
 def stats_in(results: Results, rules: Rules) -> dict[str, list[float | None]]:
     """The per-seat numbers that no other rule has a use for."""
-    taken = {name for key, name in fields_named(rules) if key in ("teams", "roles")}
+    taken = {name for _, name in fields_named(rules, ("teams", "roles"))}
     taken |= {rules.get("winner", NONE), rules.get("dead_seats", NONE), *rules.get("ignore", ())}
-    numbers = results.numbers()
-    return {name: numbers[name] for name in numbers if name not in taken and not _NOT_STATS.fullmatch(name)}
+    return results.numbers(lambda name: name not in taken and not _NOT_STATS.fullmatch(name))
 
 
-def fields_named(rules: Rules) -> Iterator[tuple[str, str]]:
+def fields_named(rules: Rules, keys: Sequence[str] = _NAME_FIELDS) -> Iterator[tuple[str, str]]:
     """Each key of the rules with each field of the results that it reads."""
     stated: Mapping[str, Any] = rules
-    for key in ("teams", "roles", "winner", "dead_seats", "fallbacks", "own_turns", "seats_by", "ignore"):
-        value = stated.get(key, NONE)
-        if isinstance(value, list):
+    for key in filter(stated.__contains__, keys):
+        value = stated[key]
+        if key == "failed_when":
+            yield from ((key, name) for name in value if value[name])
+        elif isinstance(value, list):
             yield from ((key, name) for name in value)
         elif isinstance(value, str) and value not in (NONE, ONE_TEAM, EQUAL_SCORES):
             phrase = _LAYOUT.fullmatch(value) or _MOST.fullmatch(value) or _ABOVE.fullmatch(value)
             name = phrase[1] if phrase else value
             if not name.isdecimal() and (key, name) != ("teams", BY_ROLE):
                 yield key, name
-    yield from (("failed_when", name) for name, values in rules.get("failed_when", {}).items() if values)
 
 
 def plain(name: object) -> str:
@@ -124,8 +124,11 @@ def _labels(rule: str | list[str], results: Results) -> Labels:
     if isinstance(rule, list):
         flags = {name: results.by_seat(name) or [False] * results.seats for name in rule}
         return [next((name for name in rule if flags[name][slot]), None) for slot in range(results.seats)]
+    values = results.by_seat(rule)
+    if values is None:
+        return [None] * results.seats
     labels: list[str | None] = []
-    for value in results.by_seat(rule) or [None] * results.seats:
+    for value in values:
         label = "+".join(sorted(map(str, value))) if isinstance(value, list) else str(value)
         labels.append(None if label.casefold() in ("", NONE) else label)
     return labels
