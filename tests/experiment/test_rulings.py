@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from support import cli, cli_json, error_of, write_duels, write_episode
 
 QUERY = {"kind": "query", "episodes": ["games"], "policy": "p:v2", "against": "p:v1"}
@@ -78,3 +80,13 @@ def test_a_query_on_wins_is_not_confirmed_where_only_some_games_name_a_winner():
     approve(QUERY)
     outcome = cli_json("experiment", "run", "design.json")
     assert (outcome["result"], outcome["low"] > 0.5) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize("instrument", [QUERY, RUN | {"num": 50}])
+def test_a_games_own_number_is_not_taken_for_another_games_metric_of_that_name(instrument):
+    for index in range(40):
+        results = {"scores": [1, 0], "kills": [index % 4 / 10, 0]}
+        write_episode(Path("games"), index, [f"p:v{1 + index % 2}", "x:v1"], results)
+    approve(instrument, metric="kills", sd=0.1, why_it_matters="Kills win games.")
+    cli("experiment", "report", "design.json", "--out", "page.html")
+    assert "`kills`" in Path("page.html").read_text()

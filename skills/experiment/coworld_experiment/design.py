@@ -125,14 +125,12 @@ class Design:
         return str(self.path.parent / typed.strip()) if is_a_path(typed) else typed.strip()
 
     def describe(self, typed: str) -> Metric:
-        """Offline, and with no games. A name that no built-in game has may be a field of this game's results."""
-        try:
-            return find_metric(typed)
-        except InputError:
-            game = game_for(self.instrument.league)
-            if game.own_metrics or is_a_path(typed) or not self.measure.get("sd"):
-                raise
-        return find_metric(typed, game, Traits(numbers=(typed,)))
+        """Offline, and with no games. Given its spread, any name may be a field of this game's results."""
+        game = game_for(self.instrument.league)
+        may_be_a_field = bool(self.measure.get("sd")) and not (game.own_metrics or is_a_path(typed) or self.role)
+        if may_be_a_field:
+            return find_metric(typed, game, Traits(names_winner=True, numbers=(typed,)))
+        return find_metric(typed)
 
     @property
     def all_metrics(self) -> list[str]:

@@ -1,21 +1,20 @@
 """The design and its result, on one page."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from coworld_experiment.critique import critique
 from coworld_experiment.design import Design
+from coworld_experiment.evidence import Evidence
 from coworld_experiment.records import load_record
 from coworld_shared.errors import InputError
+from coworld_shared.metric import Metric
 from coworld_shared.pages import render
 from coworld_shared.platform.models import Json
 from coworld_warehouse.measurements import EventSource
 
 
 def page(design: Design, source: EventSource, preferred: Json) -> str:
-    try:
-        metric = design.describe(design.metric)
-    except InputError:
-        metric = None
     record = load_record(design.digest)
     ruling = record.outcome if record else None
     can_be_approved = record is None and "format" in design.fields
@@ -23,9 +22,19 @@ def page(design: Design, source: EventSource, preferred: Json) -> str:
     return render(
         Path(__file__).with_name("design.html.j2"),
         design=design,
-        metric=metric,
+        metric=_metric(design, source),
         points=critique(design, source, preferred) if can_be_approved else [],
         record=record,
         ruling=ruling,
         typed={} if ruling else own,
     )
+
+
+def _metric(design: Design, source: EventSource) -> Metric | None:
+    """As the design's own games have it, since one name means different things in different games."""
+    with suppress(InputError):
+        if design.sources:
+            return Evidence.load(design, source).metric
+    with suppress(InputError):
+        return design.describe(design.metric)
+    return None
