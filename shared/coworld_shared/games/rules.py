@@ -155,6 +155,11 @@ def _teams(rule: str | list[str] | dict[str, list[int]], results: Results, roles
     return [str(team) for team in team_of_each_seat(results.seats, teams, blocks=layout[2] == "blocks")]
 
 
+def _sides(teams: Labels) -> list[str | int]:
+    """For each seat its team, or its slot if it plays for itself."""
+    return [team or slot for slot, team in enumerate(teams)]
+
+
 def _with_winner(rules: Rules, results: Results, outcome: Outcome) -> Outcome:
     rule = rules["winner"]
     most = _MOST.fullmatch(rule)
@@ -172,7 +177,7 @@ def _with_winner(rules: Rules, results: Results, outcome: Outcome) -> Outcome:
             outcome = replace(outcome, cautions=(*outcome.cautions, f"{what}, so the winner is unknown."))
     if points is None:
         return replace(outcome, results=[None] * results.seats)
-    has_rivals = len({team or slot for slot, team in enumerate(outcome.teams)}) > 1
+    has_rivals = len(set(_sides(outcome.teams))) > 1
     if has_rivals and not any(points):  # one team that does not win has lost
         points = [0.5] * results.seats
     return replace(outcome, results=[_AS_RESULT[value] for value in points])
@@ -180,7 +185,7 @@ def _with_winner(rules: Rules, results: Results, outcome: Outcome) -> Outcome:
 
 def _points_by_most(name: str, results: Results, teams: Labels) -> list[float] | None:
     """The field is by seat, or by team. Sides that tie at the top draw."""
-    sides = [team or slot for slot, team in enumerate(teams)]
+    sides = _sides(teams)
     order = list(dict.fromkeys(sides))
     values = results.get(name)
     if not (isinstance(values, list) and all(map(is_number, values))):
@@ -208,7 +213,7 @@ def _points_by_field(name: str, results: Results, outcome: Outcome, draws: Seque
         value = int(value)
     if plain(value) in (*NOBODY, *map(plain, draws)):
         return [0.0] * results.seats
-    sides = [team or slot for slot, team in enumerate(outcome.teams)]
+    sides = _sides(outcome.teams)
     readings = _readings(name, value, results, outcome)
     if len(readings) > 1:  # a number can be a slot or a team, and then the scores have to tell which
         by_score = _points_by_most("scores", results, outcome.teams) or []
@@ -219,7 +224,7 @@ def _points_by_field(name: str, results: Results, outcome: Outcome, draws: Seque
 
 def _readings(name: str, value: object, results: Results, outcome: Outcome) -> list[set[str | int]]:
     """The different sets of sides that the winner's field could mean."""
-    sides = [team or slot for slot, team in enumerate(outcome.teams)]
+    sides = _sides(outcome.teams)
 
     def named_in(labels: Sequence[object]) -> set[str | int]:
         return {sides[slot] for slot, label in enumerate(labels) if plain(label) == plain(value)}
