@@ -18,6 +18,8 @@ _REASONS = {
     "forfeit": "the game was forfeited",
     "unmatched_names": "the results are not in the order of the seats, and their names do not say who is who",
     "cancelled": "cancelled",
+    "hung": "it never finished, and was given up",
+    "over_budget": "cancelled at once, since its quote passed the budget",
     "failed": "the platform reported a failure",
     "unfinished": "not finished yet",
     "still_downloading": "results not downloaded yet",

@@ -25,7 +25,7 @@ class PolicyRef:
 
     @property
     def is_id(self) -> bool:
-        return self.version is None and re.fullmatch(UUID, self.name) is not None
+        return self.version is None and re.fullmatch(UUID, self.name.lower()) is not None
 
     def __str__(self) -> str:
         return self.name if self.version is None else f"{self.name}:v{self.version}"

@@ -33,9 +33,12 @@ def three_arms(first, second, **facts):
         (three_arms(arm(10), arm(10), budget=Budget(50, 30, price=2)), Buy({"old": 3, "a": 3, "b": 3})),
         (three_arms(arm(10), arm(10), budget=Budget(35, 30, price=2)), Stop("budget")),
         (three_arms(arm(10), arm(10), budget=Budget(35, 30, price=2), busy=True), Wait()),
+        (three_arms(arm(10), arm(4), budget=Budget(48, 30, price=2)), Buy({"old": 1, "a": 1, "b": 7})),
+        (three_arms(arm(10), arm(9, running=1), budget=Budget(1000, 30, price=1), busy=True), Wait()),
+        (three_arms(arm(10), arm(10), blocked="refused"), Stop("refused")),
         (three_arms(arm(10), arm(10), budget=Budget(50, 30, price=2), unsent=10), Buy()),
         (three_arms(arm(10), arm(10), budget=Budget(50, 30, price=2), unsent=11), Stop("budget")),
-        (three_arms(arm(10), arm(10), unsent=10, out_of_credits=True), Stop("credits")),
+        (three_arms(arm(10), arm(10), unsent=10, blocked="credits"), Stop("credits")),
     ],
 )
 def test_the_next_step_of_a_run_with_three_arms(progress, step):

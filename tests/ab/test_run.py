@@ -61,7 +61,7 @@ def test_the_main_job(serve):
 
 def test_episodes_reach_the_warehouse_while_others_still_run(serve, duels, tmp_path):
     serve(*duels([1, 0] * 3, [0, 1] * 3), faults={"straggler": 1})
-    result = cli_json(*DUEL, "-n", 6, "--deadline", 0.01, "--out", "run", code=1)
+    result = cli_json(*DUEL, "-n", 6, "--deadline", 0, "--out", "run", code=1)
     assert (result["verdict"], result["complete"]) == ("inconclusive", False)
     assert cli_json("query", "run/warehouse", "SELECT count(*) AS n FROM episodes")["rows"] == [{"n": 11}]
 
@@ -127,13 +127,6 @@ def test_the_budget_stops_it_and_a_larger_one_carries_it_on(serve, duels):
     assert 1000 - sandbox.state.balance == 24
     assert cli_json(*DUEL, "-n", 20, "--budget", 50)["stopped"] == "size"
     assert bought(sandbox) == 40
-
-
-def test_a_saved_wave_is_not_sent_under_a_budget_that_cannot_pay_for_it(serve, duels):
-    sandbox = serve(*duels([1, 0] * 10, [1, 0] * 10), faults={"no-credits": 1})
-    cli(*DUEL, "-n", 20, code=3)
-    assert cli_json(*DUEL, "-n", 20, "--budget", 50)["stopped"] == "budget"  # 24 episodes could cost 79
-    assert bought(sandbox) == 0
 
 
 def test_a_full_queue_is_waited_out(serve, duels):

@@ -64,5 +64,5 @@ def test_the_first_wave_fits_the_budget_at_the_highest_price(serve):
     run = ("ab", "run", "--baseline=p:v1", "--candidate=p:v2", "--league=Duel", "-n12")
     result = cli_json(*run, "--budget=14", "--interval=0.1")
     sizes = [len(batch.plays) for batch in sandbox.state.batches.values()]
-    assert sizes[:2] == [2, 2]
+    assert sizes[:3] == [1, 1, 2]  # the first episode goes alone, to learn the price
     assert (sum(sizes), result["stopped"]) == (14, "budget")

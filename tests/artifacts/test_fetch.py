@@ -213,8 +213,8 @@ def test_watching_a_handle_picks_up_parts_that_are_sent_later(serve):
     sandbox = serve(clone=True)
     Path("body.json").write_text(json.dumps(request_body(episodes=105)))
     error_of("request", "create", "body.json", "--budget", 100, code=1)
-    (handle,) = (folder.name for folder in Path(".coworld-skills/requests").iterdir())
-    assert totals(fetch(handle, "--include", "results", code=1)) == (105, 98, 98, 7)
+    (handle,) = (folder.name for folder in Path(".coworld-skills/requests").glob("batch_*"))
+    assert totals(fetch(handle, "--include", "results", code=1)) == (105, 1, 1, 104)
     before = sandbox.state.calls["request"]
     with spawn(
         "fetch", handle, "--include", "results", "--out", "got", "--watch", "--interval", 0.2, "--json"
@@ -223,7 +223,35 @@ def test_watching_a_handle_picks_up_parts_that_are_sent_later(serve):
             time.sleep(0.01)
         cli("request", "create", "body.json")
         assert totals(json.loads(watcher.communicate(timeout=120)[0])) == (105, 105, 105, 0)
-    assert [len(batch.plays) for batch in sandbox.state.batches.values()] == [28, 70, 7]
+    assert [len(batch.plays) for batch in sandbox.state.batches.values()] == [1, 97, 7]
+
+
+@pytest.mark.parametrize("row_was_replaced", [False, True])
+def test_an_episode_that_the_platform_retried_gets_its_files(serve, row_was_replaced):
+    request = serve(faults={"retried": 1}).state.create(request_body(episodes=1))
+    assert fetch(request.id)["statuses"] == {"failed": 1}
+    folder = Path("got", request.plays[0].id)
+    if row_was_replaced:
+        edit(folder / "episode.json", status="completed", error_type=None)
+    assert totals(fetch(request.id)) == (1, 1, 1, 0)
+    assert (folder / "replay.replay").stat().st_size > 1000
+    assert cli_json("survey", "got")["episodes"]["usable"] == 1
+
+
+def test_secrets_in_an_error_reach_no_file_and_no_output(serve):
+    request = serve(faults={"leaky-error": 1}).state.create(request_body(episodes=3))
+    said = cli("fetch", request.id, "--out", "got").output + cli("build", "got", "--out", "built").output
+    said += cli("query", "built", "SELECT * FROM episodes", "--json").output + cli("survey", "got", "--json").output
+    assert "Seat 0 lost ws://game.invalid/player" in said
+    assert "hush" not in said
+    assert not [name for name, content in contents(Path()).items() if b"hush" in content]
+
+
+def test_secrets_in_a_row_that_is_already_on_disk_are_not_shown(games):
+    error = "seat key k3y-0f-s3at-0 was refused"
+    edit(min(games.iterdir()) / "episode.json", status="failed", error=error, game_config={"tokens": ["k3y-0f-s3at-0"]})
+    said = cli("build", games, "--json").output
+    assert "seat key <hidden> was refused" in said
 
 
 def test_a_failed_episode_keeps_its_row_and_error(serve, tmp_path):

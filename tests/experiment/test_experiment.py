@@ -85,6 +85,35 @@ def test_a_matched_run_is_judged_once_and_listed(serve, tmp_path, base, cand, re
     assert ("refuted_before" in notes) == (result == "refuted")
 
 
+@pytest.mark.parametrize(
+    ("edit", "carries_over"),
+    [
+        ({"hypothesis": "Reworded.", "confounds": [{"confound": "a", "answer": "b"}]}, True),
+        ({"guards": ["score"]}, False),
+    ],
+)
+def test_an_edited_design_keeps_its_paid_games_if_the_setup_is_the_same(serve, tmp_path, edit, carries_over):
+    sandbox = serve(write_duels(tmp_path / "a", "p:v1", [0] * 80), write_duels(tmp_path / "b", "p:v2", [1] * 80))
+    run = ("experiment", "run", "design.json", "--interval", 0.1)
+    approved()
+    assert "stopped at its budget" in error_of(*run, "--budget", 20, code=1)
+    design(**edit)
+    words = "so they carry over" if carries_over else "do not carry over, since its guards changed"
+    assert words in error_of(*run, code=1)
+    approved(**edit)
+    done = cli(*run, "--budget", 40)
+    assert (done.stdout.split(":")[0], words in done.stderr) == ("CONFIRMED", True)
+    assert 1000 - sandbox.state.balance == (40 if carries_over else 60)
+
+
+def test_when_a_rival_is_withdrawn_the_paid_games_are_judged(serve, tmp_path):
+    games = write_duels(tmp_path / "a", "p:v1", [0, 1] * 20), write_duels(tmp_path / "b", "p:v2", [0, 1] * 20)
+    serve(*games, faults={"withdrawn": 3})
+    said = error_of("experiment", "run", approved(), code=1)
+    assert "On the games that were paid for, it is inconclusive" in said
+    assert "instrument.opponents" in said
+
+
 def test_a_failed_validity_check_makes_it_inconclusive(serve, tmp_path):
     serve(write_duels(tmp_path / "a", "p:v1", [0, 0, 0, 1] * 10), write_duels(tmp_path / "b", "p:v2", [1] * 40))
     validity = [{"metric": "win_rate", "of": "other", "range": [0.4, 0.6]}]

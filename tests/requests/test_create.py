@@ -100,46 +100,6 @@ def test_a_reused_key_of_the_authors_never_cancels_the_earlier_request(serve):
     assert [batch.cancelled for batch in sandbox.state.batches.values()] == [False]
 
 
-def sizes(sandbox):
-    return [len(batch.plays) for batch in sandbox.state.batches.values()]
-
-
-def test_a_budget_that_cannot_finish_the_order_buys_nothing(serve):
-    sandbox = serve(clone=True)
-    save(episodes=14)
-    assert "the lowest price seen" in error_of(*CREATE, "--budget", 5, code=1)
-    assert not sandbox.state.batches
-    cli(*CREATE)
-    save(episodes=150)
-    assert "your last quote" in error_of(*CREATE, "--budget", 120, "--dry-run", code=1)
-
-
-def test_until_the_price_is_known_only_what_the_highest_would_allow_is_sent(serve):
-    sandbox = serve(clone=True)
-    save(episodes=150)
-    assert "98 episodes requested" in error_of(*CREATE, "--budget", 120, code=1)
-    assert sizes(sandbox) == [35, 63]  # 120 credits buy 36 at 3.3, which is five turns of seven seats
-    cli(*CREATE, "--budget", 150)
-    assert sizes(sandbox) == [35, 63, 52]
-
-
-def test_a_request_that_is_cut_in_mid_turn_carries_its_rotation_on(serve):
-    sandbox = serve()
-    save(episodes=7)
-    cli(*CREATE, "--budget", 7)
-    first, rest = (batch.body for batch in sandbox.state.batches.values())
-    assert (first["num_episodes"], rest["num_episodes"]) == (2, 5)
-    assert rest["roster"] == [first["roster"][n] for n in (0, 6, 7, 1, 2, 3, 4, 5)]
-
-
-def test_a_quote_that_passes_the_budget_is_cancelled(serve, monkeypatch):
-    sandbox = serve(pace=60)
-    monkeypatch.setattr("coworld_bundle.sandbox.play.CREDITS_PER_EPISODE", 5)
-    save(episodes=3)
-    assert "buys 2 episodes" in error_of(*CREATE, "--budget", 10, code=1)
-    assert [batch.cancelled for batch in sandbox.state.batches.values()] == [True]
-
-
 @pytest.mark.parametrize(
     ("changes", "words"),
     [

@@ -13,6 +13,7 @@ def test_a_ranked_player_is_its_champion_else_its_newest_active_membership():
         return Membership(player, PolicyVersion("id", player, version), champion, DAY + timedelta(version))
 
     client = SimpleNamespace(
+        is_player=False,
         leaderboard=lambda _: [Standing(3, "c", "C", 0), Standing(1, "a", "A", 9), Standing(2, "b", "B", 5)],
         memberships=lambda _: [
             member("a", 1, True),

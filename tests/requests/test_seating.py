@@ -49,15 +49,22 @@ def rosters(*flags):
         ({"strategy": "team_n", "team_count": 2, "distinct_teammates": True}, [4], ["pxyz"]),
         ({"strategy": "clone_fill"}, [3], ["ppp"]),
         ({"strategy": "variable_seat", "seat_count_min": 2, "seat_count_max": 4}, [None], ["px", "pxy", "pxyz"]),
-        ({"seat_count_min": 2, "seat_count_max": 4, "seat_count_weights": [0, 1, 2]}, [None], ["pxy", "pxyz", "pxyz"]),
+        ({"seat_count_min": 2, "seat_count_max": 4, "seat_count_weights": [0, 1, 2]}, [None], ["pxy", "pxyz"]),
         ({"strategy": "scaling_roster", "seat_rungs": [2, 3, 8]}, [None], ["pxy"]),
         ({"strategy": "scaling_roster", "seat_rungs": [2, 3], "rotate_seat_rungs": True}, [None], ["px", "pxy"]),
-        ({"strategy": "random_fill", "variant_rotation": ["v1", "v0", "v1"]}, [2, 3], ["pxy", "px", "pxy"]),
+        ({"strategy": "random_fill", "variant_rotation": ["v1", "v0", "v1"]}, [2, 3], ["pxy", "px"]),
     ],
 )
 def test_the_leagues_seating(league, scheduler, seats, expected):
     league(scheduler, seats)
     assert rosters() == expected
+
+
+def test_a_variant_that_the_league_repeats_gets_as_many_more_episodes_and_can_be_created(league):
+    league({"strategy": "random_fill", "variant_rotation": ["v1", "v0", "v1"]}, [2, 3])
+    cli(*COMPOSE, "-n", 18, "--out", "body.json")
+    assert [body["num_episodes"] for body in load(Path("body.json"))] == [12, 6]
+    assert cli_json("request", "create", "body.json", "--dry-run")["episodes"] == 18
 
 
 def test_fillers_pad_a_thin_field_and_seeds_keep_their_seats(league):

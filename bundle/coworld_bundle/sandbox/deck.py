@@ -78,6 +78,12 @@ class Deck:
                 repeats += 1
         return hand
 
+    def take_back(self, recording: Episode | None, is_repeat: bool) -> tuple[Episode | None, bool]:
+        """An episode that will never finish only borrows its recording's seats."""
+        if recording and not is_repeat:
+            self.dealt.remove(recording.id)
+        return recording, True
+
 
 def inventory(world: World) -> list[str]:
     """What a request would have to ask for, most recorded first."""

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from coworld_bundle.sandbox.catalogue import EPOCH, Document, World, label, participant, stable_id
 from coworld_shared.episodes.model import Episode
 
-CREDITS_PER_EPISODE = 1.0
+CREDITS_PER_USD = 10
 _STAGES = ("pending", "running")
 
 
@@ -33,6 +33,15 @@ class Play:
     round_id: str | None = None
     run_out: bool = False
     cancelled: float = math.inf
+    price: float = 0.0
+    shows_cost: bool = True
+    mishap: str | None = None
+    """The error of a failure that is the platform's own."""
+    will_be_retried: bool = False
+
+    def charge(self, now: float) -> float:
+        """In credits."""
+        return self.price if self.status(now) in ("completed", "failed") else 0
 
     def status(self, now: float) -> str:
         if now >= self.cancelled:
@@ -49,6 +58,8 @@ class Play:
     def _error(self) -> tuple[str | None, str | None]:
         if self.run_out:
             return "recordings_exhausted", "The sandbox has dealt every recording that fits this request."
+        if self.mishap:
+            return "platform_error", self.mishap
         # A game that died inside the engine still has results, and its row says `completed`.
         platform_failed = self.recording.dead and all(seat.score is None for seat in self.recording.seats)
         return (self.recording.excluded, self.recording.detail) if platform_failed else (None, None)
@@ -84,6 +95,7 @@ class Play:
             "scores": [{"policy_version_id": v, "score": sum(s) / len(s)} for v, s in by_version.items()],
             "participant_scores": [{"position": slot, "score": score} for slot, score in enumerate(scores)],
             "game_config": self.config | dict(self.recording.config or {}),
+            "cost_usd": self.price / CREDITS_PER_USD if self.shows_cost and self.charge(now) else None,
             "created_at": self.created_at,
             "running_at": timestamp(self.starts) if ran else None,
             "completed_at": timestamp(self.ends) if ran and status != "running" else None,
@@ -114,6 +126,14 @@ class Batch:
     plays: list[Play] = field(default_factory=list)
     created: float = field(default_factory=time.time)
     cancelled: bool = False
+    quote: float | None = None
+    """For an episode."""
+
+    def charged(self, now: float) -> float:
+        return sum(play.charge(now) for play in self.plays)
+
+    def held(self, now: float) -> float:
+        return sum(self.quote or play.price for play in self.plays if play.status(now) in _STAGES)
 
     def add(self, recording: Episode, config: Document, pace: float, *, own_id: bool, run_out: bool = False) -> Play:
         index = len(self.plays)
@@ -162,7 +182,7 @@ class Batch:
 
     def detail(self, now: float, *, quoted: bool = False) -> Document:
         quote = {
-            "estimated_cost_credits": CREDITS_PER_EPISODE * len(self.plays),
+            "estimated_cost_credits": (self.quote or 0) * len(self.plays),
             "player_pod_llm_spend_limit_usd": None,
         }
         roster = [{"slot": s.slot, "policy": label(participant(s))} for s in self.plays[0].recording.seats]
@@ -170,6 +190,6 @@ class Batch:
         return self.row(now) | {
             "episodes": [play.row(now) for play in self.plays],
             "requested": requested | {"roster": roster},
-            "cost_preview": quote if quoted else None,
+            "cost_preview": quote if quoted and self.quote is not None else None,
             "can_cancel": True,
         }

@@ -9,10 +9,11 @@ from typing import Any, TypeVar
 from coworld_artifacts.categories import CATEGORIES
 from coworld_bundle.sandbox.artifacts import Shelf
 from coworld_bundle.sandbox.catalogue import EPOCH, Document, World, label, stable_id
-from coworld_bundle.sandbox.play import Batch, Play, timestamp
+from coworld_bundle.sandbox.play import CREDITS_PER_USD, Batch, Play, timestamp
 from coworld_bundle.sandbox.state import OPENAPI, HttpError, State
 
 T = TypeVar("T")
+_RECENT_REQUESTS = 10
 
 
 @dataclass
@@ -97,7 +98,23 @@ def account(call: Call) -> Document:
         "next_refill_at": timestamp((call.now // 86400 + 1) * 86400),
     }
     status = {"balance_credits": balance, "max_balance_credits": 1000, "spent_this_period_credits": start - balance}
-    return {"status": status | refill | {"credits_per_usd": 10, "enforced": True}, "recent_requests": []}
+    recent = [
+        {
+            "experience_request_id": batch.id,
+            "coworld": batch.world.name,
+            "compute_cost_credits": batch.charged(call.now),
+        }
+        | {
+            "episodes": sum(bool(play.charge(call.now)) for play in batch.plays),
+            "last_activity_at": timestamp(call.now),
+        }
+        for batch in list(call.state.batches.values())[::-1][:_RECENT_REQUESTS]
+        if batch.plays[0].shows_cost
+    ]
+    return {
+        "status": status | refill | {"credits_per_usd": CREDITS_PER_USD, "enforced": True},
+        "recent_requests": recent,
+    }
 
 
 @route("/v2/experience-requests", "POST")
@@ -191,6 +208,8 @@ def manifest(call: Call) -> Document:
         if entries and len(entries) + len(more) > int(call.get("limit", "200")):
             return {"entries": entries, "unavailable_ids": unavailable, "next_cursor": str(index)}
         entries += more
+        if play.will_be_retried and play.status(call.now) == "failed":
+            play.mishap = None
     return {"entries": entries, "unavailable_ids": unavailable, "next_cursor": None}
 
 
@@ -227,19 +246,43 @@ def policy_versions(call: Call) -> Document:
     return call.page(rows, 1000)
 
 
+@route("/stats/policy-versions/{}")
+def policy_version(call: Call, version_id: str) -> Document:
+    entry = _found(
+        entry for entry in call.state.catalogue.versions.values() if entry["policy_version_id"] == version_id
+    )
+    return {"id": version_id, "name": entry["policy_name"], "version": entry["version"]}
+
+
+def _league(call: Call, world: World) -> Document:
+    limit = 0.05 if call.state.holds("model-limit") else None
+    return world.league | {"settings": world.league["settings"] | {"episode_player_pod_llm_spend_limit_usd": limit}}
+
+
+def _divisions(call: Call, world: World) -> list[Document]:
+    own = world.division | {"league": _league(call, world)}
+    if not call.state.holds("empty-divisions"):
+        return [own]
+    others = [{"name": "Finals", "level": 2}, {"name": "Qualifiers", "level": 3, "type": "staging"}]
+    return [own, *(own | other | {"id": stable_id("div_", world.name, other["name"])} for other in others)]
+
+
 @route("/v2/leagues")
 def leagues(call: Call) -> list[Document]:
-    return [world.league for world in call.state.catalogue.worlds]
+    return [_league(call, world) for world in call.state.catalogue.worlds]
 
 
 @route("/v2/divisions")
 def divisions(call: Call) -> list[Document]:
-    return [world.division for world in call.state.catalogue.worlds if call.admits("league_id", world.league["id"])]
+    worlds = [world for world in call.state.catalogue.worlds if call.admits("league_id", world.league["id"])]
+    return [division for world in worlds for division in _divisions(call, world)]
 
 
 @route("/v2/(league|division|coworld)s/{}")
 def one(call: Call, kind: str, identifier: str) -> Any:
-    return getattr(call.world(identifier), kind)
+    if kind == "coworld":
+        return call.world(identifier).coworld
+    return _found(each for each in (leagues if kind == "league" else divisions)(call) if each["id"] == identifier)
 
 
 @route("/v2/coworlds/{}/feed-posts/check")
@@ -248,7 +291,9 @@ def feed_posts(call: Call, name: str) -> Document:
 
 
 @route("/v2/divisions/{}/leaderboard")
-def leaderboard(call: Call, division_id: str) -> list[Document]:
+def leaderboard(call: Call, division_id: str) -> list[Document] | None:
+    if one(call, "division", division_id)["level"] > 1:
+        return None
     return [
         {"rank": rank, "score": 1000.0 - rank, "score_label": "Score", "rounds_played": 1}
         | {"player_id": entry["player_id"], "player_name": entry["player_name"]}
@@ -266,6 +311,7 @@ def memberships(call: Call) -> Any:
         for world in call.state.catalogue.worlds
         if call.admits("league_id", world.league["id"]) and call.admits("division_id", world.division["id"])
         for entry in world.champions
+        if entry["policy_name"] == call.state.catalogue.mine or not call.state.holds("player-token")
     ]
     page = call.page(rows, 1000)
     if page["next_cursor"]:

@@ -12,11 +12,12 @@ from pathlib import Path
 
 from jsonschema import Draft202012Validator
 
-from coworld_bundle.sandbox.catalogue import EPOCH, Catalogue, Document, World, stable_id
+from coworld_bundle.sandbox.catalogue import EPOCH, Catalogue, Document, World, label, stable_id
 from coworld_bundle.sandbox.deck import Deck, Wanted, inventory
-from coworld_bundle.sandbox.play import CREDITS_PER_EPISODE, Batch, Play
+from coworld_bundle.sandbox.play import Batch, Play
 from coworld_bundle.sandbox.switches import Switches
 from coworld_shared.episodes.model import Episode
+from coworld_shared.policy import PolicyRef
 
 OPENAPI = json.loads(Path(__file__).with_name("openapi.json").read_text(encoding="utf-8"))
 _BODY = Draft202012Validator({"$ref": "#/components/schemas/V2CreateExperienceRequestRequest", **OPENAPI})
@@ -58,8 +59,14 @@ class State:
 
     @property
     def balance(self) -> float:
-        charged = sum(p.request_id is not None and math.isinf(p.cancelled) for p in list(self.plays.values()))
-        return self.switches.credits - CREDITS_PER_EPISODE * charged
+        now = time.time()
+        return self.switches.credits - sum(
+            batch.charged(now) + batch.held(now) for batch in list(self.batches.values())
+        )
+
+    def holds(self, condition: str) -> bool:
+        """For the next request."""
+        return 0 < self.switches.faults[condition] <= len(self.batches) + 1
 
     def create(self, body: Document) -> Batch:
         if errors := list(_BODY.iter_errors(body)):
@@ -72,20 +79,60 @@ class State:
             overrides, number = body.get("game_config_overrides") or {}, body.get("num_episodes", 1)
             config = variant["game_config"] | overrides
             wanted, fitting = self._fitting(world, body, config, variant["id"])
-            self._admit(number)
-            batch = Batch(f"xreq_{uuid.uuid4()}", world, variant["id"], body)
+            self._refuse_rivals(world, wanted, body)
+            price, quote = self._prices()
+            self._admit(number, quote or price)
+            batch = Batch(f"xreq_{uuid.uuid4()}", world, variant["id"], body, quote=quote)
             pace = self.switches.pace
             reverse = self.switches.strikes("wrong-seats")
-            for recording, repeat in self._deck.deal(fitting, wanted, number):
+            hand = self._deck.deal(fitting, wanted, number)
+            hangs = self.switches.strikes("straggler")
+            if hangs:
+                hand[0] = self._deck.take_back(*hand[0])
+            for recording, repeat in hand:
                 if recording is None:
                     batch.add(fitting[0], config, pace, own_id=False, run_out=True)
                 else:
                     batch.add(_reversed(recording) if reverse else recording, config, pace, own_id=not repeat)
-            if self.switches.strikes("straggler"):
+            for play in batch.plays:
+                play.price = price
+                play.shows_cost = not self.holds("no-charges")
+            if hangs:
                 batch.plays[0].ends = math.inf
+            self._afflict(batch.plays[0])
             self.plays |= {play.id: play for play in batch.plays}
             self.batches[batch.id] = batch
             return batch
+
+    def _prices(self) -> tuple[float, float | None]:
+        """An episode's charge, and its quote."""
+        rise = 3 if self.holds("price-rise") else 1
+        price = rise * self.switches.price
+        quote = rise * (self.switches.quote or self.switches.price)
+        if self.holds("low-quote"):
+            price *= 3
+        if self.holds("high-quote"):
+            price /= 5
+        return price, None if self.holds("no-quote") else quote
+
+    def _afflict(self, play: Play) -> None:
+        if self.switches.strikes("retried"):
+            play.mishap = "The worker was lost."
+            play.will_be_retried = True
+        if self.switches.strikes("leaky-error"):
+            play.mishap = (
+                "Seat 0 lost ws://game.invalid/player?slot=0&token=hush-hush-1 and the upload to "
+                "https://storage.invalid/replay?X-Amz-Signature=hush-hush-2 failed (Authorization: Bearer hush-hush-3)"
+            )
+
+    def _refuse_rivals(self, world: World, wanted: Wanted, body: Document) -> None:
+        mine = PolicyRef(self.catalogue.mine)
+        rivals = [policy for _, policy in wanted.roster if policy and not mine.covers(policy)]
+        if rivals and self.holds("withdrawn"):
+            raise HttpError(400, f"The policy version {rivals[-1]} has been withdrawn.")
+        best = next((label(entry) for entry in world.champions if not mine.covers(label(entry))), None)
+        if self.holds("opted-out") and body.get("private") and best in rivals:
+            raise HttpError(409, {"type": "policy_selection_not_allowed", "message": f"{best} may not be selected."})
 
     def _target(self, body: Document) -> tuple[World, Document]:
         target = {key: body.get(key) for key in ("coworld_id", "variant_id")} | (body.get("target") or {})
@@ -122,10 +169,10 @@ class State:
             )
         return wanted, fitting
 
-    def _admit(self, episodes: int) -> None:
+    def _admit(self, episodes: int, held_for_each: float) -> None:
         now = time.time()
         waiting = sum(play.status(now) == "pending" for play in self.plays.values())
-        if self.switches.strikes("no-credits") or self.balance < CREDITS_PER_EPISODE * episodes:
+        if self.switches.strikes("no-credits") or self.balance < held_for_each * episodes:
             raise HttpError(
                 402, {"type": "insufficient_credits", "message": "The balance does not cover this request."}
             )

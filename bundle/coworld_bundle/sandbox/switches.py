@@ -22,7 +22,22 @@ FAULTS = {
     "no-results": "results are listed as unavailable",
     "forbidden-results": "a manifest that includes results gets 403",
     "rival-logs": "a manifest lists rivals' logs, as unavailable",
+    "retried": "a new request's first episode fails, and is played again once its files have been asked for",
+    "leaky-error": "a new request's first episode fails, with a token and a signed URL in its error",
 }
+CONDITIONS = {
+    "price-rise": "an episode is quoted and charged at three times the price",
+    "low-quote": "an episode is charged three times its quote",
+    "high-quote": "an episode is charged a fifth of its quote",
+    "no-quote": "a new request comes with no quote",
+    "no-charges": "neither rows nor the account say what was charged",
+    "withdrawn": "the last rival in a roster has been withdrawn, so a create call gets 400",
+    "opted-out": "a private request that names the best rival gets 409",
+    "player-token": "only the caller's own memberships are listed",
+    "empty-divisions": "above its division, a league has an empty one and one for qualifying",
+    "model-limit": "a league limits each seat's spending on models to 5 cents",
+}
+"""These last. With `=N` they begin at the Nth request."""
 
 
 @dataclass
@@ -37,7 +52,11 @@ class Switches:
     """The bearer token to insist on."""
     credits: float = 1000.0
     faults: Counter[str] = field(default_factory=Counter)
-    """How many more times each of `FAULTS` strikes."""
+    """How many more times each of `FAULTS` strikes, and at which request each of `CONDITIONS` begins."""
+    price: float = 1.0
+    """The credits that an episode is charged."""
+    quote: float | None = None
+    """And quoted at. Default: the price."""
     _lock: threading.Lock = field(default_factory=threading.Lock, repr=False)
 
     def strikes(self, fault: str) -> bool:

@@ -99,7 +99,9 @@ budget_option = click.option(
 
 BRIEF_OPTIONS = (
     click.option("--league", metavar="ID|NAME", help="Play this league's game, against its leaders."),
-    click.option("--division", metavar="ID|NAME", help="Whose leaders. Default: the league's highest open division."),
+    click.option(
+        "--division", metavar="ID|NAME", help="Whose leaders. Default: the highest in which entrants compete."
+    ),
     click.option("--variant", metavar="ID", help="The game's variant. Default: those that the league plays."),
     click.option("--role", help="Force our seat into this role. Default: natural roles."),
     click.option("--seating", help="solo, self-play, or whole teams: 2-blocks, 4-interleaved. Default: the league's."),
@@ -112,6 +114,9 @@ BRIEF_OPTIONS = (
     click.option("--private/--public", default=None, help="Whether other users may see the games. Default: public."),
 )
 """Which games to play."""
+exclude_option = click.option(
+    "--exclude", multiple=True, metavar="PLAYER", help="Leave out this rival, by player or policy. Ours are already."
+)
 
 SELECTION_OPTIONS = (
     click.option("--xreq", multiple=True, metavar="ID", help="An experience request, a batch handle, or its link."),

@@ -12,6 +12,7 @@ from coworld_shared.games.game import Game
 from coworld_shared.games.registry import GENERIC
 from coworld_shared.games.rules import Rules
 from coworld_shared.games.scoresheet import Scoresheet, Seat
+from coworld_shared.policy import pick_policy
 from coworld_shared.words import count, listing
 
 Order = tuple[datetime, int]
@@ -109,6 +110,11 @@ class EpisodeSet:
     @property
     def policies(self) -> set[str]:
         return {seat.policy for episode in self.episodes for seat in episode.seats}
+
+    def pick(self, typed: str) -> str:
+        """The one label that a name, a label or a version id means here."""
+        labels = {seat.who.version_id: seat.policy for episode in self.episodes for seat in episode.seats}
+        return pick_policy(labels.get(typed.strip().lower(), typed), self.policies, self.source)
 
     def require_usable(self) -> None:
         if not self.usable:

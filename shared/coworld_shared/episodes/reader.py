@@ -11,7 +11,7 @@ from coworld_shared.blobs import Blob
 from coworld_shared.episodes.layouts import EpisodeFiles, find, seat_of
 from coworld_shared.episodes.manifests import published_near
 from coworld_shared.episodes.model import NEVER, Episode, EpisodeSet
-from coworld_shared.episodes.records import Index
+from coworld_shared.episodes.records import Index, WriteOff
 from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.files import in_its_checkout
 from coworld_shared.games.game import UNMATCHED_NAMES, Game
@@ -66,10 +66,17 @@ def scan(paths: Iterable[Path]) -> EpisodeSet:
     published = {name: facts for path in paths[:_PATHS_LOOKED_AROUND] for name, facts in published_near(path).items()}
     registry = Registry(published | {name: facts for index in indexes for name, facts in index.games.items()})
     episodes = [_assemble(id_, by_id.pop(id_), rows.pop(id_, None), registry) for id_ in list(by_id)]
+    write_offs = {id_: write_off for index in indexes for id_, write_off in index.written_off.items()}
+    episodes = [_written_off(each, write_offs[each.id]) if each.id in write_offs else each for each in episodes]
     _refuse_fields_that_all_lack(episodes)
     episodes.sort(key=lambda episode: episode.order)
     growing = any(index.growing for index in indexes)
     return EpisodeSet(tuple(episodes), paths, requested, absent, planned, growing)
+
+
+def _written_off(episode: Episode, write_off: WriteOff) -> Episode:
+    seats = tuple(Seat(s.slot, s.policy, s.who, at_fault=s.policy == write_off.blamed) for s in episode.seats)
+    return replace(episode, seats=seats, excluded=write_off.reason, dead=write_off.reason == "hung", lacking=None)
 
 
 def _refuse_fields_that_all_lack(episodes: Sequence[Episode]) -> None:

@@ -11,6 +11,15 @@ from coworld_shared.records import Format
 
 
 @dataclass(frozen=True)
+class WriteOff:
+    """A run gave this episode up and replaced it, so no result of it may count."""
+
+    reason: Literal["hung", "over_budget"]
+    blamed: str | None = None
+    """For a game that hung after it started: the policy that was being tested."""
+
+
+@dataclass(frozen=True)
 class Index:
     """What a download folder was asked to hold, so that what is absent can be counted."""
 
@@ -23,6 +32,7 @@ class Index:
     """That run may request more."""
     games: dict[str, Published] = field(default_factory=dict)
     """By name."""
+    written_off: dict[str, WriteOff] = field(default_factory=dict)
 
 
 class ReceiptLine(msgspec.Struct, frozen=True, omit_defaults=True):

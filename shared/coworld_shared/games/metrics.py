@@ -19,7 +19,7 @@ OUTSCORED_SHARE = Metric(
 FALLBACK_SHARE = Metric("fallback_share", "Share of its turns that the game played for it.", "rate", "lower")
 OWN_FAILURES = Metric(
     "ops_fail_rate",
-    "Share of games in which this policy crashed or lost its connection.",
+    "Share of games in which this policy crashed, hung or lost its connection.",
     "rate",
     better="lower",
     counts_dead_games=True,

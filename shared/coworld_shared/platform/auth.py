@@ -29,6 +29,11 @@ def resolve_server(server: str | None = None) -> str:
     return address
 
 
+def typed_server(server: str) -> str | None:
+    """What a printed command needs as `--server`, to reach the same place from any shell."""
+    return None if server == DEFAULT_SERVER else server
+
+
 def is_loopback(url: str) -> bool:
     host = urlsplit(url).hostname or ""
     try:

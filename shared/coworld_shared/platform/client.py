@@ -27,6 +27,7 @@ class Client:
     def __init__(self, session: "Session") -> None:
         self._session = session
         self.server = session.server
+        self.is_player = session.is_player
         self._openapi: Json | None = None
         self._versions: dict[tuple[str | None, bool], list[models.PolicyVersion]] = {}
         self._leagues: list[models.League] | None = None
@@ -70,10 +71,11 @@ class Client:
         with _understanding("/v2/experience-requests"):
             return models.Request.parse(self._session.post("/v2/experience-requests", body))
 
-    def cancel_request(self, request_id: str) -> bool:
+    def cancel_request(self, request_id: str, *, patience: float = 0) -> bool:
         """False when the request had already ended."""
+        path = f"/v2/experience-requests/{_segment(request_id)}/cancel"
         try:
-            self._session.post(f"/v2/experience-requests/{_segment(request_id)}/cancel")
+            _once_it_is_there(lambda: self._session.post(path), patience)
         except RefusedError as error:
             if error.status != 409:
                 raise
@@ -81,19 +83,9 @@ class Client:
         return True
 
     def request(self, request_id: str, *, patience: float = 2) -> models.Request:
-        """A request with all its episode rows. A new one can 404 briefly, so that is retried for `patience` seconds."""
+        """A request with all its episode rows."""
         path = f"/v2/experience-requests/{_segment(request_id)}"
-        for pause in _READ_BACK_SECONDS:
-            if pause > patience:
-                break
-            try:
-                return self._one(models.Request.parse, path)
-            except RefusedError as error:
-                if error.status != 404:
-                    raise
-            time.sleep(pause)
-            patience -= pause
-        return self._one(models.Request.parse, path)
+        return _once_it_is_there(lambda: self._one(models.Request.parse, path), patience)
 
     def my_requests(self, status: str | None = None) -> Iterator[models.Request]:
         return self._many(models.Request.parse, "/v2/experience-requests", mine=True, status=status, limit=100)
@@ -134,6 +126,10 @@ class Client:
             self._versions[name, mine] = [version for version in found if name in (None, version.name)]
         return list(self._versions[name, mine])
 
+    def policy_version(self, version_id: str) -> models.PolicyVersion:
+        """Anyone's."""
+        return self._one(models.PolicyVersion.parse, f"/stats/policy-versions/{_segment(version_id)}")
+
     def leagues(self) -> list[models.League]:
         if self._leagues is None:
             self._leagues = list(self._many(models.League.parse, "/v2/leagues"))
@@ -162,6 +158,21 @@ class Client:
     def _many(self, parse: Callable[[Json], T], path: str, **params: Any) -> Iterator[T]:
         with _understanding(path):
             yield from map(parse, self._session.pages(path, **params))
+
+
+def _once_it_is_there(call: Callable[[], T], patience: float) -> T:
+    """A new request can 404 briefly, so that is retried for `patience` seconds."""
+    for pause in _READ_BACK_SECONDS:
+        if pause > patience:
+            break
+        try:
+            return call()
+        except RefusedError as error:
+            if error.status != 404:
+                raise
+        time.sleep(pause)
+        patience -= pause
+    return call()
 
 
 def _segment(identifier: str) -> str:

@@ -1,5 +1,6 @@
 """The platform's answers, reduced to what this project uses. Unknown fields are ignored."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -7,6 +8,8 @@ from functools import cached_property, lru_cache
 from typing import Any, Self
 
 from coworld_shared.platform.ladder import Ladder
+from coworld_shared.policy import PolicyRef
+from coworld_shared.secrets import without_secrets
 
 Json = Mapping[str, Any]
 
@@ -33,6 +36,10 @@ class PolicyVersion:
     @property
     def label(self) -> str:
         return f"{self.name}:v{self.version}"
+
+    def is_called(self, typed: str) -> bool:
+        """By its name, its label or its id."""
+        return typed.strip().lower() == self.id or PolicyRef.parse(typed).covers(self.label)
 
 
 @dataclass(frozen=True)
@@ -95,6 +102,8 @@ class EpisodeRow:
     error_type: str | None
     error: str | None
     failed_slot: int | None
+    ended_at: datetime | None
+    cost_usd: float | None
     raw: Json = field(repr=False, compare=False)
 
     @classmethod
@@ -123,14 +132,38 @@ class EpisodeRow:
             scores={int(seat["position"]): float(seat["score"]) for seat in scores if seat["score"] is not None},
             config=None if data.get("game_config") is None else dict(data["game_config"]),
             error_type=_text(data.get("error_type")),
-            error=_text(data.get("error")),
+            error=_error_text(data),
             failed_slot=data.get("failed_policy_index"),
+            ended_at=moment(data.get("completed_at")),
+            cost_usd=_amount(data.get("cost_usd")),
             raw=data,
         )
 
     @property
     def finished(self) -> bool:
         return self.status in TERMINAL
+
+    @property
+    def has_started(self) -> bool:
+        return self.started_at is not None or self.status in ("running", "completed", "failed")
+
+
+def _error_text(data: Json) -> str | None:
+    """It can quote a seat's token or a signed URL."""
+    if data.get("error") is None:
+        return None
+    config = data.get("game_config")
+    tokens = config.get("tokens") if isinstance(config, dict) else None
+    return without_secrets(str(data["error"]), map(str, tokens) if isinstance(tokens, list) else ())
+
+
+def _amount(value: Any) -> float | None:
+    """Of money. Whatever could switch a budget off is unknown instead."""
+    try:
+        amount = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return amount if 0 <= amount < math.inf else None
 
 
 def _text(value: object) -> str | None:
@@ -166,9 +199,9 @@ class Request:
             pending=data["pending_count"],
             completed=data["completed_count"],
             failed=data["failed_count"],
-            error=data.get("error"),
+            error=_error_text(data),
             created_at=moment(data.get("created_at")),
-            quote=(data.get("cost_preview") or {}).get("estimated_cost_credits"),
+            quote=_amount((data.get("cost_preview") or {}).get("estimated_cost_credits")),
             episodes=tuple(sorted(map(EpisodeRow.parse, rows), key=lambda row: row.job_index)),
         )
 
@@ -188,6 +221,8 @@ class League:
     forum: str | None
     coworld_name: str | None = None
     ladder: Ladder | None = None
+    model_limit_usd: float | None = None
+    """What one seat may spend on model calls in an episode."""
 
     @classmethod
     def parse(cls, data: Json) -> Self:
@@ -202,6 +237,7 @@ class League:
             *pages,
             game.get("coworld_name"),
             Ladder.parse(data),
+            _amount((data.get("settings") or {}).get("episode_player_pod_llm_spend_limit_usd")),
         )
 
 
@@ -212,11 +248,14 @@ class Division:
     level: int
     open: bool
     league: League
+    is_competition: bool = True
+    """As opposed to one in which new versions qualify."""
 
     @classmethod
     def parse(cls, data: Json) -> Self:
         is_open = not data.get("hidden") and not data.get("archived_at")
-        return cls(data["id"], data["name"], data["level"], is_open, League.parse(data["league"]))
+        is_competition = data.get("type") in (None, "competition")
+        return cls(data["id"], data["name"], data["level"], is_open, League.parse(data["league"]), is_competition)
 
 
 @dataclass(frozen=True)
@@ -237,10 +276,13 @@ class Standing:
     player_id: str
     player_name: str | None
     score: float
+    policy_label: str | None = None
 
     @classmethod
     def parse(cls, data: Json) -> Self:
-        return cls(data.get("rank"), data["player_id"], data.get("player_name"), data["score"])
+        return cls(
+            data.get("rank"), data["player_id"], data.get("player_name"), data["score"], data.get("policy_label")
+        )
 
 
 @dataclass(frozen=True)
@@ -348,16 +390,49 @@ class Changes:
 
 
 @dataclass(frozen=True)
+class Charge:
+    """The compute cost, in credits, of one of the account's recent requests."""
+
+    request_id: str | None
+    coworld: str | None
+    episodes: int
+    credits: float
+
+    @classmethod
+    def parse(cls, data: Json) -> Self:
+        credits = _amount(data.get("compute_cost_credits")) or 0
+        return cls(data.get("experience_request_id"), data.get("coworld"), int(data.get("episodes") or 0), credits)
+
+
+@dataclass(frozen=True)
 class Credits:
     balance: float
     maximum: float
     refill: float
     next_refill_at: datetime | None
     enforced: bool
+    per_usd: float = 10
+    recent: tuple[Charge, ...] = ()
 
     @classmethod
     def parse(cls, data: Json) -> Self:
         status = data["status"]
-        amounts = (float(status[f"{key}_credits"]) for key in ("balance", "max_balance", "refill"))
-        balance, maximum, refill = amounts
-        return cls(balance, maximum, refill, moment(status.get("next_refill_at")), bool(status["enforced"]))
+        return cls(
+            float(status["balance_credits"]),
+            float(status["max_balance_credits"]),
+            float(status["refill_credits"]),
+            moment(status.get("next_refill_at")),
+            bool(status["enforced"]),
+            _amount(status.get("credits_per_usd")) or cls.per_usd,
+            tuple(map(Charge.parse, data.get("recent_requests") or ())),
+        )
+
+    def charged_for(self, request_id: str) -> float:
+        return sum(charge.credits for charge in self.recent if charge.request_id == request_id)
+
+    def price_in(self, coworld_name: str) -> float | None:
+        """What an episode of this game has lately cost."""
+        charges = [each for each in self.recent if each.coworld == coworld_name and each.credits and each.episodes]
+        if not charges:
+            return None
+        return sum(charge.credits for charge in charges) / sum(charge.episodes for charge in charges)

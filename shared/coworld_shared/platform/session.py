@@ -1,6 +1,7 @@
 """HTTP to the platform: the token, retries, paging, and statuses turned into errors a user can act on."""
 
 import functools
+import json
 import random
 import ssl
 import time
@@ -14,6 +15,7 @@ import tenacity
 from coworld_shared.errors import PlatformError, QueueFullError, RefusedError
 from coworld_shared.platform.auth import is_loopback, login_command
 from coworld_shared.progress import note
+from coworld_shared.secrets import without_secrets
 
 # A server that has never answered is most likely a wrong address; one that has is worth waiting for.
 FIRST_CONTACT_ATTEMPTS = 3
@@ -129,7 +131,7 @@ class Session:
 
     def _error(self, response: httpx.Response, path: str) -> PlatformError:
         status = response.status_code
-        said = _detail(response)
+        said = without_secrets(_detail(response))
         if self._token:
             said = said.replace(self._token, "<token>")
         request_id = response.headers.get("X-Request-Id")
@@ -152,17 +154,26 @@ class Session:
             problem = "is limiting your calls" if status == 429 else "is failing"
             message = f"The platform {problem}: {said}. Run the same command again later; it resumes."
             return _TransientError(message, status, _retry_after(response))
+        if status == 409 and "policy_selection_not_allowed" in response.text:
+            return RefusedError(
+                f"A rival has opted out of private requests: {said}. Leave that rival out with --exclude NAME, name "
+                "the others with --opponent, or play in public.",
+                status,
+            )
         if status >= 400:
             return RefusedError(f"The platform refused the call: {said}.", status)
         return PlatformError(f"{self.server} redirects elsewhere (HTTP {status}). Check --server.", status)
 
     @property
     def is_player(self) -> bool:
-        return (self._token or "").startswith("ply_")
+        return (self._token or "").startswith(("ply_", "cga_"))
 
     def _json(self, response: httpx.Response) -> Any:
+        content = response.content
+        if self._token and len(self._token) >= 8:  # an episode's error can quote it
+            content = content.replace(self._token.encode(), b"<token>")
         try:
-            return response.json()
+            return json.loads(content)
         except ValueError:
             raise PlatformError(
                 f"{self.server} did not answer with JSON, so it is not the API. Check --server."

@@ -9,7 +9,7 @@ from coworld_shared.episodes.model import AWAITED, Episode, EpisodeSet, Order
 from coworld_shared.errors import InputError
 from coworld_shared.games.scoresheet import Seat
 from coworld_shared.metric import Metric
-from coworld_shared.policy import PolicyRef, pick_policy
+from coworld_shared.policy import PolicyRef
 from coworld_shared.seats import Seats
 from coworld_warehouse.measurements import Measurements
 
@@ -86,7 +86,7 @@ def subject_of(typed: str | None, episodes: EpisodeSet, other: EpisodeSet, flag:
         ref = PolicyRef.parse(typed)
         if not any(map(ref.covers, episodes.policies)) and any(map(ref.covers, other.policies)):
             raise InputError(f"{typed} plays in {other.source}, not in {episodes.source}. Are the two folders swapped?")
-        return pick_policy(typed, episodes.policies, episodes.source)
+        return episodes.pick(typed)
     always = set.intersection(*({seat.policy for seat in episode.seats} for episode in episodes.usable))
     distinct = always - other.policies
     if len(distinct) != 1:

@@ -7,17 +7,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from coworld_requests.budget import Budget
+from coworld_requests.budget import LOWEST_PRICE, Budget
 from coworld_shared.accounting import Accounting
 from coworld_shared.episodes.model import AWAITED
 
-Reason = Literal["verdict", "futility", "size", "dead games", "budget", "credits", "no events", "deadline"]
-PAUSES: tuple[Reason, ...] = ("budget", "credits", "no events", "deadline")
+Reason = Literal[
+    "verdict", "futility", "size", "dead games", "cancelled", "budget", "credits", "no events", "deadline", "refused"
+]
+PAUSES: tuple[Reason, ...] = ("budget", "credits", "no events", "deadline", "refused")
 """After these, the same command carries on."""
 
 _MOST_REQUESTED = 4
 """Times the planned size. Real batches have lost three games in four."""
-_PAST_RETRYING = ("recordings_exhausted", "config_error", "cancelled")
+_PAST_RETRYING = ("recordings_exhausted", "config_error")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,11 @@ class ArmProgress:
     def outstanding(self) -> int:
         return self.requested - self.ended
 
+    @property
+    def standing(self) -> int:
+        """The games that are usable, or still may be."""
+        return self.counted.usable + self.outstanding
+
 
 @dataclass(frozen=True)
 class Progress:
@@ -52,7 +59,8 @@ class Progress:
     """Episodes that are saved in the ledger, and certainly not bought."""
     busy: bool = False
     """Games are being played, or their files are on the way."""
-    out_of_credits: bool = False
+    blocked: Literal["credits", "refused"] | None = None
+    """Why the platform takes no more requests."""
     lacks_events: bool = False
     """A metric that the run needs cannot be measured from its games so far."""
     ended: Reason | None = None
@@ -87,8 +95,10 @@ def decide(progress: Progress) -> Buy | Wait | Stop:
 
 
 def _next_purchase(progress: Progress) -> Buy | Wait | Stop:
-    if progress.out_of_credits:
-        return Stop("credits")
+    if progress.blocked:
+        return Stop(progress.blocked)
+    if any("cancelled" in arm.counted.excluded for arm in progress.arms.values()):
+        return Stop("cancelled")
     if progress.unsent:
         is_affordable = progress.budget.affords(progress.unsent) == progress.unsent
         return Buy() if is_affordable else Stop("budget")
@@ -96,7 +106,7 @@ def _next_purchase(progress: Progress) -> Buy | Wait | Stop:
     if progress.lacks_events and has_begun:  # no second wave until the first has shown that it can be measured
         return Stop("no events")
     playing = {name: arm for name, arm in progress.arms.items() if not arm.settled}
-    short = {name: max(0, progress.size - arm.counted.usable - arm.outstanding) for name, arm in playing.items()}
+    short = {name: max(0, progress.size - arm.standing) for name, arm in playing.items()}
     if progress.paired:
         short = dict.fromkeys(short, min(short.values()))
     wanted = {name: min(episodes, progress.wave) for name, episodes in short.items() if episodes}
@@ -104,20 +114,33 @@ def _next_purchase(progress: Progress) -> Buy | Wait | Stop:
         return Stop("size")
     if any(_keeps_dying(arm, progress) for arm in playing.values()):
         return Stop("dead games")
-    if any(arm.outstanding > progress.wave for arm in playing.values()):
+    # Under a budget, a wave's charges are known before the next is bought. So only one wave's price can be wrong.
+    may_be_out = progress.wave if progress.budget.limit is None else 0
+    if any(arm.outstanding > may_be_out for arm in playing.values()):
         return Wait()
-    each = progress.budget.affords(progress.wave * len(wanted)) // len(wanted)
-    more = {
-        name: _to_a_whole_round(playing[name], min(episodes, each), progress.round) for name, episodes in wanted.items()
-    }
-    return Buy(more) if all(more.values()) else Stop("budget")
+    more = _within_the_budget(wanted, progress)
+    return Buy(more) if more else Stop("budget")
 
 
-def _to_a_whole_round(arm: ArmProgress, episodes: int, round_: int) -> int:
-    """Cut down, so that the arm ends on a whole round. A first wave may fall short of one, to learn the price."""
-    have = arm.counted.usable + arm.outstanding
-    whole = max(0, episodes - (have + episodes) % round_)
-    return whole if whole or arm.requested else episodes
+def _within_the_budget(wanted: Mapping[str, int], progress: Progress) -> dict[str, int]:
+    """Cut down alike, the arms that would be furthest ahead first, and then to whole rounds."""
+    arms = progress.arms
+    budget = progress.budget
+    more = dict(wanted)
+    while budget.affords(sum(more.values())) < sum(more.values()):
+        reach = {name: 0 if progress.paired else arms[name].standing + more[name] for name in more if more[name]}
+        for name in reach:
+            more[name] -= reach[name] == max(reach.values())
+    whole = {name: _to_a_whole_round(arms[name], episodes, progress) for name, episodes in more.items()}
+    is_first = not any(arm.requested for arm in arms.values())
+    if is_first and not any(whole.values()) and (budget.limit or 0) >= len(more) * LOWEST_PRICE:
+        # The price is only a guess so far. The ledger sends one episode to learn it, and checks the rest.
+        return {name: max(1, episodes) for name, episodes in more.items()}
+    return {name: episodes for name, episodes in whole.items() if episodes}
+
+
+def _to_a_whole_round(arm: ArmProgress, episodes: int, progress: Progress) -> int:
+    return max(0, episodes - (arm.standing + episodes) % progress.round)
 
 
 def _keeps_dying(arm: ArmProgress, progress: Progress) -> bool:

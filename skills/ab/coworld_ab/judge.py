@@ -112,7 +112,7 @@ def _wins_by_dying(main: Analysis, target: Measured, failures: Analysis | None) 
     if could_be_chance and main.survives(most_it_could_hide):
         return None
     return (
-        f"The candidate crashed or disconnected in {OWN_FAILURES.show(failures.cand)} of its games, against "
+        f"The candidate crashed, hung or disconnected in {OWN_FAILURES.show(failures.cand)} of its games, against "
         f"{OWN_FAILURES.show(failures.base)}. Dropping those games could explain the gain."
     )
 

@@ -57,6 +57,7 @@ class Question(Terms):
     paired: int | None = None
     """The first seed, when both arms are to play the same ones."""
     seating: str | None = None
+    exclude: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, baseline: str, candidate: str, terms: Terms, brief: Brief, paired: int | None) -> Self:

@@ -7,9 +7,7 @@ import functools
 import math
 import operator
 from collections import Counter
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
@@ -17,17 +15,18 @@ from coworld_ab.arms import Arm, make_arms
 from coworld_ab.compare import compare, require_measured
 from coworld_ab.comparison import Comparison
 from coworld_ab.decision import PAUSES, ArmProgress, Buy, Progress, Reason, Stop, Wait, decide
+from coworld_ab.games import Games, playing
 from coworld_ab.lineup import BASELINE, CANDIDATE, make_lineup
 from coworld_ab.question import Question
 from coworld_ab.resuming import RunRecord, resume, spelled_one_way, with_the_target_of
-from coworld_artifacts.download import Download, Options, downloading
+from coworld_requests.budget import Spending
 from coworld_requests.compose import turn_of
-from coworld_requests.ledger import LEDGER_FILE, MAX_EPISODES, Ledger, LedgerRecord
-from coworld_requests.submit import SeatingError, submit
+from coworld_requests.interruption import interruptible, still_costing
+from coworld_requests.ledger import MAX_EPISODES, Ledger, LedgerRecord
 from coworld_requests.watch import Watch
 from coworld_shared.episodes.model import AWAITED
 from coworld_shared.episodes.reader import scan
-from coworld_shared.errors import CoworldError, PlatformError, RefusedError
+from coworld_shared.errors import CoworldError, PlatformError
 from coworld_shared.files import digest, locked
 from coworld_shared.platform.client import Client
 from coworld_shared.progress import Advance, note, silent
@@ -68,12 +67,14 @@ class Run:
     folder: Path
     match: Match
     request_ids: list[str]
-    quote: float | None
+    spending: Spending
     stopped: Reason
+    detail: str = ""
+    """What the platform refused, or what is still running."""
 
     @property
     def exit_code(self) -> int:
-        return {"deadline": 1, "no events": 1, "credits": PlatformError.exit_code}.get(self.stopped, 0)
+        return {"deadline": 1, "no events": 1, "refused": 1, "credits": PlatformError.exit_code}.get(self.stopped, 0)
 
 
 def run_ab(
@@ -92,10 +93,12 @@ def run_ab(
             about = RunRecord(spelled_one_way(question), lineup)
             ledger = Ledger(folder, LedgerRecord(client.server, about))
             ledger.save()
-        match, stopped = _Runner(client, ledger, with_the_target_of(ledger, question), limits, watch).finish(advance)
-    if stopped not in PAUSES:
-        require_measured(match.comparison, CoworldError)  # the input was good, and credits were spent
-    return Run(folder, match, ledger.request_ids(), ledger.quote, stopped)
+        runner = _Runner(client, ledger, with_the_target_of(ledger, question), limits, watch)
+        with interruptible(lambda: still_costing(ledger, watch, folder)):
+            run = runner.finish(advance)
+    if run.stopped not in PAUSES:
+        require_measured(run.match.comparison, CoworldError)  # the input was good, and credits were spent
+    return run
 
 
 @dataclass
@@ -105,58 +108,43 @@ class _Runner:
     question: Question
     limits: Limits
     watch: Watch
-    out_of_credits: bool = False
 
-    def finish(self, advance: Advance) -> tuple[Match, Reason]:
+    def finish(self, advance: Advance) -> Run:
         ledger = self.ledger
         if ledger.about.finished and ledger.about.stopped:
             match = self._judge()[CANDIDATE]
             if match.comparison.complete:
-                return match, ledger.about.stopped
-        if ledger.closed:
-            ledger.close(self.client)  # a kill may have come between deciding and cancelling
-        self._send(limit=0)  # buys nothing, and learns what became of a request that was on its way
-        with ExitStack() as stack:
-            downloads = {
-                arm: stack.enter_context(downloading(self.client, ledger.folder / arm, Options()))
-                for arm in ledger.about.lineup.policies
-            }
-            matches, stopped = self._loop(downloads, advance)
+                return Run(ledger.folder, match, ledger.request_ids(), ledger.spending, ledger.about.stopped)
+        with playing(self.client, ledger, self.watch, self.limits.budget) as games:
+            matches, stopped = self._loop(games, advance)
         match = matches[CANDIDATE]
-        lost = [lack.category for each in downloads.values() for lack in each.totals().gaps if lack.category]
+        lost = [lack.category for each in games.downloads.values() for lack in each.totals().gaps if lack.category]
         if lost:
             files = f"{count(len(lost), 'file')} ({listing(sorted(set(lost)))})"
             match = _cautioned(match, f"{files} could not be downloaded; the same command tries again.")
         elif stopped not in PAUSES:
+            ledger.about.stopped = stopped
             ledger.about.finished = True
             ledger.save()
-        return match, stopped
+        detail = still_costing(ledger, self.watch, ledger.folder) if stopped == "deadline" else games.refusal
+        return Run(ledger.folder, match, ledger.request_ids(), ledger.spending, stopped, detail)
 
-    def _loop(self, downloads: dict[str, Download], advance: Advance) -> tuple[dict[str, Match], Reason]:
+    def _loop(self, games: Games, advance: Advance) -> tuple[dict[str, Match], Reason]:
         while True:
-            self._collect(downloads)
+            games.collect(self.ledger.about.lineup.size(self.question.num))
             matches = self._judge()
-            progress = self._progress(matches, downloads)
+            progress = self._progress(matches, games)
             advance(sum(arm.counted.usable for arm in progress.arms.values()), progress.size * len(progress.arms))
             match decide(progress):
                 case Stop(reason) if progress.ended or reason in PAUSES:
                     return matches, reason
                 case Stop(reason):
                     self._end(reason, progress)
-                case Buy() as purchase if self._buy(purchase, matches):
+                case Buy() as purchase if self._buy(purchase, matches, games):
                     pass
                 case Wait() | Buy():  # the queue may have had no room for a purchase
-                    if not self._wait(downloads):
+                    if not games.wait():
                         return matches, "deadline"
-
-    def _collect(self, downloads: dict[str, Download]) -> None:
-        lineup = self.ledger.about.lineup
-        size = lineup.size(self.question.num)
-        games = {lineup.coworld: lineup.published} if lineup.published else {}
-        for arm, download in downloads.items():
-            rows = self.watch.rows(self.ledger.request_ids(arm))
-            download.want(rows, self.ledger.unsent(arm), size, growing=not self.ledger.closed, games=games)
-            download.fetch()
 
     def _judge(self) -> dict[str, Match]:
         """By the candidate's arm."""
@@ -188,12 +176,12 @@ class _Runner:
             return []
         return [f"{file.name} was edited after results were seen, so confirm this on fresh games."]
 
-    def _progress(self, matches: dict[str, Match], downloads: dict[str, Download]) -> Progress:
+    def _progress(self, matches: dict[str, Match], games: Games) -> Progress:
         ledger = self.ledger
         base = matches[CANDIDATE].base
         arms = {}
         for arm in ledger.about.lineup.bodies:
-            requested = sum(part.episodes for part in ledger.parts if part.group == arm)
+            requested = sum(part.episodes for part in ledger.parts if part.group == arm and part.state != "dropped")
             if arm == BASELINE:
                 arms[arm] = ArmProgress(requested, base.episodes.accounting, is_baseline=True)
             else:
@@ -207,11 +195,11 @@ class _Runner:
             budget=ledger.budget(self.limits.budget),
             paired=self.question.paired is not None,
             unsent=ledger.unsent(),
-            busy=bool(self.watch.running) or any(download.awaits_files for download in downloads.values()),
-            out_of_credits=self.out_of_credits,
+            busy=games.busy,
+            blocked=games.blocked,
             lacks_events=base.measurements.lacks_events,
-            # Wrong seating closes a ledger without a reason.
-            ended=(ledger.about.stopped or "dead games") if ledger.closed else None,
+            # `request cancel` and wrong seating close a ledger without a reason.
+            ended=(ledger.about.stopped or "cancelled") if ledger.closed else None,
         )
 
     def _wave(self) -> int:
@@ -237,7 +225,7 @@ class _Runner:
             return "verdict"
         return "futility" if result.futile_at and self.limits.futility and not result.margin else None
 
-    def _buy(self, purchase: Buy, matches: dict[str, Match]) -> bool:
+    def _buy(self, purchase: Buy, matches: dict[str, Match], games: Games) -> bool:
         """False when the queue had no room for any of it."""
         ledger = self.ledger
         lineup = ledger.about.lineup
@@ -249,15 +237,8 @@ class _Runner:
             pairs = range(bought, bought + min(purchase.episodes.values(), default=0))
             ledger.add(lineup.paired_wave(self.question.paired, pairs))
         before = ledger.created
-        self._send(self.limits.budget)
-        return ledger.created > before or self.out_of_credits
-
-    def _wait(self, downloads: dict[str, Download]) -> bool:
-        """False when nothing has moved before the deadline."""
-        awaits_files = any(download.awaits_files for download in downloads.values())
-        awaits_the_queue = bool(self.ledger.unsent()) and not self.out_of_credits
-        settled = sum(download.settled for download in downloads.values())
-        return self.watch.wait(settled, soon=awaits_files or awaits_the_queue)
+        games.send()
+        return ledger.created > before or bool(games.blocked)
 
     def _end(self, reason: Reason, progress: Progress) -> None:
         """Buy nothing more. The loop goes on until what was paid for is in."""
@@ -266,30 +247,6 @@ class _Runner:
             note(f"Stopping on {reason}{cancelling}.")
         self.ledger.about.stopped = reason
         self.ledger.close(self.client, running=self.watch.running)
-
-    def _send(self, limit: float | None) -> None:
-        try:
-            submit(self.client, self.ledger, limit)
-        except (RefusedError, SeatingError) as error:
-            has_games = any(self.ledger.folder.glob("*/*/episode.json"))
-            may_exist_unread = isinstance(error, RefusedError) and error.status == 404
-            if not (has_games or may_exist_unread):
-                self._abandon()
-            raise
-        except PlatformError as error:
-            if error.status != 402:
-                raise
-            note("Out of credits; collecting the episodes that are already paid for.")
-            self.out_of_credits = True
-
-    def _abandon(self) -> None:
-        """The platform will not play every arm as asked, so cancel what it did accept and free the folder."""
-        ledger = self.ledger
-        ledger.close(self.client)
-        stamp = datetime.now(UTC).strftime("%Y%m%dT%H%M%S%f")
-        (ledger.folder / LEDGER_FILE).rename(ledger.folder / f"abandoned-{stamp}.json")
-        if ledger.request_ids():
-            note(f"Cancelled {listing(ledger.request_ids())}, since one arm alone answers nothing.")
 
 
 def _cautioned(match: Match, *cautions: str) -> Match:

@@ -208,20 +208,24 @@ def submission(result: Comparison) -> tuple[bool, str]:
 
 
 def why_it_stopped(run: "Run") -> str:
-    spent = ""
-    if run.quote is not None:
-        spent = f" Its requests were quoted at {run.quote:g} credits, less any that were cancelled."
-    return {
+    why = {
         "verdict": "The run stopped on its verdict.",
         "futility": "The run stopped early, since more games were unlikely to show the planned gain.",
         "size": "The run reached its planned size.",
         "dead games": "The run stopped replacing games, since too many die. See the exclusions.",
+        "cancelled": "The run ended, since its requests were cancelled. For new games, pass a new --out.",
         "budget": "The run stopped at its budget. Next: the same command with a higher --budget carries on.",
         "credits": "Out of credits. They refill at 00:00 UTC. Next: the same command carries on then.",
         "no events": "The run paused, since its games gave no events to measure behaviour from. "
         "Next: the same command with a working --expand-replay carries on.",
-        "deadline": "Not finished: nothing moved before the deadline. Next: the same command carries on.",
-    }[run.stopped] + spent
+        "deadline": f"Not finished: nothing moved before the deadline. Next: the same command carries on. {run.detail}",
+        "refused": f"The run can buy no more games, so this judges those that were paid for. {run.detail} "
+        "Next: the same command asks again. If a rival has been withdrawn for good, a new --out starts a new run "
+        "against today's field.",
+    }[run.stopped]
+    if run.detail and run.detail not in why:
+        why += f" {run.detail}"
+    return f"{run.spending}\n{why}"
 
 
 def document(result: Comparison) -> dict[str, Any]:
@@ -233,7 +237,8 @@ def save_run(run: "Run") -> dict[str, Any]:
     folder = run.folder.absolute()
     words = AUTHORS_WORDS.load(folder / "comparison.json") or AuthorsWords()
     saved = document(run.match.comparison) | {"folder": str(folder), "report": str(folder / "report.html")}
-    saved |= {"requests": run.request_ids, "quote": run.quote, "stopped": run.stopped, **words.to_json()}
+    saved |= {"requests": run.request_ids, "stopped": run.stopped, **words.to_json()}
+    saved |= {"quote": run.spending.quoted, "charged": run.spending.charged}
     write_file(folder / "report.html", page(run.match.comparison, words))
     write_json(folder / "comparison.json", saved)
     return saved

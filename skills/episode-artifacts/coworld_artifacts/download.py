@@ -13,7 +13,7 @@ from coworld_artifacts.categories import CATEGORIES, PER_SEAT
 from coworld_artifacts.episode_folder import EpisodeFolder
 from coworld_artifacts.storage import Storage, TransferError
 from coworld_requests.lookup import ladder_of
-from coworld_shared.episodes.records import INDEX, INDEX_FILE, Index, ReceiptLine
+from coworld_shared.episodes.records import INDEX, INDEX_FILE, Index, ReceiptLine, WriteOff
 from coworld_shared.errors import CoworldError, PlatformError
 from coworld_shared.files import locked
 from coworld_shared.games.published import Published
@@ -90,26 +90,31 @@ class Download:
         *,
         growing: bool = False,
         games: Mapping[str, Published] | None = None,
+        written_off: Mapping[str, WriteOff] | None = None,
     ) -> None:
         """Add or refresh rows. `unsent` counts the episodes whose requests have not been created yet.
 
         A run that replaces dead games also records the usable count that it `planned`, and whether it is `growing`.
-        It knows its league, too, and so gives the `games` itself.
+        It knows its league, too, and so gives the `games` itself. A game that is `written_off` keeps only its row.
         """
         self._rows |= {row.id: row for row in rows}
         self._unsent = unsent
         before = self._index
         episodes = dict(before.episodes) if before else {}
         episodes |= {row.id: (row.created_at, row.job_index) for row in self._rows.values()}
-        index = Index(
-            len(episodes) + unsent, dict(sorted(episodes.items())), planned, growing, self._published(games or {})
-        )
+        given_up = {**(written_off or {}), **self._written_off}
+        published = self._published(games or {})
+        index = Index(len(episodes) + unsent, dict(sorted(episodes.items())), planned, growing, published, given_up)
         # A fetch that adds nothing to an arm of a run leaves that run's plan as it is.
         if before and planned is None and index == replace(before, planned=None, growing=False):
             return
         if index != before:
             INDEX.save(self.folder / INDEX_FILE, index)
             self._index = index
+
+    @property
+    def _written_off(self) -> Mapping[str, WriteOff]:
+        return self._index.written_off if self._index else {}
 
     def _published(self, known: Mapping[str, Published]) -> dict[str, Published]:
         """What the platform says of each game, so that it is understood offline. It is asked once."""
@@ -134,8 +139,13 @@ class Download:
     def fetch(self, advance: Advance = silent) -> None:
         """Download whatever is ready. A failed transfer is tried again with a fresh URL."""
         for row in self._rows.values():
-            if row.finished and row.id not in self._folders:
-                categories = () if row.status == "cancelled" else self._options.categories
+            known = self._folders.get(row.id)
+            if known and known.row.status == row.status:
+                continue
+            self._folders.pop(row.id, None)  # the platform is trying it again
+            is_given_up = row.id in self._written_off
+            if row.finished or is_given_up:
+                categories = () if is_given_up or row.status == "cancelled" else self._options.categories
                 self._folders[row.id] = EpisodeFolder(self.folder, row, categories, force=self._options.force)
                 self._folders[row.id].open()
         due = [folder for folder in self._folders.values() if folder.due]
@@ -150,7 +160,7 @@ class Download:
             pool.shutdown(cancel_futures=True)
 
     def totals(self) -> Totals:
-        gaps = [Lack(row.id, None, f"still {row.status}") for row in self._rows.values() if not row.finished]
+        gaps = [Lack(row.id, None, f"still {row.status}") for row in self._rows.values() if row.id not in self._folders]
         gaps += [
             Lack(id_, entry.category, entry.why or "not ready yet")
             for id_, folder in self._folders.items()

@@ -31,13 +31,23 @@ class EpisodeFolder:
         self.path = root / row.id
         self._categories = categories
         self._stored = self._load()
+        self._saved_row = self._load_row()
         self.entries: list[ReceiptLine] = []
         self.damaged = 0
+        was_retried = self._saved_row.get("status") == "failed" and self._ended_otherwise
+        if was_retried:
+            self._saved_row = {}
+        # A receipt can be left over from a failed first try, although the row has been replaced.
+        lacks_results = any(entry.category == "results" and entry.state == "not_produced" for entry in self._stored)
+        is_outdated = lacks_results and row.status == "completed"
         for entry in self._stored:
-            if entry.category in categories and (force or not self._is_settled(entry)):
+            is_wanted = entry.category in categories
+            is_doubtful = is_outdated and entry.state == "not_produced"
+            if was_retried or (is_wanted and (force or is_doubtful)):
                 self.entries.append(replace(entry, state="pending", why=None))
-                if entry.state == "saved" and not force:
-                    self.damaged += 1
+            elif is_wanted and not self._is_settled(entry):
+                self.entries.append(replace(entry, state="pending", why=None))
+                self.damaged += entry.state == "saved"
             else:
                 self.entries.append(entry)
         known = {entry.category for entry in self.entries}
@@ -58,13 +68,11 @@ class EpisodeFolder:
             sweep(folder)
         self.save()
         row = _unsigned(without_tokens({key: value for key, value in self.row.raw.items() if key != "live_url"}))
-        try:
-            saved = dict(json.loads((self.path / "episode.json").read_bytes()))
-        except (OSError, *MALFORMED):
-            saved = {}
+        if "error" in row:
+            row["error"] = self.row.error
         # Some listings give fewer fields than others; a thinner row never erases a fuller one.
-        if saved | row != saved:
-            write_json(self.path / "episode.json", saved | row)
+        if self._saved_row | row != self._saved_row:
+            write_json(self.path / "episode.json", self._saved_row | row)
 
     def save(self) -> None:
         self.entries.sort(key=lambda entry: (entry.category, entry.slot or 0, entry.id or ""))
@@ -108,6 +116,18 @@ class EpisodeFolder:
         except DamagedError:
             return []  # everything is fetched again
         return receipt.artifacts if receipt else []
+
+    def _load_row(self) -> dict[str, Any]:
+        try:
+            return dict(json.loads((self.path / "episode.json").read_bytes()))
+        except (OSError, *MALFORMED):
+            return {}
+
+    @property
+    def _ended_otherwise(self) -> bool:
+        """Than the saved row says. The platform can play a failed episode again under the same id."""
+        ends = {row.get("completed_at") for row in (self._saved_row, self.row.raw)} - {None}
+        return self.row.status != self._saved_row["status"] or len(ends) > 1
 
     def _is_settled(self, entry: ReceiptLine) -> bool:
         if entry.state != "saved":

@@ -8,6 +8,7 @@ from coworld_artifacts.download import Options, Totals, downloading
 from coworld_artifacts.history import past_rows
 from coworld_artifacts.selection import Selection
 from coworld_requests.handles import expand_handles
+from coworld_requests.interruption import interruptible, still_running
 from coworld_requests.watch import Watch
 from coworld_shared.errors import InputError
 from coworld_shared.platform.client import Client
@@ -38,7 +39,7 @@ def fetch(
     request_ids, unsent = expand_handles(selection.requests, client.server)
     if not (watcher.rows(request_ids) or rows or unsent):
         raise InputError(f"The platform has no finished episodes for {listing(selection.names)}. Check the selection.")
-    with downloading(client, folder, options or Options()) as download:
+    with downloading(client, folder, options or Options()) as download, interruptible(lambda: still_running(watcher)):
         while True:
             download.want([*rows, *watcher.rows(request_ids)], unsent)
             download.fetch(advance)

@@ -14,6 +14,7 @@ from coworld_shared.files import replacing
 from coworld_shared.platform.auth import is_loopback
 from coworld_shared.platform.models import Artifact
 from coworld_shared.platform.session import certificates
+from coworld_shared.secrets import scrubbed, without_secrets
 from coworld_shared.text import unwrap_bytes_literal
 
 
@@ -53,6 +54,8 @@ class Storage:
                     scratch.write_bytes(_decoded(scratch.read_bytes(), artifact.encoding))
                 if artifact.category in LOGS and Blob(scratch).stored(1) == b"b":
                     scratch.write_bytes(unwrap_bytes_literal(scratch.read_bytes()))
+            if artifact.category == "error_info":
+                _scrub(scratch)
             return fingerprint(scratch)
 
     def _stream(self, artifact: Artifact, scratch: Path) -> None:
@@ -70,6 +73,15 @@ class Storage:
             self._idle.put(client)
         if artifact.size not in (None, size):
             raise TransferError(f"got {size} of {artifact.size} bytes")
+
+
+def _scrub(file: Path) -> None:
+    """An error can quote tokens and signed URLs."""
+    text = file.read_text(encoding="utf-8", errors="replace")
+    try:
+        file.write_text(json.dumps(scrubbed(json.loads(text)), sort_keys=True))
+    except (ValueError, RecursionError):
+        file.write_text(without_secrets(text), encoding="utf-8")
 
 
 def fingerprint(path: Path) -> tuple[int, str]:

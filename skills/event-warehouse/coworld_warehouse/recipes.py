@@ -78,8 +78,9 @@ def bind(sql: str, typed: Sequence[str], recipe: Recipe | None, warehouse: "Ware
     if absent := [name for name in (recipe.required if recipe else names) if name not in given]:
         raise InputError(f"This needs a value for {listing(absent)}: add -p {absent[0]}=VALUE.")
     if recipe and "policy" in given:
-        labels = (label for (label,) in warehouse.rows("SELECT DISTINCT policy FROM episode_players"))
-        given["policy"] = pick_policy(given["policy"], labels, "this warehouse")
+        versions = warehouse.rows("SELECT DISTINCT policy_version, policy FROM episode_players")
+        by_id = (label for version_id, label in versions if version_id == given["policy"].lower())
+        given["policy"] = pick_policy(next(by_id, given["policy"]), [label for _, label in versions], "this warehouse")
     if recipe and given.get("episode") and Path(given["episode"]).exists():
         given["episode"] = only_episode(given["episode"]).episodes[0].id
     return {name: given.get(name) for name in names}

@@ -1,6 +1,11 @@
-"""The one rule on spending: nothing is sent whose expected price would take a job past its budget."""
+"""The one rule on spending: nothing is sent when charged plus held plus its expected price passes the budget."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
+
+from coworld_shared.platform.models import Credits, Request
+from coworld_shared.words import count
 
 LOWEST_PRICE = 0.5
 HIGHEST_PRICE = 3.3
@@ -8,16 +13,68 @@ HIGHEST_PRICE = 3.3
 DAILY_REFILL = 71
 """Credits, for an ordinary account."""
 
-_ROUNDING = 1e-9
+_CREDITS_PER_USD = 10
+_ROUNDING = 1e-6
+
+
+@dataclass(frozen=True)
+class Bill:
+    """What the platform has charged for one request so far."""
+
+    credits: float = 0
+    episodes: int = 0
+    """Those whose charge is known. One that was cancelled before it started is free."""
+    price: float | None = None
+    """The mean charge of a game that was played to its end."""
+
+    @classmethod
+    def of(cls, request: Request, account: Credits | None) -> Self:
+        """From the rows. The account's own figure for a request that is over counts too, and the higher stands."""
+        per_usd = account.per_usd if account else _CREDITS_PER_USD
+        finished = [row for row in request.episodes if row.finished]
+        charges = {row.id: per_usd * row.cost_usd for row in finished if row.cost_usd is not None}
+        free = [row for row in finished if row.id not in charges and not row.has_started]
+        completed = [row.id for row in finished if row.status == "completed"]
+        total = account.charged_for(request.id) if account and request.finished else 0
+        if total > sum(charges.values()) + _ROUNDING:
+            return cls(total, len(finished), total / len(completed) if completed else None)
+        prices = [charges[id_] for id_ in completed if id_ in charges]
+        return cls(sum(charges.values()), len(charges) + len(free), sum(prices) / len(prices) if prices else None)
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Of one request that exists, or may."""
+
+    episodes: int
+    quote: float | None
+    bill: Bill
+
+    @property
+    def quoted_price(self) -> float:
+        return (self.quote or 0) / self.episodes
 
 
 @dataclass(frozen=True)
 class Budget:
     limit: float | None
     committed: float = 0
-    """The credits of the requests that exist, or may."""
+    """The credits that were charged, and those held for episodes whose charge is not known yet."""
     price: float = HIGHEST_PRICE
-    """Expected of the next episode: the mean of the job's own quotes, and until it has one the highest ever seen."""
+    """Expected of the next episode."""
+
+    @classmethod
+    def of(cls, limit: float | None, costs: Sequence[Cost], usual_price: float | None = None) -> Self:
+        """`costs` are a job's, oldest first. `usual_price` is what the account has lately paid in this game."""
+        price = _expected_price(costs, usual_price)
+        latest_quote = _latest_quote(costs)
+        committed = 0.0
+        for cost in costs:
+            each = price
+            if cost.quote and latest_quote:
+                each *= cost.quoted_price / latest_quote
+            committed += cost.bill.credits + each * (cost.episodes - cost.bill.episodes)
+        return cls(limit, committed, price)
 
     def affords(self, episodes: int) -> int:
         """How many of these `episodes` may be bought."""
@@ -25,3 +82,51 @@ class Budget:
             return episodes
         room = max(0, self.limit - self.committed)
         return int(min(episodes, room / self.price + _ROUNDING))
+
+    @property
+    def is_passed(self) -> bool:
+        return self.limit is not None and self.committed > self.limit + _ROUNDING * max(1, self.price)
+
+
+def _expected_price(costs: Sequence[Cost], usual_price: float | None) -> float:
+    """Charges say more than quotes, which have been both over and under. A quote that has risen since still counts."""
+    latest_quote = _latest_quote(costs)
+    charged = [cost for cost in costs if cost.bill.price is not None]
+    if not charged:
+        return max(latest_quote, usual_price or 0) or HIGHEST_PRICE
+    latest = charged[-1]
+    total = sum((cost.bill.price or 0) * cost.bill.episodes for cost in charged)
+    mean = total / sum(cost.bill.episodes for cost in charged)
+    price = max(mean, latest.bill.price or 0)
+    if latest.quote:
+        return price * max(1, latest_quote / latest.quoted_price)
+    return price
+
+
+def _latest_quote(costs: Sequence[Cost]) -> float:
+    """For an episode; 0 without one."""
+    return next((cost.quoted_price for cost in reversed(costs) if cost.quote), 0)
+
+
+@dataclass(frozen=True)
+class Spending:
+    """Quoted against charged, for a whole job."""
+
+    quoted: float | None
+    charged: float | None
+    unknown: int
+    """Episodes whose charge the platform has not given."""
+
+    @classmethod
+    def of(cls, costs: Sequence[Cost]) -> Self:
+        quotes = [cost.quote for cost in costs if cost.quote is not None]
+        charges = [cost.bill.credits for cost in costs if cost.bill.episodes]
+        unknown = sum(cost.episodes - cost.bill.episodes for cost in costs)
+        return cls(round(sum(quotes), 6) if quotes else None, round(sum(charges), 6) if charges else None, unknown)
+
+    def __str__(self) -> str:
+        quoted = "none quoted" if self.quoted is None else f"{round(self.quoted, 2):g} quoted"
+        if self.charged is None:
+            return f"Credits: {quoted}; the platform has given no charge{' yet' * bool(self.unknown)}."
+        rest = f", and {count(self.unknown, 'episode')} whose charge is not known" if self.unknown else ""
+        return f"Credits: {quoted}, {round(self.charged, 2):g} charged{rest}."

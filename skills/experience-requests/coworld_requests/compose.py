@@ -9,6 +9,7 @@ from coworld_shared.errors import InputError
 from coworld_shared.platform.models import Json
 
 ROTATES = -1
+MODEL_LIMIT = "episode_player_llm_spend_limit_usd"
 
 Entry = tuple[Json | None, int]
 """Of a roster: a `player` selector, or None for the subject; and a slot."""
@@ -31,6 +32,10 @@ class Cell:
         roster = [{"player": dict(player or {"policy_ref": subject}), "slot": slot} for player, slot in self.roster]
         target = self._target() | {"variant_id": self.arena.variant}
         body = {"title": title, "target": target, "roster": roster, "num_episodes": episodes}
+        league = self.arena.league
+        if "coworld_id" in target and league and league.model_limit_usd is not None:
+            # The league's limit is for a seat, and does not reach a request that targets the bare Coworld.
+            body[MODEL_LIMIT] = round(league.model_limit_usd * len(roster), 9)
         extras = {"game_config_overrides": dict(self.overrides), "private": private}
         return body | {key: value for key, value in extras.items() if value}
 

@@ -1,26 +1,30 @@
 """Creating the requests of hand-written or composed bodies, under one handle."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
-from coworld_requests.budget import HIGHEST_PRICE, LOWEST_PRICE, Budget
+from coworld_requests.budget import LOWEST_PRICE, Budget
 from coworld_requests.checks import Origin, as_the_platform_spells_it, validate
+from coworld_requests.credits import read_account
 from coworld_requests.handles import PREFIX, Handle, handle_folder, saved_ledgers
+from coworld_requests.interruption import interruptible, still_costing
 from coworld_requests.ledger import Ledger, LedgerRecord, Part, split
 from coworld_requests.pitfalls import pitfalls
+from coworld_requests.repeats import LABELS, with_what_was_bought
 from coworld_requests.submit import submit
+from coworld_requests.watch import Watch
 from coworld_shared.errors import CoworldError, InputError, RefusedError
 from coworld_shared.files import digest, locked
 from coworld_shared.platform.client import Client
-from coworld_shared.platform.models import Json
+from coworld_shared.platform.models import Credits, Json
 from coworld_shared.progress import note
 from coworld_shared.text import read_standard_input, read_text, typed_json
 from coworld_shared.words import count
 
-_LABELS = ("title", "description", "notes")
 MOST_EPISODES = 10_000
 """In one body: months of credits, so more is a slip of the finger."""
 
@@ -37,20 +41,23 @@ class Order:
     parts: list[Part]
     """Each fits one request. Those of different bodies alternate, so that they are played at about the same time."""
     warnings: list[str]
-    earlier: Ledger[Handle] | None
+    again: str | None
+    account: Credits | None
+    usual_price: float | None
 
     @property
     def episodes(self) -> int:
         return sum(part.episodes for part in self.parts)
 
-    @property
-    def is_begun(self) -> bool:
-        return bool(self.earlier and self.earlier.created)
-
-    @property
-    def is_done(self) -> bool:
-        parts = self.earlier.parts if self.earlier else []
-        return self.is_begun and all(part.state in ("verified", "dropped") for part in parts)
+    def ledger(self, server: str) -> Ledger[Handle]:
+        """As it stands now, with whatever another order has bought of the same bodies. It is not saved."""
+        folder = handle_folder(self.handle)
+        new = LedgerRecord(server, Handle(self.handle, self.again), parts=self.parts)
+        ledger = Ledger.load(folder, Handle) or Ledger(folder, new)
+        others = [other.parts for other in saved_ledgers(server) if other.about.again == self.again]
+        ledger.parts = with_what_was_bought(ledger.parts, others)
+        ledger.usual_price = self.usual_price
+        return ledger
 
 
 def read_bodies(paths: Sequence[Path]) -> Bodies:
@@ -88,91 +95,92 @@ def prepare(client: Client, bodies: Bodies, again: str | None, preferred_overrid
     files = {origin.name for _, origin in bodies.values()}
     groups = []
     games = []
+    prices = []
+    account = read_account(client)
     warnings: list[str] = []
     for name, (typed, origin) in bodies.items():
         arena = validate(client, typed, origin)
+        prices.append(account.price_in(arena.coworld.name) if account else None)
         body = dict(as_the_platform_spells_it(client, typed))
         warnings += pitfalls(client, name, body, arena, preferred_overrides, one_of_several=len(files) > 1)
-        games.append(digest({key: value for key, value in body.items() if key not in _LABELS}))
+        games.append(digest({key: value for key, value in body.items() if key not in LABELS}))
         if again:  # the author's own key would only return the first batch
             body.pop("idempotency_key", None)
         groups.append([Part(name, part) for part in split(body)])
     handle = PREFIX + digest([client.server, sorted(games), again], 10)
     parts = [part for turn in zip_longest(*groups) for part in turn if part]
-    return Order(handle, parts, list(dict.fromkeys(warnings)), Ledger.load(handle_folder(handle), Handle))
+    usual_price = max(filter(None, prices)) if all(prices) else None
+    return Order(handle, parts, list(dict.fromkeys(warnings)), again, account, usual_price)
 
 
-def refuse_if_futile(client: Client, order: Order, limit: float | None) -> None:
+def refuse_if_futile(client: Client, ledger: Ledger[Handle], limit: float | None) -> None:
     """An order that this server has lost, or that the budget is most unlikely to finish, is not begun."""
-    if order.earlier and order.is_done:
+    if ledger.created:
         try:
-            client.request(order.earlier.request_ids()[0])
+            client.request(ledger.request_ids()[0])
         except RefusedError as error:
             raise InputError(
-                f"{order.handle} was created, but this server no longer has it (a sandbox that was restarted?). "
-                "To request it anew, add --again LABEL."
+                f"{ledger.about.handle} was created, but this server no longer has it (a sandbox that was "
+                "restarted?). To request it anew, add --again LABEL."
             ) from error
-    if order.is_begun or limit is None:
+    if limit is None or any(part.may_exist for part in ledger.parts):
         return
-    if not Budget(limit).affords(1):
-        raise CoworldError(f"One episode can cost {HIGHEST_PRICE} credits, more than the budget. Nothing was sent.")
-    price = LOWEST_PRICE
-    basis = "the lowest price seen"
-    for ledger in saved_ledgers(client.server):
-        if ledger.quote is not None:
-            price = ledger.budget(limit).price
-            basis = "your last quote"
-    affordable = Budget(limit, price=price).affords(order.episodes)
-    if affordable < order.episodes:
+    price = ledger.usual_price or LOWEST_PRICE
+    basis = "your recent requests in this game" if ledger.usual_price else "the lowest price seen"
+    affordable = Budget(limit, price=price).affords(ledger.unsent())
+    if affordable < ledger.unsent():
         raise CoworldError(
-            f"At {price:.2g} credits each ({basis}), {order.episodes} episodes would pass the budget of {limit:g}, "
-            f"which buys {affordable}. Nothing was sent."
+            f"At {price:.2g} credits each ({basis}), {count(ledger.unsent(), 'episode')} would pass the budget of "
+            f"{limit:g}, which buys {affordable}. Nothing was sent."
         )
 
 
 def create(client: Client, order: Order, limit: float | None, interval: float, deadline: float) -> Ledger[Handle]:
-    """Send every part, waiting for room in the queue for up to `deadline` minutes at a time."""
-    folder = handle_folder(order.handle, create=True)
+    """Send every part, waiting for room in the queue, or for a price, for up to `deadline` minutes at a time."""
+    watch = Watch(client)
     created = -1
     moved_at = time.monotonic()
-    while True:
-        with locked(folder):  # released while waiting, so that `cancel` can get in
-            ledger = Ledger.load(folder, Handle)
-            if ledger is None:
-                ledger = Ledger(folder, LedgerRecord(client.server, Handle(order.handle)))
-                ledger.add(order.parts)
-            _send_within(limit, client, ledger)
-        if ledger.next_unsent() is None:
-            return ledger
-        if ledger.created != created:
-            created = ledger.created
-            moved_at = time.monotonic()
-            waiting = f"{count(ledger.unsent(), 'episode')} of {order.handle} wait for room in the queue."
-            note(f"{waiting} Meanwhile: fetch --xreq {order.handle} --watch")
-        if time.monotonic() - moved_at >= deadline * 60:
-            return ledger
-        time.sleep(interval)
+    with interruptible(lambda: still_costing(order.ledger(client.server), watch, order.handle)):
+        while True:
+            # One lock for all orders, since they can share a body. It is free between tries, for `cancel`.
+            with locked(handle_folder("", create=True)):
+                ledger = order.ledger(client.server)
+                ledger.save()
+                awaited = _send_within(limit, client, ledger)
+            if awaited is None:
+                return ledger
+            if ledger.created != created:
+                created = ledger.created
+                moved_at = time.monotonic()
+                waiting = f"{count(ledger.unsent(), 'episode')} of {order.handle} wait for {awaited}."
+                note(f"{waiting} Meanwhile: fetch --xreq {order.handle} --watch")
+            if time.monotonic() - moved_at >= deadline * 60:
+                return ledger
+            time.sleep(interval)
 
 
-def _send_within(limit: float | None, client: Client, ledger: Ledger[Handle]) -> None:
-    """Until a quote gives the price, the first request is cut down to what the budget surely covers."""
-    before = ledger.created
-    first = ledger.parts[0]
-    affordable = ledger.budget(limit).affords(first.episodes)
-    if first.state == "saved" and not ledger.closed and 0 < affordable < first.episodes:
-        ledger.divide(0, affordable)
+def _send_within(limit: float | None, client: Client, ledger: Ledger[Handle]) -> str | None:
+    """What the rest of the order waits for, if anything."""
+    if limit is not None and ledger.unsent():
+        ledger.take_bills(map(client.request, ledger.request_ids()), read_account(client))
     submit(client, ledger, limit)
     budget = ledger.budget(limit)
-    if limit is not None and ledger.created > before and (ledger.quote or 0) > limit:
+    if any(part.over_budget for part in ledger.parts) and not ledger.closed:
         ledger.close(client)
         raise CoworldError(
-            f"The quote, {ledger.quote:g} credits, is over the budget of {limit:g}, so the episodes not yet played "
-            f"were cancelled; any that had started are charged. The budget buys {int(limit / budget.price)} episodes."
+            f"At the quoted {budget.price:.2g} credits each, {ledger.about.handle} passes the budget, so the episodes "
+            "not yet played were cancelled; any that had started are charged. To request it anew, add --again LABEL."
         )
-    upcoming = ledger.next_unsent()
-    episodes = 0 if upcoming is None else ledger.parts[upcoming].episodes
-    if budget.affords(episodes) < episodes:
-        raise CoworldError(
-            f"{count(ledger.created, 'episode')} requested for {budget.committed:g} credits; {episodes} more, at "
-            f"{budget.price:.2g} each, would pass the budget of {limit:g}. Raise --budget to carry on."
-        )
+    rest = ledger.unsent()
+    if ledger.next_unsent() is None:
+        return None
+    if budget.affords(rest) == rest:
+        return "room in the queue"
+    has_a_price = any(part.quote or part.bill.price is not None for part in ledger.parts)
+    if not has_a_price and not all(client.request(id_).finished for id_ in ledger.request_ids()):
+        return "the first game's charge, since the platform gave no quote"
+    raise CoworldError(
+        f"{ledger.about.handle} has {count(ledger.created, 'episode')}, for {budget.committed:.3g} credits. The other "
+        f"{rest:,}, at {budget.price:.2g} each, would pass the budget of {limit:g}, so they were not sent. "
+        f"The same command with --budget {math.ceil(budget.committed + rest * budget.price)} carries on."
+    )

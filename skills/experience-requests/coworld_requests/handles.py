@@ -3,12 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from coworld_requests.budget import Bill, Cost, Spending
 from coworld_requests.ledger import LEDGER_FILE, Ledger
 from coworld_shared.errors import InputError
 from coworld_shared.files import data_dir, locked
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.links import ids_in
+from coworld_shared.platform.models import Credits, Request
 
 PREFIX = "batch_"
 
@@ -18,6 +21,8 @@ class Handle:
     """What a ledger of `request create` is about."""
 
     handle: str
+    again: str | None = None
+    """The label under which its bodies were bought once more."""
 
 
 def handle_folder(handle: str, *, create: bool = False) -> Path:
@@ -48,7 +53,7 @@ def expand_handles(names: Iterable[str], server: str) -> tuple[list[str], int]:
     unsent = 0
     for name in names:
         if name.startswith(PREFIX):
-            ledger = _open(name, server)
+            ledger = open_handle(name, server)
             ids += ledger.request_ids()
             unsent += ledger.unsent()
         else:
@@ -56,16 +61,32 @@ def expand_handles(names: Iterable[str], server: str) -> tuple[list[str], int]:
     return list(dict.fromkeys(ids)), unsent
 
 
+def spending_on(requests: Iterable[Request], account: Credits | None, server: str) -> Spending:
+    """The platform gives a quote only once, so it is known only of a request that a handle holds."""
+    quotes = {part.request_id: part.quote for ledger in saved_ledgers(server) for part in ledger.parts}
+    return Spending.of([Cost(each.episode_count, quotes.get(each.id), Bill.of(each, account)) for each in requests])
+
+
 def cancel_all(client: Client, names: Iterable[str]) -> None:
     for name in names:
         if name.startswith(PREFIX):
-            with locked(_open(name, client.server).folder):
-                _open(name, client.server).close(client)
+            with locked(handle_folder("", create=True)):
+                open_handle(name, client.server).close(client)
         else:
             client.cancel_request(name)
 
 
-def _open(handle: str, server: str) -> Ledger[Handle]:
+def open_run(folder: Path, server: str) -> Ledger[dict[str, Any]]:
+    """The requests of an A/B or an experiment, whatever they are about."""
+    ledger = Ledger.load(folder, dict[str, Any])
+    if ledger is None:
+        raise InputError(f"{folder} holds no run. Give the folder that has its {LEDGER_FILE}.")
+    if ledger.server != server:
+        raise InputError(f"{folder} was run on {ledger.server}, not {server}. Pass --server {ledger.server}.")
+    return ledger
+
+
+def open_handle(handle: str, server: str) -> Ledger[Handle]:
     ledger = Ledger.load(handle_folder(handle), Handle)
     if ledger is None:
         raise InputError(f"There is no {handle}. Check `request list`; a handle works only in the repo that made it.")

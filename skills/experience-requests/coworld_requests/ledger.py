@@ -4,17 +4,19 @@ Every body is saved, with its idempotency key, before it is sent. Sending a save
 that it already made, so a rerun cannot pay twice, even when the first answer was lost.
 """
 
+import time
 import uuid
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
-from coworld_requests.budget import HIGHEST_PRICE, Budget
+from coworld_requests.budget import LOWEST_PRICE, Bill, Budget, Cost, Spending
 from coworld_requests.compose import turn_of, turned
 from coworld_shared.errors import PlatformError, QueueFullError
 from coworld_shared.platform.client import Client
-from coworld_shared.platform.models import Json
+from coworld_shared.platform.models import Credits, Json, Request
 from coworld_shared.records import Format
 
 LEDGER_FILE = "ledger.json"
@@ -23,6 +25,11 @@ MAX_EPISODES = 100
 QUEUE_CAP = 300
 """Episodes that one account may have waiting."""
 KEY_PREFIX = "coworld-skills-"
+LISTED_WITHIN_SECONDS = 5
+"""A new request can be missing from the listing at first."""
+
+_CLOCK_SKEW_SECONDS = 600
+_REQUESTS_SEARCHED = 1000
 
 About = TypeVar("About")
 
@@ -38,6 +45,12 @@ class Part:
     quote: float | None = None
     cell: int = 0
     """Which of a run's seatings it asks for."""
+    sent_at: float | None = None
+    bill: Bill = Bill()  # noqa: RUF009
+    over_budget: bool = False
+    """It was cancelled at once, since its quote passed the budget."""
+    hung: tuple[str, ...] = ()
+    """Its episodes that never finished. It was cancelled, and a late result of theirs is ignored."""
 
     @property
     def episodes(self) -> int:
@@ -46,6 +59,10 @@ class Part:
     @property
     def unsent(self) -> bool:
         return self.state in ("saved", "sending")
+
+    @property
+    def may_exist(self) -> bool:
+        return self.state not in ("saved", "dropped")
 
 
 @dataclass(frozen=True)
@@ -58,11 +75,11 @@ class LedgerRecord(Generic[About]):
     parts: list[Part] = field(default_factory=list)
 
 
-def split(body: Json, most: int = MAX_EPISODES) -> list[Json]:
-    """Bodies of at `most` this many episodes, in whole turns of the rotation so that seats stay balanced."""
+def split(body: Json) -> list[Json]:
+    """Bodies that each fit one request, in whole turns of the rotation so that seats stay balanced."""
     total = int(body.get("num_episodes", 1))
-    whole_turns = most - most % turn_of(body)
-    size = total if total <= most else whole_turns or most
+    whole_turns = MAX_EPISODES - MAX_EPISODES % turn_of(body)
+    size = total if total <= MAX_EPISODES else whole_turns or MAX_EPISODES
     # A key of the user's own names the batch; each part still needs its own.
     key = body.get("idempotency_key") or f"{KEY_PREFIX}{uuid.uuid4()}"
     return [
@@ -80,6 +97,8 @@ class Ledger(Generic[About]):
         self.about = record.about
         self.closed = record.closed
         self.parts = list(record.parts)
+        self.usual_price: float | None = None
+        """What the account has lately paid for an episode of this game. It is looked up anew by each command."""
 
     @staticmethod
     def load(folder: Path, about: type[About]) -> "Ledger[About] | None":
@@ -108,54 +127,97 @@ class Ledger(Generic[About]):
         return sum(part.episodes for part in self.parts if part.request_id)
 
     @property
-    def quote(self) -> float | None:
-        """The platform's estimate, in credits, for the parts created so far."""
-        quotes = [part.quote for part in self.parts if part.quote is not None]
-        return sum(quotes) if quotes else None
+    def spending(self) -> Spending:
+        return Spending.of(self._costs)
 
     def budget(self, limit: float | None) -> Budget:
-        """A request that has no quote is counted at the expected price."""
-        quoted = sum(part.episodes for part in self.parts if part.quote is not None)
-        price = HIGHEST_PRICE if self.quote is None else self.quote / quoted
-        bought = sum(part.episodes for part in self.parts if part.request_id or part.state == "sending")
-        return Budget(limit, price * bought, price)
+        return Budget.of(limit, self._costs, self.usual_price)
+
+    @property
+    def _costs(self) -> list[Cost]:
+        return [Cost(part.episodes, part.quote, part.bill) for part in self.parts if part.may_exist]
+
+    def take_bills(self, requests: Iterable[Request], account: Credits | None) -> None:
+        """Note what these have been charged. A charge that the platform no longer shows is kept."""
+        bills = {request.id: Bill.of(request, account) for request in requests}
+        before = list(self.parts)
+        for index, part in enumerate(before):
+            bill = bills.get(part.request_id or "")
+            if bill and bill.credits >= part.bill.credits:
+                self.parts[index] = replace(part, bill=bill)
+        if self.parts != before:
+            self.save()
 
     def next_unsent(self) -> int | None:
         """Its index. None also when the ledger is closed."""
         waiting = (index for index, part in enumerate(self.parts) if part.unsent and not self.closed)
         return next(waiting, None)
 
-    def divide(self, index: int, episodes: int) -> None:
-        """Cut a part that is only saved into one of at most this many `episodes`, and the rest."""
-        part = self.parts[index]
-        first = split(part.body, episodes)[0]
-        key = f"{first['idempotency_key'][:180]}-rest-{len(self.parts)}"
-        rest = {
-            **turned(first, first["num_episodes"]),
-            "num_episodes": part.episodes - first["num_episodes"],
-            "idempotency_key": key,
-        }
-        self.parts[index : index + 1] = [replace(part, body=first), replace(part, body=rest)]
+    def discard_saved(self, start: int = 0) -> None:
+        """Forget the parts from this index on that were certainly never bought."""
+        self.parts[start:] = [part for part in self.parts[start:] if part.state != "saved"]
         self.save()
 
     def send_next(self, client: Client, limit: float | None) -> bool:
-        """Create the next part. False when there is none, or when the budget or the queue has no room for it."""
+        """Create the next part. False when there is none, or when the budget or the queue has no room for it.
+
+        Half of an order answers nothing, so the budget must cover all that is saved.
+        """
         index = self.next_unsent()
         if index is None:
             return False
-        part = self.parts[index]
-        if part.state == "saved":  # one that is `sending` may be paid for already, so it is always asked for again
-            is_affordable = self.budget(limit).affords(part.episodes) == part.episodes
-            if not (is_affordable and self._queue_has_room(client, part.episodes)):
-                return False
-        try:
-            self._create(client, index)
-        except QueueFullError:
+        budget = self.budget(limit)
+        if self.parts[index].state == "sending":  # the budget counts it already
+            return self._recover(client, index) if budget.is_passed else self._create(client, index)
+        if self._must_learn_the_price(budget):
+            self._cut_off_one_episode(index)
+        elif budget.affords(self.unsent()) < self.unsent():
             return False
-        return True
+        return self._queue_has_room(client, self.parts[index].episodes) and self._create(client, index)
 
-    def mark_verified(self, index: int) -> None:
-        self._update(index, state="verified")
+    def _recover(self, client: Client, index: int) -> bool:
+        """Learn what became of a part whose answer was lost, without buying it. False when the queue is full.
+
+        Only asking again gives its id. But asking buys it if it does not exist, so the account's list comes first.
+        """
+        part = self.parts[index]
+        if not self._may_be_listed(client, part):
+            age = time.time() - (part.sent_at or 0)
+            time.sleep(min(LISTED_WITHIN_SECONDS, max(0, LISTED_WITHIN_SECONDS - age)))
+            if not self._may_be_listed(client, part):
+                self.update(index, state="saved")
+                return True
+        return self._create(client, index)
+
+    def _may_be_listed(self, client: Client, part: Part) -> bool:
+        """A listing shows no keys, so any recent request of this size that we do not know may be the one."""
+        ours = self.request_ids()
+        since = (part.sent_at or 0) - _CLOCK_SKEW_SECONDS
+        for request in islice(client.my_requests(), _REQUESTS_SEARCHED):
+            is_recent = request.created_at is None or request.created_at.timestamp() >= since
+            if is_recent and request.episode_count == part.episodes and request.id not in ours:
+                return True
+        return False
+
+    def _must_learn_the_price(self, budget: Budget) -> bool:
+        """From a first request of one episode. Past charges spare it that, if the budget has room to spare too."""
+        if budget.limit is None or self._costs:
+            return False
+        if self.usual_price is None:
+            return budget.limit >= LOWEST_PRICE
+        has_room = Budget(budget.limit).affords(self.unsent()) == self.unsent()
+        return bool(budget.affords(1)) and not has_room
+
+    def _cut_off_one_episode(self, index: int) -> None:
+        part = self.parts[index]
+        if part.episodes > 1:
+            key = f"{part.body['idempotency_key'][:190]}-rest"
+            rest = {**turned(part.body, 1), "num_episodes": part.episodes - 1, "idempotency_key": key}
+            self.parts[index : index + 1] = [
+                replace(part, body={**part.body, "num_episodes": 1}),
+                replace(part, body=rest),
+            ]
+            self.save()
 
     def close(self, client: Client, running: Collection[str] | None = None) -> None:
         """Send nothing more, and cancel whatever has not been played. Safe to repeat.
@@ -165,14 +227,14 @@ class Ledger(Generic[About]):
         self.closed = True
         self.save()
         for index, part in enumerate(self.parts):
-            if part.state == "sending":  # the only way to learn its id is to ask again
+            if part.state == "sending":
                 try:
-                    self._create(client, index)
+                    self._recover(client, index)
                 except PlatformError:
                     if self.parts[index].state == "sending":
                         raise
             if self.parts[index].state == "saved":
-                self._update(index, state="dropped")
+                self.update(index, state="dropped")
             request_id = self.parts[index].request_id
             if request_id and (running is None or request_id in running or part.state != "verified"):
                 client.cancel_request(request_id)
@@ -189,18 +251,22 @@ class Ledger(Generic[About]):
                 break
         return waiting + episodes <= QUEUE_CAP
 
-    def _create(self, client: Client, index: int) -> None:
-        self._update(index, state="sending")
+    def _create(self, client: Client, index: int) -> bool:
+        """False when the queue is full."""
+        self.update(index, state="sending", sent_at=self.parts[index].sent_at or time.time())
         try:
             request = client.create_request(self.parts[index].body)
         except PlatformError as error:
             # A known key is answered before these checks run, so each proves that no request exists.
             if isinstance(error, QueueFullError) or error.status in (400, 402, 404, 409, 422):
-                self._update(index, state="saved")
+                self.update(index, state="saved", sent_at=None)
+            if isinstance(error, QueueFullError):
+                return False
             raise
-        self._update(index, state="created", request_id=request.id, quote=request.quote)
+        self.update(index, state="created", request_id=request.id, quote=request.quote)
+        return True
 
-    def _update(self, index: int, **changes: Any) -> None:
+    def update(self, index: int, **changes: Any) -> None:
         self.parts[index] = replace(self.parts[index], **changes)
         self.save()
 

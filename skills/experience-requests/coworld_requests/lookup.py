@@ -1,18 +1,20 @@
 """From the names that people type to today's ids. Ids change, so nothing here is cached on disk."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import TypeVar
 
 from coworld_shared.episodes.model import NEVER
-from coworld_shared.errors import InputError
+from coworld_shared.errors import InputError, RefusedError
 from coworld_shared.games.game import Game
 from coworld_shared.games.published import Published
 from coworld_shared.games.registry import Registry
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.ladder import Ladder
-from coworld_shared.platform.models import Coworld, Division, Json, League, PolicyVersion
+from coworld_shared.platform.models import Coworld, Division, Json, League, PolicyVersion, Standing
 from coworld_shared.policy import PolicyRef
 from coworld_shared.words import listing, suggestion
 
@@ -20,8 +22,10 @@ Named = TypeVar("Named", League, Division)
 
 JOIN_ASSUMPTION = (
     "The leaderboard ranks players, not policies. Each player is taken to be its champion, "
-    "or else its newest active membership."
+    "or else its newest active membership. Where the login sees no rival's membership, it is the version on the "
+    "leaderboard, or else in the latest rounds."
 )
+_ROUNDS_SEARCHED = 3
 
 
 def policy_versions(client: Client, typed: str) -> list[PolicyVersion]:
@@ -29,10 +33,12 @@ def policy_versions(client: Client, typed: str) -> list[PolicyVersion]:
     ref = PolicyRef.parse(typed)
     if not ref.name:
         raise InputError("A policy name is empty. Give it as NAME:vN.")
+    if ref.is_id:
+        return [_by_id(client, ref.name.lower())]
     found = client.policy_versions(ref.name) or client.policy_versions(ref.name.lower())
     if not found:
         mine = client.policy_versions(mine=True)
-        found = [version for version in mine if ref.name.casefold() in (version.name.casefold(), version.id)]
+        found = [version for version in mine if ref.name.casefold() == version.name.casefold()]
         if not found:
             names = sorted({version.name for version in mine})
             hint = suggestion(ref.name, names) or f" Your own policies: {listing(names)}."
@@ -43,6 +49,18 @@ def policy_versions(client: Client, typed: str) -> list[PolicyVersion]:
         versions = listing(f"v{version.version}" for version in found)
         raise InputError(f"{found[0].name} has no version {ref.version}. It has {versions}; upload it first?")
     return matching
+
+
+def _by_id(client: Client, version_id: str) -> PolicyVersion:
+    for version in client.policy_versions(mine=True):
+        if version.id == version_id:
+            return version
+    try:
+        return client.policy_version(version_id)
+    except RefusedError as error:
+        raise InputError(
+            f"There is no policy version {version_id} on {client.server}. `request resolve` lists today's."
+        ) from error
 
 
 def policy_version(client: Client, typed: str) -> PolicyVersion:
@@ -58,15 +76,22 @@ def find_league(client: Client, typed: str) -> League:
 
 
 def find_division(client: Client, typed: str | None, league: League | None) -> Division:
-    """The named division, or else the league's highest open one."""
+    """The named division, or else the league's highest open one in which entrants compete."""
     divisions = client.divisions(league.id if league else None)
     if typed:
         return _pick(typed, divisions, "division")
     if league is None:
         raise InputError("Say where to play: give --league or --division.")
-    if not (running := [division for division in divisions if division.open]):
+    running = [division for division in divisions if division.open]
+    if not running:
         raise InputError(f"The league {league.name} has no open division. Choose another, or name each --opponent.")
-    return max(running, key=lambda division: division.level)
+    competitions = [division for division in running if division.is_competition] or running
+    competitions.sort(key=lambda division: -division.level)
+    if len(competitions) > 1:
+        for division in competitions:
+            if client.leaderboard(division.id):
+                return division
+    return competitions[0]
 
 
 def _pick(typed: str, known: Sequence[Named], noun: str) -> Named:
@@ -95,18 +120,51 @@ class Competitor:
     policy: PolicyVersion | None
     """None for a ranked player who has no active membership."""
     is_champion: bool
+    taken_from: str
 
 
 def competitors(client: Client, division: Division) -> list[Competitor]:
     """Who is in a division now, best first, joined as `JOIN_ASSUMPTION` says."""
     memberships = sorted(client.memberships(division.id), key=lambda m: (m.is_champion, m.created_at or NEVER))
     current = {membership.player_id: membership for membership in memberships}
+    sees_only_its_own = client.is_player or len(current) <= 1
+    board = sorted(client.leaderboard(division.id), key=lambda row: (row.rank is None, row.rank))
+    unseen = [row for row in board if row.player_id not in current]
+    elsewhere = _without_memberships(client, division, unseen) if sees_only_its_own else {}
     field = []
-    for row in sorted(client.leaderboard(division.id), key=lambda row: (row.rank is None, row.rank)):
+    for row in board:
         entry = current.get(row.player_id)
-        policy, is_champion = (entry.policy, entry.is_champion) if entry else (None, False)
-        field.append(Competitor(row.rank, row.player_id, row.player_name, row.score, policy, is_champion))
+        policy, source = elsewhere.get(row.player_id, (None, "no membership"))
+        if entry:
+            policy = entry.policy
+            source = "champion" if entry.is_champion else "newest active"
+        field.append(
+            Competitor(row.rank, row.player_id, row.player_name, row.score, policy, source == "champion", source)
+        )
     return field
+
+
+def _without_memberships(
+    client: Client, division: Division, board: Sequence[Standing]
+) -> dict[str, tuple[PolicyVersion, str]]:
+    """Each player's version, and where it was found. A player's token is shown no membership but its own."""
+    played: dict[str | None, PolicyVersion] = {}
+    for round_ in islice(client.rounds(division.id), _ROUNDS_SEARCHED) if board else ():
+        for episode in client.round_episodes(round_.id):
+            for seat in episode.participants:
+                if seat.version_id and seat.policy_name and seat.version is not None:
+                    played.setdefault(seat.player_id, PolicyVersion(seat.version_id, seat.policy_name, seat.version))
+        if all(row.player_id in played for row in board):
+            break
+    found = {}
+    for row in board:
+        latest = played.get(row.player_id)
+        if latest:
+            found[row.player_id] = latest, "latest rounds"
+        if row.policy_label and (latest is None or latest.label != row.policy_label):
+            with suppress(InputError):  # a version that is gone
+                found[row.player_id] = policy_version(client, row.policy_label), "leaderboard"
+    return found
 
 
 def our_players(client: Client, field: Sequence[Competitor], subjects: Iterable[str]) -> list[Competitor]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from coworld_requests.checks import configured_teams
-from coworld_requests.compose import ROTATES
+from coworld_requests.compose import MODEL_LIMIT, ROTATES
 from coworld_requests.lookup import Arena, competitors, find_division, our_players
 from coworld_shared.files import PREFERENCES_FILE
 from coworld_shared.platform.client import Client
@@ -36,6 +36,12 @@ def pitfalls(
     for key, wanted in preferred_overrides.items():
         if (actual := arena.config(overrides).get(key)) != wanted:
             yield f"{PREFERENCES_FILE} asks for {key} = {wanted!r}, but these games would have {actual!r}."
+    for league in client.leagues() if arena.league is None and body.get(MODEL_LIMIT) is None else ():
+        if league.coworld_name == arena.coworld.name and league.model_limit_usd is not None:
+            yield (
+                f"This targets the bare Coworld, so nothing limits its players' spending on models. For the limit of "
+                f'{league.name}, add "{MODEL_LIMIT}": {league.model_limit_usd * len(roster):g}.'
+            )
     if _splits_a_team(body, arena):
         yield (
             "This roster splits a team between policies, so these are not the league's games. A whole team needs its "

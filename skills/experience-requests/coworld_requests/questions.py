@@ -1,7 +1,9 @@
 """The kinds of question that a request can ask, and the bodies that each one needs."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from coworld_requests.brief import Brief
 from coworld_requests.checks import validate
@@ -10,6 +12,7 @@ from coworld_requests.lookup import Arena, find_arena, policy_version
 from coworld_requests.rivals import Rivals
 from coworld_requests.seating import Seating, seat
 from coworld_shared.errors import InputError
+from coworld_shared.files import digest
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.models import Json
 from coworld_shared.words import listing
@@ -85,3 +88,12 @@ def _check(kind: str, arena: Arena, brief: Brief, labels: list[str]) -> None:
         )
     if brief.opponents and (brief.include or brief.exclude):
         raise InputError("--include and --exclude choose among the league's players; drop them, or drop --opponent.")
+
+
+def merged(bodies: Sequence[Json]) -> list[Json]:
+    """A cell that the league repeats is one body with more episodes, since the same body is bought only once."""
+    by_cell: dict[str, dict[str, Any]] = {}
+    for body in bodies:
+        cell = {**body, "num_episodes": 0}
+        by_cell.setdefault(digest(cell), cell)["num_episodes"] += body["num_episodes"]
+    return list(by_cell.values())

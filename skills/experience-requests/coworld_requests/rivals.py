@@ -64,13 +64,15 @@ class Rivals:
         return our_players(self.client, self._field, self.subjects)
 
     def _player_ids(self, typed: Collection[str]) -> list[str]:
-        known = {
-            name.casefold(): row.player_id for row in self._field for name in (row.player_id, row.player_name) if name
-        }
-        for name in typed:
-            if name.strip().casefold() not in known:
-                names = [row.player_name or row.player_id for row in self._field]
-                raise InputError(
-                    f"No ranked player is called {name}.{suggestion(name, names)} They are {listing(names)}."
-                )
-        return [known[name.strip().casefold()] for name in typed]
+        return [self._player_id(name) for name in typed]
+
+    def _player_id(self, typed: str) -> str:
+        """Of the player with this name or id, or else of the one who plays this policy."""
+        for row in self._field:
+            if typed.strip().casefold() in (row.player_id, (row.player_name or "").casefold()):
+                return row.player_id
+        for row in self._field:
+            if row.policy and row.policy.is_called(typed):
+                return row.player_id
+        names = [row.player_name or row.player_id for row in self._field]
+        raise InputError(f"No ranked player is called {typed}.{suggestion(typed, names)} They are {listing(names)}.")

@@ -18,22 +18,38 @@ class SeatingError(CoworldError):
     """The platform created something other than what the body asked for."""
 
 
-def submit(client: Client, ledger: Ledger[Any], limit: float | None) -> None:
-    """Create every part that the budget and the queue have room for, and read each back."""
+def submit(client: Client, ledger: Ledger[Any], limit: float | None, *, buy: bool = True) -> None:
+    """Create every part that the budget and the queue have room for, and read each back.
+
+    Without `buy`, only learn what became of the parts that were on their way.
+    """
     verified = []
     while True:
         for index, part in enumerate(ledger.parts):
             if part.state == "created":
+                _cancel_if_over_budget(client, ledger, index, limit)
                 _verify(client, ledger, part)
-                ledger.mark_verified(index)
+                ledger.update(index, state="verified")
                 verified.append(part)
-        if not ledger.send_next(client, limit):
+        upcoming = ledger.next_unsent()
+        is_on_its_way = upcoming is not None and ledger.parts[upcoming].state == "sending"
+        if not ((buy or is_on_its_way) and ledger.send_next(client, limit)):
             break
     _announce(verified)
 
 
+def _cancel_if_over_budget(client: Client, ledger: Ledger[Any], index: int, limit: float | None) -> None:
+    """Before anything else, since an episode is charged once it starts."""
+    part = ledger.parts[index]
+    if part.over_budget or (part.quote and ledger.budget(limit).is_passed):
+        ledger.update(index, over_budget=True)
+        client.cancel_request(str(part.request_id), patience=_READ_BACK_SECONDS)
+        note(f"Cancelled {part.request_id}: its quote, {part.quote:g} credits, passes the budget.")
+
+
 def _verify(client: Client, ledger: Ledger[Any], part: Part) -> None:
     request = client.request(str(part.request_id), patience=_READ_BACK_SECONDS)
+    ledger.take_bills([request], None)
     problems = seating_problems(request, part.body)
     if problems:
         fault = f"{request.id} is not what was asked for: {'; '.join(problems)}."

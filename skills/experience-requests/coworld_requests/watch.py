@@ -20,9 +20,11 @@ class Watch:
 
     def __init__(self, client: Client, interval: float = 15, deadline_minutes: float = 90) -> None:
         self.requests: dict[str, Request] = {}
+        self.server = client.server
         self._client = client
         self._interval = interval
-        self._deadline = deadline_minutes * 60
+        self.deadline = deadline_minutes * 60
+        """In seconds."""
         self._stale: set[str] = set()
         self._feed: tuple[list[str], str | None] = ([], None)
         self._progress: object = None
@@ -36,6 +38,11 @@ class Watch:
                 self._stale.discard(request_id)
             rows += self.requests[request_id].episodes
         return rows
+
+    def forget(self, request_id: str) -> None:
+        """It has just been changed, so it is read again, and the deadline starts anew."""
+        self._stale.add(request_id)
+        self._progress = None
 
     @property
     def running(self) -> list[str]:
@@ -52,7 +59,7 @@ class Watch:
         if progress != self._progress:
             self._progress = progress
             self._moved_at = started
-        left = self._deadline - (started - self._moved_at)
+        left = self.deadline - (started - self._moved_at)
         if left <= 0:
             return False
         # Look again quickly after news and ever less often without any.

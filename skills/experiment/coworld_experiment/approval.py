@@ -2,6 +2,7 @@
 
 from coworld_experiment.critique import critique
 from coworld_experiment.design import Design
+from coworld_experiment.earlier_runs import earlier_runs
 from coworld_experiment.records import ExperimentRecord, load_record, now, past_records, save_record
 from coworld_shared.errors import CoworldError, InputError
 from coworld_shared.files import portable
@@ -29,6 +30,5 @@ def require_approval(design: Design) -> ExperimentRecord:
         return record
     has_changed = any(past.file == portable(design.path) for past in past_records())
     state = "has changed since it was approved" if has_changed else "has not been approved"
-    raise CoworldError(
-        f"{design.path} {state}. Show the human its report, and record their go-ahead with `experiment approve`."
-    )
+    fix = "Show the human its report, and record their go-ahead with `experiment approve`."
+    raise CoworldError(" ".join([f"{design.path} {state}.", fix, *map(str, earlier_runs(design))]))

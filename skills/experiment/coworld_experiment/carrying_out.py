@@ -8,23 +8,34 @@ from coworld_ab.question import Question
 from coworld_ab.run import Limits, Run, run_ab
 from coworld_experiment.approval import require_approval
 from coworld_experiment.design import Design
+from coworld_experiment.earlier_runs import carry_over
 from coworld_experiment.evidence import Evidence
-from coworld_experiment.records import Ruling, now, record_folder, save_record
+from coworld_experiment.records import Ruling, now, run_folder, save_record
 from coworld_experiment.ruling import from_query, from_run
 from coworld_requests.watch import Watch
 from coworld_shared.errors import CoworldError
 from coworld_shared.estimator import ALL
 from coworld_shared.platform.client import Client
-from coworld_shared.progress import progress
+from coworld_shared.progress import note, progress
+from coworld_shared.terminal import shown
 from coworld_warehouse.measurements import EventSource
 from coworld_warehouse.settings import Settings
 
 
 class PausedError(CoworldError):
-    """The run can carry on, so nothing is judged yet."""
+    """The run can carry on, so no ruling is recorded."""
 
-    def __init__(self, run: Run) -> None:
-        super().__init__(wording.why_it_stopped(run))
+    def __init__(self, design: Design, run: Run) -> None:
+        why = wording.why_it_stopped(run)
+        if run.stopped == "refused":
+            why = (
+                f"{run.spending} It can buy no more games. {run.detail} The same command asks again. If a rival has "
+                "been withdrawn for good, name the others in instrument.opponents, and have that design approved."
+            )
+        if run.stopped == "refused" and run.match.comparison.main:
+            ruling = from_run(design, run.match)
+            why = f"On the games that were paid for, it is {ruling.result}. {ruling.evidence} {why}"
+        super().__init__(f"The run is not over; its games so far are in {shown(run.folder / 'report.html')}. {why}")
         self.exit_code = run.exit_code or CoworldError.exit_code
 
 
@@ -40,13 +51,16 @@ def carry_out(
     else:
         settings = Settings().with_expanders(source.expanders)
         limits = Limits(budget, also_measured=tuple(design.all_metrics), settings=settings)
-        folder = record_folder(design.digest) / "run"
+        folder = run_folder(design.digest)
         with Client.connect(server) as client, progress("Usable episodes") as advance:
+            for line in carry_over(design, client.server):
+                note(line)
             run = run_ab(client, _question(design), folder, limits, Watch(client, interval, deadline), advance)
         wording.save_run(run)
         if run.stopped in PAUSES:
-            raise PausedError(run)
+            raise PausedError(design, run)
         ruling = from_run(design, run.match)
+        ruling = replace(ruling, counted=[*ruling.counted, str(run.spending)])
     save_record(replace(record, ran_at=now(), result=ruling.result, outcome=ruling))
     return ruling
 

@@ -158,11 +158,13 @@ def approve(
       coworld-skills experiment approve slow-kill.json --by Robin --words "Yes, run it."
     """
     from coworld_experiment import approval
+    from coworld_experiment.earlier_runs import earlier_runs
 
     design, source = _open(path, expanders, preferences)
     record = approval.approve(design, by, words, source, preferences.values)
     lines = [
         f"Approved by {record.approved_by}, as design {record.digest}.",
+        *map(str, earlier_runs(design)),
         f"Next: {command_line('experiment', 'run', path)}",
     ]
     answer(lines, {"digest": record.digest}, as_json, preferences)
@@ -199,12 +201,14 @@ def run(
     """
     from coworld_experiment.approval import require_approval
     from coworld_experiment.carrying_out import carry_out
+    from coworld_experiment.earlier_runs import earlier_runs
 
     design, source = _open(path, expanders, preferences)
     budget = preferences.fill("budget", budget)
     if dry_run and require_approval(design).outcome is None:
         cost = f"play about {2 * design.instrument.num} episodes" if design.kind == "run" else "run a free query"
-        answer([f"Would {cost}. Nothing was sent."], {"kind": design.kind}, as_json, preferences)
+        lines = [*map(str, earlier_runs(design)), f"Would {cost}. Nothing was sent."]
+        answer(lines, {"kind": design.kind}, as_json, preferences)
         return
     ruling = carry_out(design, source, server, budget, interval, deadline)
     page = _write_page(design, source, preferences, out)

@@ -9,7 +9,6 @@ from coworld_shared.episodes.reader import read_episodes
 from coworld_shared.errors import InputError
 from coworld_shared.estimator import ALL, Mask
 from coworld_shared.metric import Metric
-from coworld_shared.policy import pick_policy
 from coworld_shared.seats import Seats
 from coworld_survey.leads import Gap, gap, leaders
 from coworld_warehouse.measurements import EventSource, Measurements, measure
@@ -34,7 +33,7 @@ class Evidence:
         return self.measurements.wanted[self.design.metric]
 
     def label(self, typed: str) -> str:
-        return pick_policy(typed, self.episodes.policies, self.episodes.source)
+        return self.episodes.pick(typed)
 
     @property
     def group(self) -> str:

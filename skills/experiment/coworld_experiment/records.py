@@ -56,6 +56,10 @@ def record_folder(digest: str, *, create: bool = False) -> Path:
     return data_dir("experiments", digest, create=create)
 
 
+def run_folder(digest: str) -> Path:
+    return record_folder(digest) / "run"
+
+
 def load_record(digest: str) -> ExperimentRecord | None:
     return _FORMAT.load(record_folder(digest) / "record.json")
 

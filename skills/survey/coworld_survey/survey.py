@@ -16,7 +16,6 @@ from coworld_shared.games.game import Game
 from coworld_shared.games.metrics import OF_THE_WINNER, OUTSCORED_SHARE, TOP_SCORE
 from coworld_shared.games.scoresheet import Measure
 from coworld_shared.metric import Metric
-from coworld_shared.policy import pick_policy
 from coworld_shared.seats import Seats
 from coworld_shared.words import listing
 from coworld_survey import failures, leads, matchups, scores
@@ -229,7 +228,7 @@ def of_game_version(episodes: EpisodeSet, version: str) -> EpisodeSet:
 def subject(episodes: EpisodeSet, typed: str | None) -> str:
     """The named policy, or else the one that played in the most episodes."""
     if typed:
-        return pick_policy(typed, episodes.policies, episodes.source)
+        return episodes.pick(typed)
     return _games_played(episodes).most_common(1)[0][0]
 
 

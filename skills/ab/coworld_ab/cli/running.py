@@ -18,6 +18,7 @@ from coworld_shared.cli.options import (
     budget_option,
     deadline_option,
     dry_run_option,
+    exclude_option,
     expander_option,
     gathered,
     interval_option,
@@ -25,7 +26,6 @@ from coworld_shared.cli.options import (
     preferences_option,
     server_option,
 )
-from coworld_shared.files import data_dir
 from coworld_shared.preferences import Preferences
 from coworld_shared.progress import progress
 from coworld_shared.terminal import command_line, shown
@@ -47,7 +47,7 @@ _num_option = click.option(
 @click.option("--baseline", required=True, metavar="NAME:vN", help="The best version so far.")
 @click.option("--candidate", required=True, metavar="NAME:vM", help="The same, with the one change.")
 @terms_options
-@gathered("brief", Brief, _num_option, *BRIEF_OPTIONS)
+@gathered("brief", Brief, _num_option, *BRIEF_OPTIONS, exclude_option)
 @click.option(
     "--paired",
     type=click.IntRange(min=0),
@@ -97,6 +97,7 @@ def run(
     """
     from coworld_ab import wording
     from coworld_ab.decision import PAUSES
+    from coworld_ab.resuming import default_folder
     from coworld_ab.run import Limits, run_ab
     from coworld_requests.watch import Watch
     from coworld_shared.platform.client import Client
@@ -106,7 +107,7 @@ def run(
     settings = Settings().with_expanders(preferences.expanders(expanders))
     limits = Limits(preferences.fill("budget", budget), wave, futility, settings=settings)
     with Client.connect(server) as client:
-        folder = out or data_dir("ab", question.folder_name(client.server), create=not dry_run)
+        folder = out or default_folder(client, question, create=not dry_run)
         if dry_run:
             answer(*_dry_run(client, question, folder, limits), as_json, preferences)
             return
@@ -126,7 +127,7 @@ def _dry_run(client: "Client", question: Question, folder: Path, limits: "Limits
     from coworld_ab.lineup import make_lineup
     from coworld_ab.resuming import resume
     from coworld_ab.rule import resolvable
-    from coworld_requests.credits import balance_line, cost_line
+    from coworld_requests.credits import forecast, read_account
     from coworld_warehouse.metrics import FIRED, find_metric
 
     ledger = resume(client, question, folder)
@@ -137,6 +138,8 @@ def _dry_run(client: "Client", question: Question, folder: Path, limits: "Limits
     size = lineup.size(question.num)
     total = len(lineup.bodies) * size
     metric = find_metric(lineup.target, lineup.game)
+    account = read_account(client)
+    usual_price = account.price_in(lineup.coworld) if account else None
     if metric.kind == "rate":
         reach = f"about {100 * min(1, resolvable(0.5, size)):.0f} points"
     else:
@@ -149,10 +152,10 @@ def _dry_run(client: "Client", question: Question, folder: Path, limits: "Limits
         f"Opponents, the same in both arms: {', '.join(lineup.opponents) or 'none (self-play)'}"
         + " (some sit twice, to fill the seats)" * (len(set(lineup.opponents)) < len(lineup.opponents)),
         f"At this size, {metric.name} must move by {reach} to show.",
-        f"{cost_line(total)} Games that die are replaced, at extra cost; --budget caps it.",
-        balance_line(client, total),
+        *forecast(account, total, usual_price),
+        "Games that die or hang are replaced, at extra cost; --budget caps it.",
     ]
-    if limits.budget and limits.budget < total * HIGHEST_PRICE:
+    if limits.budget and limits.budget < total * (usual_price or HIGHEST_PRICE):
         price = limits.budget / total
         lines.append(f"Above {price:.2g} credits an episode, the budget of {limits.budget:g} will stop it early.")
     needs_events = metric not in lineup.game.metrics(lineup.game.traits([])) and not metric.name.startswith(FIRED)

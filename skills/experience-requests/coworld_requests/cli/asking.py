@@ -8,7 +8,15 @@ import click
 
 from coworld_requests.brief import Brief
 from coworld_shared.cli.command import Command, answer
-from coworld_shared.cli.options import BRIEF_OPTIONS, PATH, gathered, json_option, preferences_option, server_option
+from coworld_shared.cli.options import (
+    BRIEF_OPTIONS,
+    PATH,
+    exclude_option,
+    gathered,
+    json_option,
+    preferences_option,
+    server_option,
+)
 from coworld_shared.errors import InputError
 from coworld_shared.files import data_dir, digest, slug, write_json
 from coworld_shared.policy import PolicyRef
@@ -21,7 +29,7 @@ from coworld_shared.words import count
 @click.command(cls=Command)
 @click.option("--policy", metavar="NAME[:vN]", help="List this policy's versions.")
 @click.option("--version", type=int, help="Only this version.")
-@click.option("--league", metavar="ID|NAME", help="List who competes in this league's highest open division.")
+@click.option("--league", metavar="ID|NAME", help="List who competes in this league.")
 @click.option("--division", metavar="ID|NAME", help="List who competes in this division.")
 @click.option("--top", type=click.IntRange(min=0), default=20, show_default=True, help="How many rows; 0 for all.")
 @click.option("--exclude-policy-name", "without", multiple=True, metavar="NAME", help="Leave out this policy.")
@@ -75,9 +83,8 @@ def resolve(
             rows = [
                 asdict(row)
                 | {"policy": row.policy and row.policy.label, "policy_version_id": row.policy and row.policy.id}
-                | {"taken_from": "champion" if row.is_champion else "newest active" if row.policy else "no membership"}
                 for row in lookup.competitors(client, place)
-                if not (row.policy and any(PolicyRef.parse(name).covers(row.policy.label) for name in without))
+                if not (row.policy and any(row.policy.is_called(name) for name in without))
             ]
             show("competitors", ["rank", "policy", "player_name", "taken_from", "policy_version_id"], rows)
             document |= {"division": asdict(place), "assumption": lookup.JOIN_ASSUMPTION}
@@ -99,7 +106,7 @@ def resolve(
     *BRIEF_OPTIONS,
     click.option("--random", is_flag=True, help="Opponents come from all champions."),
     click.option("--include", multiple=True, metavar="PLAYER", help="Only these players may be opponents."),
-    click.option("--exclude", multiple=True, metavar="PLAYER", help="Never these. Your own are left out already."),
+    exclude_option,
 )
 @click.option("--title", help="Shown in the Observatory's listings.")
 @click.option("-o", "--out", type=PATH, help="The body's file; for ab, a folder. Default: under .coworld-skills/.")
@@ -143,7 +150,7 @@ def compose(
     subjects = {"baseline": baseline, "candidate": policy} if baseline else {kind: policy}
     with Client.connect(server) as client:
         composed = questions.compose(client, kind, subjects, brief.preferring(preferences, kind), title)
-    bodies = composed.bodies
+    bodies = {name: questions.merged(own) for name, own in composed.bodies.items()}
     place = out or data_dir("bodies", f"{slug(policy)}-{kind}-{digest(bodies, 6)}{'' if baseline else '.json'}")
     files = [place / f"{name}.json" if baseline or place.is_dir() else place for name in bodies]
     lines = []

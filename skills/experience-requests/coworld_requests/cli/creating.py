@@ -24,7 +24,6 @@ from coworld_shared.terminal import command_line
 from coworld_shared.words import count
 
 if TYPE_CHECKING:
-    from coworld_requests.create import Order
     from coworld_requests.ledger import Ledger
 
 
@@ -56,7 +55,9 @@ def create(
     """Check a body, create its requests, and verify how they were seated.
 
     This spends credits. More than 100 episodes become several requests under one handle. The same body is never paid
-    for twice: a rerun resumes, or reports what exists.
+    for twice, alone or beside others: a rerun resumes, or reports what exists.
+
+    Under --budget, one episode goes first to learn the price, and the rest follow only if they all fit.
 
     \b
     Example:
@@ -64,15 +65,16 @@ def create(
       coworld-skills request create body.json
     """
     from coworld_requests import create as creating
-    from coworld_requests.credits import balance_line, cost_line
+    from coworld_requests.credits import balance_line, forecast
     from coworld_shared.platform.client import Client
 
     bodies = creating.read_bodies(files)
     budget = preferences.fill("budget", budget)
     with Client.connect(server) as client:
         order = creating.prepare(client, bodies, again, preferences.values.get("overrides", {}))
+        earlier = order.ledger(client.server)
         if not check_schema:
-            creating.refuse_if_futile(client, order, budget)
+            creating.refuse_if_futile(client, earlier, budget)
         visibility = dict.fromkeys("private" if part.body.get("private") else "public" for part in order.parts)
         lines = [f"Warning: {warning}" for warning in order.warnings]
         lines.append(f"The games are requested as {' and '.join(visibility)}.")
@@ -80,18 +82,18 @@ def create(
         if check_schema or dry_run:
             size = f"{count(order.episodes, 'episode')} in {count(len(order.parts), 'request')}"
             lines.insert(0, f"Valid: {size}. Nothing was sent.")
-            if order.earlier and order.earlier.closed:
+            if earlier.closed:
                 lines.append(
                     f"Already created as {order.handle}, and cancelled. To request it anew, add --again LABEL."
                 )
-            elif order.is_begun:
-                lines.append(f"Already created as {order.handle}; a rerun would send only what that lacks.")
-            elif dry_run:
-                lines += [cost_line(order.episodes), balance_line(client, order.episodes)]
+            elif earlier.created:
+                lines.append(f"Already created: {earlier.created:,} of these. Only the rest would be sent.")
+            if dry_run and earlier.unsent():
+                lines += forecast(order.account, earlier.unsent(), order.usual_price)
             lines.append("Next: the same command without --dry-run or --check-schema.")
             answer(lines, document | {"valid": True}, as_json, preferences)
             return
-        balance = balance_line(client)
+        balance = balance_line(order.account)
         note("\n".join([*lines, balance]))
         ledger = creating.create(client, order, budget, interval, deadline)
     requests = [
@@ -100,25 +102,28 @@ def create(
         for part in ledger.parts
         if part.request_id
     ]
-    quote = "no quote" if ledger.quote is None else f"quoted at {ledger.quote:g} credits"
+    spending = ledger.spending
+    quote = "no quote" if spending.quoted is None else f"quoted at {spending.quoted:g} credits"
     lines = [
         f"{order.handle}: {ledger.created:,} of {count(order.episodes, 'episode')} requested, {quote}.",
         *(f"  {row['id']}  {row['episodes']:3} episodes  {row['link'] or ''}".rstrip() for row in requests),
         *lines,
-        *_what_happened(order, ledger, balance),
+        *_what_happened(earlier.created, ledger, balance),
         f"Next, in the background: {command_line('fetch', '--xreq', order.handle, '--watch', server=server)}",
     ]
-    sent = {"requests": requests, "quote": ledger.quote, "cancelled": ledger.closed}
+    sent = {"requests": requests, "quote": spending.quoted, "charged": spending.charged, "cancelled": ledger.closed}
     answer(lines, document | sent, as_json, preferences)
     sys.exit(1 if ledger.unsent() or ledger.closed else 0)
 
 
-def _what_happened(order: "Order", ledger: "Ledger[Any]", balance: str) -> Iterator[str]:
+def _what_happened(existed: int, ledger: "Ledger[Any]", balance: str) -> Iterator[str]:
     if ledger.closed:
         yield "This batch was cancelled. To request the same body anew, add --again LABEL."
-    elif order.is_done:
+    elif existed and existed == ledger.created:
         yield "These existed already, so nothing was spent. For more games of the same, add --again LABEL."
     elif ledger.created:
+        if existed:
+            yield f"{existed:,} of them existed already, and were not paid for again."
         yield f"Read back and verified: count, versions, seats and roles. Before this: {balance}"
     if ledger.unsent():
-        yield "The queue stayed full. Run the same command again to send the rest."
+        yield "The rest could not be sent before the deadline. Run the same command again to send them."

@@ -3,11 +3,13 @@
 import sys
 from dataclasses import asdict
 from itertools import islice
+from pathlib import Path
 
 import click
 
 from coworld_shared.cli.command import Command, answer
 from coworld_shared.cli.options import deadline_option, interval_option, json_option, server_option
+from coworld_shared.files import locked
 from coworld_shared.platform.links import observatory_link, request_link
 from coworld_shared.progress import progress
 from coworld_shared.terminal import command_line, table
@@ -32,7 +34,9 @@ def monitor(
     Example:
       coworld-skills request monitor xreq_... batch_... --once
     """
-    from coworld_requests.handles import expand_handles, request_names
+    from coworld_requests.credits import read_account
+    from coworld_requests.handles import expand_handles, request_names, spending_on
+    from coworld_requests.interruption import interruptible, still_running
     from coworld_requests.status import Status
     from coworld_requests.watch import Watch
     from coworld_shared.platform.client import Client
@@ -40,22 +44,26 @@ def monitor(
     names = request_names(requests)
     with Client.connect(server) as client, progress("Episodes finished") as advance:
         watch = Watch(client, interval, deadline)
-        while True:
-            ids, unsent = expand_handles(names, client.server)
-            rows = watch.rows(ids)
-            advance(sum(row.finished for row in rows), len(rows) + unsent)
-            finished = not (watch.running or unsent)
-            if once or finished or not watch.wait(soon=bool(unsent)):
-                break
+        with interruptible(lambda: still_running(watch)):
+            while True:
+                ids, unsent = expand_handles(names, client.server)
+                rows = watch.rows(ids)
+                advance(sum(row.finished for row in rows), len(rows) + unsent)
+                finished = not (watch.running or unsent)
+                if once or finished or not watch.wait(soon=bool(unsent)):
+                    break
         statuses = [Status.of(watch.requests[id_], client.server) for id_ in ids]
+        spending = spending_on(watch.requests.values(), read_account(client), client.server)
     lines = [line for status in statuses for line in (str(status), status.link and f"  {status.link}") if line]
+    lines.append(str(spending))
     if unsent:
         lines.append(f"{count(unsent, 'episode')} not sent yet; `request create` sends them as the queue allows.")
     if not (finished or once):
         lines.append("Stopped waiting: nothing moved before the deadline.")
     waiting = [] if finished else ["--watch"]
     lines.append(f"Next: {command_line('fetch', *names, *waiting, server=server)}")
-    answer(lines, {"finished": finished, "unsent": unsent, "requests": [asdict(s) for s in statuses]}, as_json)
+    document = {"finished": finished, "unsent": unsent, "requests": list(map(asdict, statuses))}
+    answer(lines, document | {"quote": spending.quoted, "charged": spending.charged}, as_json)
     sys.exit(0 if finished or once else 1)
 
 
@@ -108,18 +116,25 @@ def list_requests(num: int, status: str | None, server: str | None, as_json: boo
 def cancel(requests: tuple[str, ...], dry_run: bool, server: str | None, as_json: bool) -> None:
     """Cancel the episodes that have not been played. Finished ones can still be fetched.
 
+    Takes requests, handles, and the folder of an A/B or an experiment's run, which then buys nothing more.
+
     \b
     Example:
       coworld-skills request cancel batch_...
     """
-    from coworld_requests.handles import cancel_all, expand_handles, request_names
+    from coworld_requests.handles import cancel_all, expand_handles, open_run, request_names
     from coworld_requests.status import Status
     from coworld_shared.platform.client import Client
 
-    names = request_names(requests)
+    folders = [Path(typed) for typed in requests if "://" not in typed and Path(typed, "ledger.json").is_file()]
+    names = request_names(typed for typed in requests if Path(typed) not in folders)
     with Client.connect(server) as client:
         if not dry_run:
+            for folder in folders:
+                with locked(folder):
+                    open_run(folder, client.server).close(client)
             cancel_all(client, names)
+        names += [id_ for folder in folders for id_ in open_run(folder, client.server).request_ids()]
         ids, _ = expand_handles(names, client.server)
         statuses = [Status.of(client.request(id_), client.server) for id_ in ids]
     cancelled = count(sum(status.counts.get("cancelled", 0) for status in statuses), "episode")
@@ -127,7 +142,10 @@ def cancel(requests: tuple[str, ...], dry_run: bool, server: str | None, as_json
         "Nothing was cancelled." if dry_run else f"{cancelled} stand cancelled. Those that had started are charged."
     ]
     lines += [line for status in statuses for line in (str(status), status.link and f"  {status.link}") if line]
-    lines.append(f"Next: {command_line('fetch', *names, '--watch', server=server)}")
+    if folders:
+        lines.append("Next: the command that started the run collects the games that were paid for, and judges them.")
+    else:
+        lines.append(f"Next: {command_line('fetch', *names, '--watch', server=server)}")
     answer(lines, {"requests": [asdict(status) for status in statuses]}, as_json)
 
 
@@ -155,4 +173,5 @@ def credits(server: str | None, as_json: bool) -> None:
         *([] if account.enforced else ["The limit is not enforced on this account."]),
         *filter(None, [observatory_link(client.server)]),
     ]
-    answer(lines, asdict(account) | {"next_refill_at": refill_at}, as_json)
+    document = {key: getattr(account, key) for key in ("balance", "maximum", "refill", "enforced")}
+    answer(lines, document | {"next_refill_at": refill_at}, as_json)

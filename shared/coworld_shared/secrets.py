@@ -1,0 +1,40 @@
+"""Keeping tokens and signatures out of what is stored or shown."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+_HIDDEN = "<hidden>"
+_VALUE = r"""(?:"[^"\n]*"|'[^'\n]*'|\[[^\]\n]*\]|[^\s,;&}]+)"""
+SECRET_NAME = (
+    r"[\w-]{0,40}(?:token|secret|password|passwd|credential|signature|api[_-]?key|access[_-]?key|_key\b)[\w-]{0,40}"
+)
+_SECRETS = [
+    r"(\b(?:Authorization|Cookie)[\"']?\s*:\s*[\"']?)[^\"'\n]+",
+    r"(\bBearer\s+)(?=\S*[\d_])[\w.~+/=-]{8,}",
+    rf"(--{SECRET_NAME}[= ]\s*)(?:\w+=)?{_VALUE}",
+    rf"""((?<![\w-])(?!idempotency_key){SECRET_NAME}["']?\s*[=:]\s*){_VALUE}""",
+    r"(\w://)[^/\s@]+(?=@)",
+    r"(\w://[^\s?]+\?)(?!tab=)[^\s'\"]+",  # a signed URL; the Observatory's own pages start with `tab`
+    r"()\bply_(?![0-9a-f]{8}-[0-9a-f]{4}-)[\w.~+/=-]{8,}",  # a player's token, and not its id
+    r"()\b(?:eyJ[\w-]{8,}\.[\w.-]+|sk-[\w-]{16,}|gh[pousr]_\w{16,}|AKIA\w{16})",
+    r"()(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}\b",
+]
+
+
+def without_secrets(text: str, known: Iterable[str] = ()) -> str:
+    """`text` without the `known` secrets, anything that looks like one, or email addresses."""
+    for secret in sorted((value for value in known if len(value) >= 8), key=len, reverse=True):
+        text = text.replace(secret, _HIDDEN)
+    for pattern in _SECRETS:
+        text = re.sub(pattern, rf"\1{_HIDDEN}", text, flags=re.IGNORECASE)
+    return text
+
+
+def scrubbed(document: Any) -> Any:
+    """The same for every text in a JSON document."""
+    if isinstance(document, dict):
+        return {key: scrubbed(value) for key, value in document.items() if key not in ("token", "tokens")}
+    if isinstance(document, list):
+        return list(map(scrubbed, document))
+    return without_secrets(document) if isinstance(document, str) else document
