@@ -175,6 +175,7 @@ def trial(seed: int, folder: Path) -> Books:
     with (
         sandbox(read_episodes(folder / "recorded").episodes, switches) as running,
         patch("coworld_requests.ledger.LISTED_WITHIN_SECONDS", 0),
+        patch("coworld_warehouse.measurements.warehouse_for", lambda *args, **flags: (None, None)),  # most of the time
         contextlib.redirect_stderr(io.StringIO()),
     ):
         books = Books(running, folder / "run", rng, wave=rng.choice([2, 4]), budget=price * rng.uniform(2, 20))

@@ -204,6 +204,6 @@ def test_ctrl_c_says_what_is_costing_and_one_command_ends_it(league, monkeypatch
     assert len(sandbox.state.batches) == 2
 
 
-@pytest.mark.parametrize("seed", [*range(6), *(pytest.param(n, marks=pytest.mark.slow) for n in range(6, 30))])
+@pytest.mark.parametrize("seed", [*range(3), *(pytest.param(n, marks=pytest.mark.slow) for n in range(3, 30))])
 def test_through_random_prices_refusals_lost_answers_stragglers_and_restarts(seed, tmp_path):
     assert money.trial(seed, tmp_path / "trial").faults == []

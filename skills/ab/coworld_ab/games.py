@@ -41,6 +41,23 @@ def playing(client: Client, ledger: Ledger[RunRecord], watch: Watch, budget: flo
         yield games
 
 
+def set_aside(client: Client, ledger: Ledger[RunRecord]) -> None:
+    """Free the folder of a run that was refused before both arms had begun. Safe to repeat."""
+    ledger.close(client)
+    aside = ledger.folder / f"abandoned-{datetime.now(UTC):%Y%m%dT%H%M%S%f}"
+    aside.mkdir()
+    shutil.rmtree(ledger.folder / RUN_WAREHOUSE, ignore_errors=True)
+    for name in (*ledger.about.lineup.policies, LEDGER_FILE):
+        if (ledger.folder / name).exists():
+            (ledger.folder / name).rename(aside / name)
+    if ledger.request_ids():
+        fetch = command_line("fetch", *ledger.request_ids(), "--watch", server=typed_server(ledger.server))
+        note(
+            f"Cancelled {listing(ledger.request_ids())}, since one arm alone answers nothing. Its finished games are "
+            f"in {shown(aside)}. For any that were still running: {fetch}"
+        )
+
+
 @dataclass
 class Games:
     client: Client
@@ -133,18 +150,10 @@ class Games:
         ledger = self.ledger
         if len({part.group for part in ledger.parts if part.state == "verified"}) > 1:
             return False
+        ledger.about.stopped = "refused"
         ledger.close(self.client)
         self.collect(None)
-        aside = ledger.folder / f"abandoned-{datetime.now(UTC):%Y%m%dT%H%M%S%f}"
-        aside.mkdir()
-        for name in (*self.downloads, LEDGER_FILE):
-            (ledger.folder / name).rename(aside / name)
-        shutil.rmtree(ledger.folder / RUN_WAREHOUSE, ignore_errors=True)
-        if ledger.request_ids():
-            fetch = command_line("fetch", *ledger.request_ids(), "--watch", server=typed_server(ledger.server))
-            rest = f" Some had started; to download them: {fetch}" if self.busy else ""
-            cancelled = f"Cancelled {listing(ledger.request_ids())}, since one arm alone answers nothing."
-            note(f"{cancelled} Its finished games are in {shown(aside)}.{rest}")
+        set_aside(self.client, ledger)
         return True
 
     def wait(self) -> bool:

@@ -25,7 +25,7 @@ class RunRecord(msgspec.Struct, omit_defaults=True):
     question: Question
     lineup: Lineup = msgspec.field(name="plan")
     stopped: Reason | None = None
-    """Why it stopped buying for good."""
+    """Why it stopped buying for good. With `refused` it never began, and is being set aside."""
     finished: bool = False
     """Every file is in as well."""
     target_sql: str | None = None
@@ -71,7 +71,7 @@ def default_folder(client: Client, question: Question, *, create: bool) -> Path:
 def resume(client: Client, question: Question, folder: Path) -> Ledger[RunRecord] | None:
     """The run already in `folder`, if any. Another question is refused: it would spend again, or bend the rule."""
     ledger = Ledger.load(folder, RunRecord)
-    if ledger is None:
+    if ledger is None or ledger.about.stopped == "refused":
         return None
     question = with_the_target_of(ledger, question)
     before = {"server": ledger.server, **asdict(spelled_one_way(with_labels(client, ledger.about.question)))}

@@ -15,7 +15,7 @@ from coworld_ab.arms import Arm, make_arms
 from coworld_ab.compare import compare, require_measured
 from coworld_ab.comparison import Comparison
 from coworld_ab.decision import PAUSES, ArmProgress, Buy, Progress, Reason, Stop, Wait, decide
-from coworld_ab.games import Games, playing
+from coworld_ab.games import Games, playing, set_aside
 from coworld_ab.lineup import BASELINE, CANDIDATE, make_lineup
 from coworld_ab.question import Question
 from coworld_ab.resuming import RunRecord, resume, spelled_one_way, with_the_target_of
@@ -88,6 +88,9 @@ def run_ab(
         if ledger:
             note(f"The run in {shown(folder)} {'had finished' if ledger.about.finished else 'resumes'}.")
         else:
+            refused = Ledger.load(folder, RunRecord)
+            if refused:
+                set_aside(client, refused)
             lineup = lineup or make_lineup(client, question, limits.also_measured)
             question = replace(question, target=lineup.target)
             about = RunRecord(spelled_one_way(question), lineup)
