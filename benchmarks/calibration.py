@@ -1,8 +1,9 @@
 """How often the verdict code is wrong, and how many episodes it spends, in seeded simulations.
 
-./run python benchmarks/calibration.py SEATS.csv [RUNS]
+./run python benchmarks/calibration.py SEATS.csv [RUNS [WORD]]
 
 SEATS.csv has one row for each seat of real league games: episode, slot, policy, role, score, win, tasks, kills, clean.
+With a WORD, only the cases that have it in their name are run.
 """
 
 import csv
@@ -17,6 +18,8 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
+import open_runs
+import traps
 from coworld_ab.judge import Judgement, Measured, judge
 from coworld_ab.rule import Schedule
 from coworld_shared.estimator import ALL, Floats, Tally
@@ -114,19 +117,24 @@ def cases(seats: Path) -> dict[str, Callable[[Generator], Figures]]:
         "no gain": partial(gain, 0.0),
         "crashes in every loss": partial(crashes_when_losing, 1.0),
         "crashes in a third of losses": partial(crashes_when_losing, 1 / 3),
+        **open_runs.CASES,
+        **traps.CASES,
     }
 
 
 def simulate(case: Callable[[Generator], Figures], runs: int) -> Figures:
+    """The mean of each figure; or its share of another, whose name is the same after a slash."""
     rng = np.random.default_rng(0)
     outcomes = [case(rng) for _ in range(runs)]
-    return {key: float(np.mean([outcome[key] for outcome in outcomes])) for key in outcomes[0]}
+    means = {key: float(np.mean([outcome[key] for outcome in outcomes])) for key in outcomes[0]}
+    return {key: mean / means.get(f"/{key}", 1) for key, mean in means.items() if not key.startswith("/")}
 
 
 def main() -> None:
     if len(sys.argv) < 2:
         raise SystemExit(__doc__)
-    named, runs = cases(Path(sys.argv[1])), int(sys.argv[2]) if len(sys.argv) > 2 else 10_000
+    runs = int(sys.argv[2]) if len(sys.argv) > 2 else 10_000
+    named = {name: case for name, case in cases(Path(sys.argv[1])).items() if "".join(sys.argv[3:]) in name}
     with ProcessPoolExecutor() as pool:
         for name, means in zip(named, pool.map(partial(simulate, runs=runs), named.values()), strict=True):
             shown = (f"{key} {mean:{'.0f' if key.startswith('episodes') else '.2%'}}" for key, mean in means.items())

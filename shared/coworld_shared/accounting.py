@@ -43,6 +43,8 @@ _REASONS = {
     "off_grid": "its snapshots do not fall on the sampling grid",
     "too_old": "played before `since`",
     "no_rows": "it gives no training row",
+    "repeated": "the same game as an earlier one, as a fixed seed gives, so it counts once",
+    "seen": "a survey found this lead in it, so it cannot test it",
     "in_both_arms": "the same game is in both arms",
 }
 

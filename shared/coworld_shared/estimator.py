@@ -34,6 +34,21 @@ class Tally:
     is_rate: bool
     never_negative: bool = False
     """Then an interval stops at 0."""
+    bounds: tuple[float, float] | None = None
+    """Of a seat's value, where they are known and it is no rate."""
+    cells: int = 1
+    """How many cells its columns are split into."""
+
+    @property
+    def limits(self) -> tuple[float, float] | None:
+        return (0.0, 1.0) if self.is_rate else self.bounds
+
+    def possible(self, low: float, high: float) -> tuple[float, float]:
+        """An interval of a difference, cut to what the bounds allow."""
+        if self.limits is None:
+            return low, high
+        span = self.limits[1] - self.limits[0]
+        return max(low, -span), min(high, span)
 
     def __len__(self) -> int:
         return len(self.numerator)
@@ -46,7 +61,11 @@ class Tally:
             return (inside[:, :, None] * values[:, None, :]).reshape(len(self), -1)
 
         return replace(
-            self, numerator=split(self.numerator), denominator=split(self.denominator), seats=split(self.seats)
+            self,
+            numerator=split(self.numerator),
+            denominator=split(self.denominator),
+            seats=split(self.seats),
+            cells=len(inside.T),
         )
 
     def role(self, column: int) -> "Tally":
@@ -119,6 +138,8 @@ class Differences:
     degrees_of_freedom: Floats
     n_base: Counts
     n_cand: Counts
+    cand_variance: Floats
+    """Of the candidate's own value."""
 
 
 def differences(base: Tally, cand: Tally, upto_base: Counts, upto_cand: Counts, *, paired: bool = False) -> Differences:
@@ -144,6 +165,11 @@ def differences(base: Tally, cand: Tally, upto_base: Counts, upto_cand: Counts, 
             variance = both + extra_a + extra_b
             freedom = np.minimum(n_a, n_b) - 1.0
         else:
+            # The arm with fewer games may not have met the rare ones that the other has, so it is taken to be as noisy.
+            floor_a = np.where(n_a < n_b, var_b * n_b / n_a, 0)
+            floor_b = np.where(n_b < n_a, var_a * n_a / n_b, 0)
+            var_a = np.maximum(var_a, floor_a)
+            var_b = np.maximum(var_b, floor_b)
             variance = var_a + var_b
             freedom = variance**2 / (var_a**2 / (n_a - 1) + var_b**2 / (n_b - 1))  # Welch-Satterthwaite
     noise = 1e-9 * np.maximum(abs(value_a), abs(value_b))  # below this is rounding, not evidence
@@ -151,7 +177,7 @@ def differences(base: Tally, cand: Tally, upto_base: Counts, upto_cand: Counts, 
     diff = np.where(abs(diff) <= noise, 0.0, diff)
     se = np.sqrt(variance)
     se = np.where(se <= noise, 0.0, se)
-    return Differences(value_a, value_b, diff, se, freedom, n_a, n_b)
+    return Differences(value_a, value_b, diff, se, freedom, n_a, n_b, var_b)
 
 
 class _Prefixes:
@@ -180,13 +206,18 @@ class _Prefixes:
         """The value; the loads that turn an episode's `columns` into its residual; and any variance to add."""
         unused = weights == 0
         value = np.where(unused, 0, weights * self.numerator / self.denominator).sum(axis=1)
-        # Rare rates: one made-up episode of successes and one of failures, in the variance only (Agresti and Caffo).
-        size = self.seats / self.episodes if self._tally.is_rate else np.zeros_like(self.seats)
-        episodes = self.episodes + 2 if self._tally.is_rate else self.episodes
-        total = self.denominator + 2 * size
-        mean = (self.numerator + size) / total
+        # A rare extreme may not have turned up yet. So a made-up episode at each bound is added, in the variance only,
+        # as Agresti and Caffo do for rates. Cells share the two, since a pair for each would swamp their few games.
+        tally = self._tally
+        low, high = tally.limits or (0, 0)
+        made_up = 1 / tally.cells if tally.limits else 0
+        size = (self.seats if tally.is_rate else self.denominator) / self.episodes
+        episodes = self.episodes + 2 * made_up
+        total = self.denominator + 2 * made_up * size
+        mean = (self.numerator + made_up * size * (low + high)) / total
         load = weights * np.sqrt(episodes / (episodes - 1)) / total
-        extra = np.where(unused, 0, (load * size) ** 2 * (mean**2 + (1 - mean) ** 2)).sum(axis=1)
+        squares = made_up * (load * size) ** 2 * ((mean - low) ** 2 + (high - mean) ** 2)
+        extra = np.where(unused, 0, squares).sum(axis=1)
         loads = np.hstack([np.where(unused, 0, load), np.where(unused, 0, -load * (mean - self._centre))])
         return value, loads, extra
 

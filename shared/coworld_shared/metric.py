@@ -35,6 +35,10 @@ class Metric:
         """Multiply a difference by this, and more is better. As a target, a neutral metric is meant to rise."""
         return -1 if self.better == "lower" else 1
 
+    @property
+    def has_bounds(self) -> bool:
+        return self.kind == "rate" or bool(self.bounds or self.clip)
+
     def applies_to(self, role: str | None) -> bool:
         return not self.roles or role in self.roles
 
@@ -57,6 +61,10 @@ class Metric:
         elif 0 < abs(change) < 0.01:
             form = "+.1f"
         return f"{100 * change:{form}}{' points' if unit else ''}"
+
+    def show_size(self, change: float | None) -> str:
+        """A change without its sign."""
+        return self.show_change(change).lstrip("+-")
 
     def show_axis(self, change: float) -> str:
         return f"{100 * change if self.kind == 'rate' else change:+g}"

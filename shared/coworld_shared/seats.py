@@ -124,7 +124,8 @@ class Seats:
             inside = np.array([role in (ALL, held) for held in self.roles], bool)[self.role[chosen]]
             for sum_, values in zip(sums, (numerator, denominator, denominator > 0), strict=True):
                 sum_[:, column] = np.bincount(rows, values * inside, height)
-        return Tally(sums[0], sums[1], sums[2], metric.kind == "rate", metric.name not in self._go_negative)
+        never_negative = metric.name not in self._go_negative
+        return Tally(sums[0], sums[1], sums[2], metric.kind == "rate", never_negative, metric.clip or metric.bounds)
 
     def _measured(self, metric: Metric) -> Floats:
         """[seat, (numerator, denominator)], with both 0 where nothing was measured."""
@@ -152,7 +153,7 @@ def _require_within_bounds(metric: Metric, fractions: Floats) -> None:
         for value in measured[:, 0] / measured[:, 1]:
             if not low <= value <= high:
                 raise InputError(
-                    f"A seat's {metric.name} is {value:g}, outside its `bounds` in game.toml. Correct them."
+                    f"A seat's {metric.name} is {value:g}, outside the `bounds` in its game.toml or SQL. Correct them."
                 )
 
 

@@ -85,6 +85,8 @@ class EpisodeSet:
     """The usable episodes that a run set out to get; else the number requested."""
     growing: bool = False
     """The run that fills this folder may request more."""
+    is_planned: bool = False
+    """A run fixed its size beforehand. A folder that `fetch` fills can be added to after a look."""
 
     def __add__(self, other: "EpisodeSet") -> "EpisodeSet":
         merged = {episode.id: episode for episode in (*self.episodes, *other.episodes)}

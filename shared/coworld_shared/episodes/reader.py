@@ -71,7 +71,8 @@ def scan(paths: Iterable[Path]) -> EpisodeSet:
     _refuse_fields_that_all_lack(episodes)
     episodes.sort(key=lambda episode: episode.order)
     growing = any(index.growing for index in indexes)
-    return EpisodeSet(tuple(episodes), paths, requested, absent, planned, growing)
+    is_planned = bool(planned and len(indexes) == 1 and indexes[0].planned)
+    return EpisodeSet(tuple(episodes), paths, requested, absent, planned, growing, is_planned)
 
 
 def _written_off(episode: Episode, write_off: WriteOff) -> Episode:

@@ -24,6 +24,8 @@ OWN_FAILURES = Metric(
     better="lower",
     counts_dead_games=True,
 )
+OUTCOMES = (WIN_RATE.name, SCORE.name, OUTSCORED_SHARE.name)
+"""What a league can rank by."""
 OF_THE_WINNER = (WIN_RATE.name, DRAW_RATE.name)
 RESERVED = frozenset(m.name for m in (WIN_RATE, DRAW_RATE, SCORE, OUTSCORED_SHARE, FALLBACK_SHARE, OWN_FAILURES))
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 
 from coworld_shared.episodes.model import AWAITED, Episode, EpisodeSet, Order
+from coworld_shared.episodes.repeats import without_repeats
 from coworld_shared.errors import InputError
 from coworld_shared.games.scoresheet import Seat
 from coworld_shared.metric import Metric
@@ -68,15 +69,27 @@ class Arm:
 
 
 def make_arms(
-    base: EpisodeSet, cand: EpisodeSet, baseline: str, candidate: str, measurements: Measurements
+    base: EpisodeSet,
+    cand: EpisodeSet,
+    baseline: str,
+    candidate: str,
+    measurements: Measurements,
+    *,
+    may_pair: bool = True,
 ) -> tuple[Arm, Arm]:
     """Arms for two exact labels. A game that would count on both sides is independent evidence for neither."""
     in_both = {e.id for e in base.usable if e.seats_of(baseline)} & {e.id for e in cand.usable if e.seats_of(candidate)}
     base_arm = Arm(baseline, _counting_for(baseline, base, in_both), measurements)
     cand_arm = Arm(candidate, _counting_for(candidate, cand, in_both), measurements)
-    if _share_their_seeds(base_arm, cand_arm):
+    if may_pair and _share_their_seeds(base_arm, cand_arm):
         return _paired(base_arm, cand_arm, base_arm), _paired(cand_arm, base_arm, base_arm)
     return base_arm, cand_arm
+
+
+def head_to_head(episodes: EpisodeSet, baseline: str, candidate: str, measurements: Measurements) -> tuple[Arm, Arm]:
+    """Arms over the same games, each of which seats both versions."""
+    shared = _counting_for(candidate, _counting_for(baseline, episodes, ()), ())
+    return Arm(baseline, shared, measurements, paired=True), Arm(candidate, shared, measurements, paired=True)
 
 
 def subject_of(typed: str | None, episodes: EpisodeSet, other: EpisodeSet, flag: str) -> str:
@@ -102,7 +115,7 @@ def _counting_for(policy: str, episodes: EpisodeSet, in_both: Collection[str]) -
             return episode
         return episode.excluding("subject_absent")
 
-    return replace(episodes, episodes=tuple(map(judged, episodes.episodes)))
+    return without_repeats(replace(episodes, episodes=tuple(map(judged, episodes.episodes))))
 
 
 def _deal(episode: Episode, policy: str) -> Deal | None:

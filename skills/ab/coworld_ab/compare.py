@@ -4,11 +4,23 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from coworld_ab import evidence, matchups, rule
+from coworld_ab.advice import confirming_command
 from coworld_ab.arms import Arm, make_arms, subject_of
-from coworld_ab.comparison import REHEARSED, UNKNOWN_WINNERS, Comparison, Mismatch, Needed
+from coworld_ab.comparison import (
+    HEAD_TO_HEAD,
+    ONE_LOOK,
+    REHEARSED,
+    UNKNOWN_WINNERS,
+    Comparison,
+    Delta,
+    Mismatch,
+    Needed,
+)
+from coworld_ab.guards import Guard
 from coworld_ab.judge import Judgement, Measured, judge
-from coworld_ab.matching import mismatches
-from coworld_ab.question import Terms
+from coworld_ab.matching import mismatches, unfair_meetings
+from coworld_ab.open_rule import Course
+from coworld_ab.question import Question, Terms
 from coworld_shared.episodes.assumptions import assumptions
 from coworld_shared.episodes.model import EpisodeSet
 from coworld_shared.errors import CoworldError, InputError
@@ -27,12 +39,15 @@ def compare_episodes(
     """Compare two sets of episodes that are already on disk."""
     baseline = subject_of(baseline, base, cand, "--baseline")
     candidate = subject_of(candidate, cand, base, "--candidate")
-    arms = make_arms(base, cand, baseline, candidate, measure(base + cand, [terms.target], source, logged=True))
+    found = measure(base + cand, [terms.target, *terms.guards], source, logged=True)
+    terms.require_units_of(found.wanted[terms.target])
+    arms = make_arms(base, cand, baseline, candidate, found)
     for arm in arms:
         arm.episodes.require_usable()
     result = compare(*arms, terms)
     require_measured(result, InputError)
-    return result
+    asked = Question(baseline, candidate, league=cand.usable[0].coworld_name)
+    return replace(result, confirm_with=confirming_command(result, asked))
 
 
 def require_measured(result: Comparison, error: type[CoworldError]) -> None:
@@ -51,20 +66,32 @@ def require_measured(result: Comparison, error: type[CoworldError]) -> None:
     )
 
 
-def compare(base: Arm, cand: Arm, terms: Terms) -> Comparison:
-    """The arms may still be empty. `terms.target` is one of their `wanted` measurements."""
+def target_of(base: Arm, cand: Arm, terms: Terms) -> Measured:
+    """`terms.target` is one of the arms' `wanted` measurements."""
+    return _measured(_target(base.measurements.wanted[terms.target], terms), base, cand)
+
+
+def compare(base: Arm, cand: Arm, terms: Terms, course: Course | None = None) -> Comparison:
+    """The arms may still be empty. With a `course`, the open rule has judged the target."""
     metrics = base.measurements.metrics
     target = _target(base.measurements.wanted[terms.target], terms)
     everything = base.episodes + cand.episodes
-    others = [metric for metric in metrics.values() if metric.name != target.name and _is_shown(metric, base, cand)]
+    guarded = {base.measurements.wanted[typed].name for typed in terms.guards}
+    shown = (metric for metric in metrics.values() if metric.name in guarded or _is_shown(metric, base, cand))
+    others = [metric for metric in shown if metric.name != target.name]
+    met = base.episodes is cand.episodes
     chosen = meaningful([target, *others], everything.usable)
     measured = [_measured(metric, base, cand) for metric in chosen]
     if target not in chosen:  # nobody ever wins, so there is nothing to judge
         measured.insert(0, replace(_measured(target, base, cand), roles=[]))
     planned = rule.harmonic(base.episodes.planned or 0, cand.episodes.planned or 0) or None
-    judged = judge(measured, rule.Schedule(planned, paired=base.paired), terms.margin)
-    unlike = mismatches(base, cand)
-    if not terms.accept_mismatch:
+    ruled = None
+    if course:
+        planned = None
+        ruled = course.analysis
+    judged = judge(measured, rule.Schedule(planned, paired=base.paired), terms.margin, ruled)
+    unlike = unfair_meetings(base, cand) if met else mismatches(base, cand)
+    if met or not terms.accept_mismatch:
         judged = _unless_mismatched(judged, target, unlike)
     if everything.distorts_wins:
         judged = _without_wins(judged, target)
@@ -72,6 +99,8 @@ def compare(base: Arm, cand: Arm, terms: Terms) -> Comparison:
     differences = [f"The arms differ in {mismatch.what}: {mismatch.detail}." for mismatch in unlike]
     means_top_score = target.name == TOP_SCORE.name and not base.seats(SCORE).names_winner and bool(base.played)
     top_score = ["win_rate means the top score here, since this game names no winner."] if means_top_score else []
+    one_look = [] if course or (base.episodes.is_planned and cand.episodes.is_planned) else [ONE_LOOK]
+    cautions = [*everything.cautions(), *differences, *base.measurements.cautions, *top_score, *one_look]
     result = Comparison(
         judged.verdict,
         target.name,
@@ -79,14 +108,15 @@ def compare(base: Arm, cand: Arm, terms: Terms) -> Comparison:
         cand.policy,
         episodes={name: arm.episodes.accounting for name, arm in arms.items()},
         deltas=judged.deltas,
-        metrics={delta.metric: metrics[delta.metric] for delta in judged.deltas} | {target.name: target},
+        metrics={name: metrics[name] for name in [*(d.metric for d in judged.deltas), *guarded]}
+        | {target.name: target},
         complete=base.frontier is None and cand.frontier is None,
         planned=round(planned) if planned else None,
         paired=base.paired,
         margin=terms.margin,
         withheld=judged.withheld,
-        cautions=[*everything.cautions(), *differences, *base.measurements.cautions, *top_score],
-        unconfirmed=list(_unlike_the_league(cand)),
+        cautions=[*cautions, *_on_rare_games(judged, target, terms)],
+        unconfirmed=[*_unlike_the_league(cand), *[HEAD_TO_HEAD] * met],
         mismatches=unlike,
         failures={name: list(map(str, causes(arm.episodes.episodes))) for name, arm in arms.items()},
         spread=evidence.spreads(arms, target),
@@ -94,21 +124,45 @@ def compare(base: Arm, cand: Arm, terms: Terms) -> Comparison:
         fired=list(evidence.firings(base, cand)),
         results={name: evidence.results(arm) for name, arm in arms.items()} if base.seats(SCORE).names_winner else {},
         assumed=assumptions(everything.usable),
+        guards=[_guard(target if name == target.name else metrics[name], judged.deltas) for name in sorted(guarded)],
+        state=course.state if course else None,
+        lift=terms.lift if course else None,
     )
     main = judged.main
     if main is None:
         return result
     size = rule.harmonic(len(base.played), len(cand.played))
     variance = main.se**2 * size
-    if result.verdict == "inconclusive" and result.complete and not result.withheld and main.diff and main.se:
+    is_undecided = result.verdict == "inconclusive" and not result.withheld
+    if course and is_undecided and course.state == "dropped":
+        result = replace(result, futile_at=main.n_cand)
+    if not course and is_undecided and result.complete and main.diff and main.se:
         per_arm = max(rule.episodes_needed(variance, main.diff), round(size) + 1)
         result = replace(result, needed=Needed(per_arm, per_arm - round(size)))
     if planned:
         futile_at = None if main.direction else main.futile_at(target.sign, terms.lift)
         result = replace(result, futile_at=futile_at, lift=terms.lift or rule.resolvable(variance, planned))
-    if not result.is_confounded:
+    if not (result.is_confounded or met):
         result = replace(result, collapses=matchups.collapses(base, cand, target, measured[0].roles))
     return replace(result, method=main.method, reached_at=main.reached_at, path=main.path())
+
+
+def _guard(metric: Metric, deltas: list[Delta]) -> Guard:
+    for delta in deltas:
+        if (delta.metric, delta.group) == (metric.name, ALL):
+            return Guard.of(metric, delta.diff, delta.low, delta.high)
+    return Guard(metric.name, passed=False)
+
+
+def _on_rare_games(judged: Judgement, target: Metric, terms: Terms) -> Iterator[str]:
+    """Only bounds let an interval allow for a kind of game that has not turned up yet."""
+    fix = "Give its bounds with --clip LOW HIGH, or in game.toml, and the verdict allows for that."
+    if target.has_bounds or judged.main is None:
+        return
+    if terms.margin and judged.verdict == "inconclusive" and not judged.main.se:
+        yield f"{target.name} never varied, which does not show that it never will. {fix}"
+    elif judged.verdict == "equivalent" or (judged.verdict == "improved" and target.kind == "unbounded"):
+        yield f"{target.name} has no known bounds, so a rare, large loss that these games missed could undo this. {fix}"
 
 
 def _target(metric: Metric, terms: Terms) -> Metric:

@@ -1,9 +1,12 @@
 """The result of an A/B. It is also what `--json` prints, and a report can be made again from that alone."""
 
+import math
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from coworld_ab.guards import Guard
+from coworld_ab.open_rule import State
 from coworld_ab.rule import Look
 from coworld_shared.accounting import Accounting
 from coworld_shared.errors import MALFORMED, InputError
@@ -13,7 +16,12 @@ from coworld_shared.records import Document, Format
 
 Verdict = Literal["improved", "regressed", "equivalent", "inconclusive"]
 REHEARSED = "the games are the sandbox's recordings"
-"""One of the reasons in `unconfirmed`."""
+HEAD_TO_HEAD = "the two met head to head, which is only a screen"
+"""Reasons in `unconfirmed`."""
+ONE_LOOK = (
+    "No size was planned for these games, so the verdict holds for this one look only. "
+    "Adding games and looking again until it turns raises the odds of a false verdict."
+)
 UNKNOWN_WINNERS = "Some games name no winner. Say who wins in a game.toml (`game --init`), or judge by score."
 """One of the reasons for a verdict to be `withheld`."""
 
@@ -77,6 +85,22 @@ class Mismatch:
 
 
 @dataclass(frozen=True)
+class Reused:
+    """The saved baseline games that a run began with."""
+
+    games: int
+    age_days: float
+    """Of the oldest, when the run began."""
+    credits: float
+    """What they cost."""
+    tries: int
+    """The candidates that they had faced."""
+    left: list[str] = field(default_factory=list)
+    joined: list[str] = field(default_factory=list)
+    """How the league's field had changed since their roster was frozen."""
+
+
+@dataclass(frozen=True)
 class Comparison:
     verdict: Verdict
     target: str
@@ -113,6 +137,12 @@ class Comparison:
     collapses: list[Delta] = field(default_factory=list)
     """The rivals against whom, and the sides on which, the target got worse beyond chance."""
     assumed: list[str] = field(default_factory=list)
+    guards: list[Guard] = field(default_factory=list)
+    state: State | None = None
+    """Under the open rule."""
+    reused: Reused | None = None
+    confirm_with: str | None = None
+    """The command that tests an unconfirmed gain in the league's own games."""
 
     @property
     def is_confounded(self) -> bool:
@@ -123,6 +153,12 @@ class Comparison:
     @property
     def main(self) -> Delta | None:
         return self.deltas[0] if self.deltas and self.deltas[0].metric == self.target else None
+
+    @property
+    def rank(self) -> tuple[bool, bool, bool, float]:
+        """Among the candidates of a race: the winner, then those still in it, then by their gain."""
+        gain = self.metrics[self.target].sign * self.main.diff if self.main else -math.inf
+        return self.verdict == "improved", self.state in ("won", "playing"), self.verdict != "regressed", gain
 
     @property
     def by_role(self) -> list[Delta]:

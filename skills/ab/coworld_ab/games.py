@@ -35,7 +35,7 @@ def playing(client: Client, ledger: Ledger[RunRecord], watch: Watch, budget: flo
         if ledger.closed:
             ledger.close(client)
         for part in ledger.parts:
-            if part.hung and part.request_id:
+            if part.hung and part.request_id and not part.reused:
                 client.cancel_request(part.request_id)
         games.send(buy=False)
         yield games
@@ -50,10 +50,13 @@ def set_aside(client: Client, ledger: Ledger[RunRecord]) -> None:
     for name in (*ledger.about.lineup.policies, LEDGER_FILE):
         if (ledger.folder / name).exists():
             (ledger.folder / name).rename(aside / name)
-    if ledger.request_ids():
-        fetch = command_line("fetch", *ledger.request_ids(), "--watch", server=typed_server(ledger.server))
+    if ledger.about.reused:
+        note("The run began with saved games, and so with their roster. If one of those rivals is gone, add --fresh.")
+    bought = [part.request_id for part in ledger.own_parts if part.request_id]
+    if bought:
+        fetch = command_line("fetch", *bought, "--watch", server=typed_server(ledger.server))
         note(
-            f"Cancelled {listing(ledger.request_ids())}, since one arm alone answers nothing. Its finished games are "
+            f"Cancelled {listing(bought)}, since one arm alone answers nothing. Its finished games are "
             f"in {shown(aside)}. For any that were still running: {fetch}"
         )
 
@@ -73,6 +76,12 @@ class Games:
     def busy(self) -> bool:
         """Games are being played, or their files are on the way."""
         return self._awaits_files or any(not row.finished for row in self._rows())
+
+    @property
+    def were_cancelled(self) -> bool:
+        """By someone else."""
+        meant = {part.request_id for part in self.ledger.parts if part.reused or part.over_budget}
+        return any(row.status == "cancelled" and row.request_id not in meant for row in self._rows())
 
     @property
     def _awaits_files(self) -> bool:
@@ -148,7 +157,8 @@ class Games:
     def _abandon_unless_begun(self) -> bool:
         """One arm alone answers nothing. So cancel it, keep its games aside, and free the folder for another try."""
         ledger = self.ledger
-        if len({part.group for part in ledger.parts if part.state == "verified"}) > 1:
+        begun = {part.group for part in ledger.parts if part.state == "verified"}
+        if begun >= self.downloads.keys():
             return False
         ledger.about.stopped = "refused"
         ledger.close(self.client)

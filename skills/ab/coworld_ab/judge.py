@@ -24,6 +24,12 @@ class Measured:
     cells: tuple[Indexes, Indexes] | None = None
     """Each game's, in each arm. Overall, both arms then weight the cells alike."""
 
+    @property
+    def overall(self) -> tuple[Tally, Tally]:
+        if self.cells:
+            return self.base.by_cell(self.cells[0]), self.cand.by_cell(self.cells[1])
+        return self.base, self.cand
+
 
 @dataclass(frozen=True)
 class Judgement:
@@ -41,10 +47,12 @@ class _Test:
     analysis: Analysis
 
 
-def judge(measured: Sequence[Measured], schedule: Schedule, margin: float | None = None) -> Judgement:
-    """The first of `measured` is the target."""
+def judge(
+    measured: Sequence[Measured], schedule: Schedule, margin: float | None = None, ruled: Analysis | None = None
+) -> Judgement:
+    """The first of `measured` is the target. `ruled` is what the open rule made of it, in place of the planned one."""
     target = measured[0]
-    tests = [test for each in measured for test in _tests(each, schedule)]
+    tests = _tests(target, schedule, ruled) + [test for each in measured[1:] for test in _tests(each, schedule)]
     overall = {test.metric.name: test.analysis for test in tests if ALL in test.groups}
     main = overall.get(target.metric.name)
     verdict = _verdict(main, target.metric, margin) if main else "inconclusive"
@@ -63,17 +71,12 @@ def judge(measured: Sequence[Measured], schedule: Schedule, margin: float | None
     return Judgement(verdict, main, deltas, withheld)
 
 
-def _tests(measured: Measured, schedule: Schedule) -> list[_Test]:
+def _tests(measured: Measured, schedule: Schedule, ruled: Analysis | None = None) -> list[_Test]:
     """The metric overall, then in each role."""
     metric = measured.metric
     paired = schedule.paired and not metric.counts_dead_games  # a dead game has no partner
     schedule = replace(schedule, settled=measured.settled, minimum=rule.fewest_episodes(metric), paired=paired)
-    base = measured.base
-    cand = measured.cand
-    if measured.cells:
-        base = base.by_cell(measured.cells[0])
-        cand = cand.by_cell(measured.cells[1])
-    overall = rule.analyse(base, cand, schedule) if measured.roles else None
+    overall = (ruled or rule.analyse(*measured.overall, schedule)) if measured.roles else None
     if overall is None:
         return []
     by_role = dict.fromkeys(measured.roles, overall)
@@ -100,6 +103,8 @@ def _verdict(found: Analysis, metric: Metric, margin: float | None = None) -> Ve
         return "improved" if found.direction == metric.sign else "regressed"
     if not margin or found.p is None or found.low is None or found.high is None:
         return "inconclusive"
+    if not found.se:  # games that never differed say nothing of a rare one that does
+        return "inconclusive"
     return "equivalent" if -margin < found.low and found.high < margin else "inconclusive"
 
 
@@ -108,13 +113,25 @@ def _wins_by_dying(main: Analysis, target: Measured, failures: Analysis | None) 
     if failures is None or failures.diff <= 0 or target.metric.counts_dead_games:
         return None
     could_be_chance = failures.diff < 2 * failures.se
-    most_it_could_hide = failures.diff * abs(main.cand - _worst_value(target))
-    if could_be_chance and main.survives(most_it_could_hide):
+    has_allowed_for_it = main.method == "open"
+    if could_be_chance and (has_allowed_for_it or main.survives(handicap(target, failures.diff))):
         return None
     return (
         f"The candidate crashed, hung or disconnected in {OWN_FAILURES.show(failures.cand)} of its games, against "
         f"{OWN_FAILURES.show(failures.base)}. Dropping those games could explain the gain."
     )
+
+
+def handicap(target: Measured, extra_failures: float) -> float:
+    """The most of a gain that this excess in the candidate's share of dead games could explain."""
+    if (
+        extra_failures <= 0
+        or target.metric.counts_dead_games
+        or not (target.cand.seats.any() and target.base.seats.any())
+    ):
+        return 0
+    value = target.cand.numerator.sum() / target.cand.denominator.sum()
+    return float(extra_failures * abs(value - _worst_value(target)))
 
 
 def _worst_value(target: Measured) -> float:

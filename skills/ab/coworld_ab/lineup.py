@@ -9,6 +9,7 @@ from coworld_requests.checks import validate
 from coworld_requests.compose import spread, turned
 from coworld_requests.ledger import Part
 from coworld_requests.lookup import Arena, policy_version
+from coworld_requests.meeting import compose_meeting
 from coworld_requests.questions import compose
 from coworld_shared.errors import InputError, PlatformError
 from coworld_shared.games.game import Game
@@ -42,11 +43,17 @@ class Lineup:
     target: str = ""
     """As it was typed, or else the game's default."""
     published: Published | None = None
+    more_candidates: dict[str, str] = field(default_factory=dict)
+    """By arm."""
+
+    @property
+    def candidates(self) -> dict[str, str]:
+        return {CANDIDATE: self.candidate, **self.more_candidates}
 
     @property
     def policies(self) -> dict[str, str]:
-        """Each arm's subject."""
-        return {BASELINE: self.baseline, CANDIDATE: self.candidate}
+        """Each arm's subject. Head to head, the baseline plays in the candidate's games and has no arm."""
+        return {arm: label for arm, label in {BASELINE: self.baseline, **self.candidates}.items() if arm in self.bodies}
 
     @property
     def cells(self) -> list[dict[str, Json]]:
@@ -83,11 +90,16 @@ class Lineup:
 def make_lineup(client: Client, question: Question, also_measured: Sequence[str] = ()) -> Lineup:
     if type(question.overrides.get("seed")) is int and question.overrides["seed"] >= 0:
         raise InputError("One seed for every episode repeats one game, which fakes significance. Use --paired SEED.")
-    # The candidate goes first: it is the likelier to be refused, and then nothing has been spent.
-    composed = compose(client, "ab", {CANDIDATE: question.candidate, BASELINE: question.baseline}, question.brief)
+    # The candidates go first: they are the likelier to be refused, and then nothing has been spent.
+    others = {f"{CANDIDATE}-{number}": typed for number, typed in enumerate(question.more_candidates, 2)}
+    subjects = {CANDIDATE: question.candidate, **others, BASELINE: question.baseline}
+    if question.head_to_head:
+        composed = compose_meeting(client, subjects, question.brief)
+    else:
+        composed = compose(client, "ab", subjects, question.brief)
     arena = composed.arena
     round_ = len(composed.seating.cells)
-    if question.num < round_:
+    if question.num < round_ and not question.until_decided:
         raise InputError(
             f"One round of this league's seatings takes {round_} games in each arm, and -n is {question.num}. "
             "Raise it, or narrow the round with --top or --variant."
@@ -96,12 +108,13 @@ def make_lineup(client: Client, question: Question, also_measured: Sequence[str]
     if question.paired is not None:
         validate(client, _seeded(cells[0][CANDIDATE], question.paired, 0))
     game = arena.game
-    traits = _expected(client, arena, composed.subjects[BASELINE], cells[0][BASELINE])
+    traits = _expected(client, arena, composed.subjects[BASELINE], cells[0][CANDIDATE])
     target = question.target or game.default_target(traits)
-    for typed in (target, *also_measured):
+    for typed in (target, *question.guards, *also_measured):
         _require_measurable(typed, game, traits)
     role = question.role and question.role.strip().lower()
     metric = find_metric(target, game, traits)
+    question.require_units_of(metric)
     if role in game.roles and not metric.applies_to(role):
         raise InputError(f"{metric.name} is never measured as {role}. Change --role or --target.")
     return Lineup(
@@ -115,6 +128,7 @@ def make_lineup(client: Client, question: Question, also_measured: Sequence[str]
         composed.seating.lines(),
         target,
         arena.published,
+        {arm: composed.subjects[arm] for arm in others},
     )
 
 

@@ -106,12 +106,27 @@ def mismatches(base: Arm, cand: Arm) -> list[Mismatch]:
     found += [replace(mismatch, could_explain=False) for mismatch in zeros]
     times = [[episode.created_at for episode, _ in arm.played if episode.created_at] for arm in (base, cand)]
     if all(times) and (apart := max(map(min, times)) - min(map(max, times))) > _APART:
-        # With one frozen roster and one game version there is little left that time could change.
-        rosters = {frozenset(_opponents(*game)) for arm in (base, cand) for game in arm.played}
+        # With the same frozen rosters and one game version there is little left that time could change.
+        rosters = [{frozenset(_opponents(*game)) for game in arm.played} for arm in (base, cand)]
         versions = {episode.game_version for arm in (base, cand) for episode, _ in arm.played}
-        frozen = len(rosters) == len(versions) == 1 and None not in versions
+        frozen = rosters[0] == rosters[1] and len(versions) == 1 and None not in versions
         found.append(Mismatch("time window", f"the arms were played {apart.days} days apart", not frozen))
     return found
+
+
+def unfair_meetings(base: Arm, cand: Arm) -> list[Mismatch]:
+    """Head to head, the two must be rivals on equal terms."""
+    counts = Counter[str]()
+    for (_, old), (_, new) in zip(base.played, cand.played, strict=True):
+        counts["sides"] += bool({seat.side for seat in old} & {seat.side for seat in new})
+        counts["roles"] += {seat.role for seat in old} != {seat.role for seat in new}
+    faults = {"sides": "the two were teammates", "roles": "the two held different roles"}
+    found = [
+        Mismatch(what, f"({fault} in {counts[what]} of {len(cand.played)} games)", True, True)
+        for what, fault in faults.items()
+        if counts[what]
+    ]
+    return [*found, *_compare("fallbacks", _fallbacks, False, base, cand)]
 
 
 def _compare(what: str, traits: Traits, fixed: bool, base: Arm, cand: Arm) -> Iterator[Mismatch]:

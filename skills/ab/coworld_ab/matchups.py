@@ -81,4 +81,4 @@ def _compared(metric: Metric, group: str, base: Tally, cand: Tally) -> list[Delt
         return []
     half, p = student(diff, float(found.se[0]), found.degrees_of_freedom[0]) if found.se[0] else (0.0, 0.0)
     values = float(found.base[0]), float(found.cand[0])
-    return [Delta(metric.name, group, *values, diff, diff - half, diff + half, *sizes, p, "regressed")]
+    return [Delta(metric.name, group, *values, diff, *base.possible(diff - half, diff + half), *sizes, p, "regressed")]

@@ -1,15 +1,17 @@
 """An A/B as its author put it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
 from coworld_requests.brief import Brief
 from coworld_shared.errors import InputError
-from coworld_shared.files import slug
+from coworld_shared.files import digest, slug
+from coworld_shared.metric import Metric
 from coworld_shared.platform.auth import DEFAULT_SERVER
 from coworld_shared.policy import PolicyRef
+from coworld_shared.preferences import Preferences
 
 FEWEST_GAMES = 2
 MOST_GAMES = 5000
@@ -29,10 +31,27 @@ class Terms:
     """The smallest gain worth finding. Default: the one that the planned size can find."""
     clip: tuple[float, float] | None = None
     accept_mismatch: bool = False
+    guards: tuple[str, ...] = ()
+    """Metrics that must not get worse."""
 
     def __post_init__(self) -> None:
         if self.clip and not self.clip[0] < self.clip[1]:
             raise InputError("--clip takes the low bound, then the high one.")
+
+    def preferring(self, preferences: Preferences) -> Self:
+        """Typed guards take the place of the preferred ones."""
+        guards = preferences.fill("guards", self.guards or None) or ()
+        return replace(self, guards=(guards,) if isinstance(guards, str) else tuple(guards))
+
+    def require_units_of(self, target: Metric) -> None:
+        for flag, amount in (("--lift", self.lift), ("--margin", self.margin)):
+            require_units(flag, amount, target)
+
+
+def require_units(flag: str, amount: float | None, target: Metric) -> None:
+    if target.kind == "rate" and amount and amount >= 1:
+        fix = f"For {amount:g} points, write {amount:g}%." if amount < 100 else "Write ten points as 10%."
+        raise InputError(f"{target.name} is a rate, so {flag} {amount:g} means {100 * amount:g} points. {fix}")
 
 
 @dataclass(frozen=True)
@@ -58,20 +77,40 @@ class Question(Terms):
     """The first seed, when both arms are to play the same ones."""
     seating: str | None = None
     exclude: tuple[str, ...] = ()
+    more_candidates: tuple[str, ...] = ()
+    """With any, it is a race."""
+    until_decided: bool = False
+    """The open rule. Then `num` means nothing."""
+    fresh: bool = False
+    """Saved baseline games were declined."""
+    head_to_head: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not FEWEST_GAMES <= self.num <= MOST_GAMES:
+            raise InputError(f"An arm takes {FEWEST_GAMES} to {MOST_GAMES:,} episodes, not {self.num:,}. Pass -n.")
 
     @classmethod
-    def of(cls, baseline: str, candidate: str, terms: Terms, brief: Brief, paired: int | None) -> Self:
-        if brief.num and not FEWEST_GAMES <= brief.num <= MOST_GAMES:
-            raise InputError(f"An arm takes {FEWEST_GAMES} to {MOST_GAMES:,} episodes, not {brief.num:,}. Pass -n.")
+    def of(cls, baseline: str, candidates: Sequence[str], terms: Terms, brief: Brief, **how: Any) -> Self:
         chosen = {key: value for key, value in vars(brief).items() if value and key in cls.__dataclass_fields__}
-        return cls(baseline, candidate, paired=paired, **vars(terms), **chosen)
+        return cls(baseline, candidates[0], more_candidates=tuple(candidates[1:]), **how, **vars(terms), **chosen)
+
+    @property
+    def candidates(self) -> tuple[str, ...]:
+        return self.candidate, *self.more_candidates
 
     @property
     def brief(self) -> Brief:
-        return Brief(**{key: getattr(self, key) for key in Brief.__dataclass_fields__ if hasattr(self, key)})
+        brief = Brief(**{key: getattr(self, key) for key in Brief.__dataclass_fields__ if hasattr(self, key)})
+        return replace(brief, num=None) if self.until_decided else brief
 
     def folder_name(self, server: str) -> str:
         """A rehearsal on a sandbox never shares a folder with the real run."""
         where = "" if server == DEFAULT_SERVER else f"@{slug(urlsplit(server).netloc)}"
-        pair = (slug(str(PolicyRef.parse(typed)).lower()) for typed in (self.baseline, self.candidate))
-        return "_vs_".join(pair) + where
+        baseline, *candidates = (
+            slug(str(PolicyRef.parse(typed)).lower()) for typed in (self.baseline, *self.candidates)
+        )
+        others = min(candidates)
+        if self.more_candidates:
+            others += f"-and-{len(self.more_candidates)}-more-{digest(sorted(candidates), 6)}"
+        return f"{baseline}_vs_{others}{'_head-to-head' * self.head_to_head}{where}"

@@ -6,16 +6,19 @@ from typing import Any
 
 import msgspec
 
+from coworld_ab.comparison import Reused
 from coworld_ab.decision import Reason
-from coworld_ab.lineup import Lineup, make_lineup
+from coworld_ab.lineup import BASELINE, CANDIDATE, Lineup, make_lineup
+from coworld_ab.open_rule import Checkpoint
 from coworld_ab.question import Question
 from coworld_requests.ledger import Ledger
 from coworld_requests.lookup import policy_version
 from coworld_shared.errors import InputError
-from coworld_shared.files import data_dir, portable
+from coworld_shared.files import data_dir, portable, project_root
 from coworld_shared.platform.client import Client
 from coworld_shared.policy import PolicyRef
 from coworld_shared.terminal import command_line, shown
+from coworld_shared.words import listing
 from coworld_warehouse.metrics import is_a_path
 
 
@@ -30,6 +33,9 @@ class RunRecord(msgspec.Struct, omit_defaults=True):
     """Every file is in as well."""
     target_sql: str | None = None
     """A digest of the target's file, as it was when it first gave a result."""
+    checkpoints: list[Checkpoint] = []
+    """The open rule's looks."""
+    reused: Reused | None = None
 
 
 def spelled_one_way(question: Question) -> Question:
@@ -40,7 +46,9 @@ def spelled_one_way(question: Question) -> Question:
         candidate=str(PolicyRef.parse(question.candidate)),
         opponents=tuple(str(PolicyRef.parse(ref)).lower() for ref in question.opponents),
         exclude=tuple(sorted(name.strip().lower() for name in question.exclude)),
-        target=portable(Path(question.target.strip())) if is_a_path(question.target) else question.target,
+        more_candidates=tuple(str(PolicyRef.parse(ref)).lower() for ref in question.more_candidates),
+        target=_portable(question.target),
+        guards=tuple(map(_portable, question.guards)),
         accept_mismatch=False,  # it changes no request, and is decided on seeing the mismatch
     )
     texts: dict[str, Any] = {
@@ -49,15 +57,22 @@ def spelled_one_way(question: Question) -> Question:
     return replace(question, **texts)
 
 
+def _portable(metric: str) -> str:
+    return portable(Path(metric.strip())) if is_a_path(metric) else metric
+
+
 def with_labels(client: Client, question: Question) -> Question:
     """So that a version's id resumes what its label began. Only an id costs a call."""
 
     def label(typed: str) -> str:
         return policy_version(client, typed).label if PolicyRef.parse(typed).is_id else typed
 
-    opponents = tuple(map(label, question.opponents))
     return replace(
-        question, baseline=label(question.baseline), candidate=label(question.candidate), opponents=opponents
+        question,
+        baseline=label(question.baseline),
+        candidate=label(question.candidate),
+        more_candidates=tuple(map(label, question.more_candidates)),
+        opponents=tuple(map(label, question.opponents)),
     )
 
 
@@ -73,23 +88,37 @@ def resume(client: Client, question: Question, folder: Path) -> Ledger[RunRecord
     ledger = Ledger.load(folder, RunRecord)
     if ledger is None or ledger.about.stopped == "refused":
         return None
-    question = with_the_target_of(ledger, question)
-    before = {"server": ledger.server, **asdict(spelled_one_way(with_labels(client, ledger.about.question)))}
-    before["target"] = ledger.about.question.target
-    now = {"server": client.server, **asdict(spelled_one_way(with_labels(client, question)))}
+    question = as_resumed(ledger, question)
+    before = _identity(client, ledger.about.question) | {
+        "server": ledger.server,
+        "target": ledger.about.question.target,
+    }
+    now = _identity(client, question) | {"server": client.server}
     changes = [f"{key} was {before[key]}, not {now[key]}" for key in now if before[key] != now[key]]
     if changes:
         make_lineup(client, question)  # a slip of the finger is reported as one, not as a new question
-        arms = (folder / arm for arm in ledger.about.lineup.policies)
+        arms = (folder / arm for arm in (BASELINE, CANDIDATE))
         again = command_line("ab", "compare", *arms, *(["--target", question.target] if question.target else []))
+        free = f" To look at its games again, for free: {again}" if BASELINE in ledger.about.lineup.bodies else ""
         raise InputError(
             f"{shown(folder)} holds another run ({'; '.join(changes)}). Repeat its flags to resume it, or pass a new "
-            f"--out to pay for new games. To look at its games again, for free: {again}"
+            f"--out to pay for new games.{free}"
         )
     return ledger
 
 
-def with_the_target_of(ledger: Ledger[RunRecord], question: Question) -> Question:
-    """A rerun that names no target keeps the run's, whatever the default has since become."""
-    stored = ledger.about.question.target
-    return question if question.target or is_a_path(stored) else replace(question, target=stored)
+def _identity(client: Client, question: Question) -> dict[str, Any]:
+    """Guards change no request and can only hold a result back, so they may be added later."""
+    question = spelled_one_way(with_labels(client, question))
+    facts = asdict(question) | {"candidate": listing(sorted(question.candidates), 100)}
+    return {key: value for key, value in facts.items() if key not in ("more_candidates", "guards")}
+
+
+def as_resumed(ledger: Ledger[RunRecord], question: Question) -> Question:
+    """What a rerun omits is the run's own, whatever the default has since become. A guard is never taken back."""
+    stored = ledger.about.question
+    target = question.target if question.target or is_a_path(stored.target) else stored.target
+    guards = {_portable(typed): typed for typed in question.guards}
+    for guard in stored.guards:
+        guards.setdefault(guard, str(project_root() / guard) if is_a_path(guard) else guard)
+    return replace(question, target=target, guards=tuple(guards.values()), fresh=question.fresh or stored.fresh)

@@ -1,4 +1,4 @@
-"""The verdict rule, as pure functions of two tallies.
+"""The planned rule, for a run of a fixed size, as pure functions of two tallies.
 
 A 5% false-verdict rate is split in two. 4% goes to a continuous O'Brien-Fleming boundary (Lan and DeMets, 1983) that
 holds up to the planned size, and 1% to a normal-mixture confidence sequence (Robbins, 1970) that holds for ever. So
@@ -21,6 +21,8 @@ MIN_EPISODES = 20
 MIN_EPISODES_LONG_TAILED = 50
 POWER_FACTOR = 9.3
 """Episodes per arm for 80% power, over (variance of A + variance of B) / lift^2."""
+
+Method = Literal["sequential", "t", "open"]
 
 _BOUNDARY = 2.326
 _MIXTURE = 11.5
@@ -97,11 +99,11 @@ class Analysis:
     high: float | None
     n_base: int
     n_cand: int
-    method: Literal["sequential", "t"] | None
+    method: Method | None
     """None when there are too few episodes for any verdict."""
     p: float | None
     direction: int
-    """The sign of the difference at the first crossing; 0 without one."""
+    """The sign of the difference at the first crossing; 0 without one, or if later games contradict it."""
     reached_at: int | None
     looks: Floats
     """Rows of episodes per arm, difference, and the interval's half-width (NaN where no verdict could fall), the
@@ -117,7 +119,7 @@ class Analysis:
     def futile_at(self, sign: int, lift: float | None) -> int | None:
         """The first look with under a 5% chance of ending in a gain, even if the planned `lift` is real.
 
-        This is conditional power (Lan, Simon and Halperin, 1982). It says "not better by that lift", and no more.
+        This is conditional power (Lan, Simon and Halperin, 1982). It speaks of this run's size, and rules no gain out.
         """
         steps, diff, half, se, t = self.looks.T
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -148,7 +150,7 @@ def analyse(base: Tally, cand: Tally, schedule: Schedule) -> Analysis | None:
     planned = schedule.planned or harmonic(len(base), len(cand))
     fraction = 2 * upto_base * upto_cand / (upto_base + upto_cand) / planned
     eligible = np.minimum(path.n_base, path.n_cand) >= schedule.minimum
-    method: Literal["sequential", "t"] | None = None
+    method: Method | None = None
     half, p = np.full((2, len(steps)), np.nan)
     if eligible[-1]:
         method = "sequential"
@@ -161,18 +163,34 @@ def analyse(base: Tally, cand: Tally, schedule: Schedule) -> Analysis | None:
         half[-2:], p[-2:] = _one_look(path, schedule.paired)
     crossings = np.flatnonzero((path.diff[:-1] != 0) & (abs(path.diff[:-1]) >= half[:-1]))
     looked = p[:-1][~np.isnan(p[:-1])]
+    least_p = float(looked.min()) if len(looked) else None
+    low, high = _bounds(diff, float(half[-1]))
+    direction = int(np.sign(path.diff[crossings[0]])) if len(crossings) else 0
+    if low is not None and high is not None:
+        if direction and min(direction * low, direction * high) <= 0:
+            # Every look's interval holds at once, so the bound that gave the verdict still stands.
+            bound = float(path.diff[crossings[0]] - direction * half[crossings[0]])
+            if direction * (diff - bound) <= 0:  # unless the later games contradict it
+                direction = 0
+                least_p = None
+            elif direction > 0:
+                low = bound
+            else:
+                high = bound
+        low, high = base.possible(low, high)
     return Analysis(
         float(path.base[-1]),
         float(path.cand[-1]),
         diff,
         float(path.se[-1]),
-        *_bounds(diff, float(half[-1])),
+        low,
+        high,
         int(path.n_base[-1]),
         int(path.n_cand[-1]),
         method,
-        p=float(looked.min()) if len(looked) else None,
-        direction=int(np.sign(path.diff[crossings[0]])) if len(crossings) else 0,
-        reached_at=int(steps[crossings[0]]) if len(crossings) else None,
+        p=least_p,
+        direction=direction,
+        reached_at=int(steps[crossings[0]]) if direction else None,
         looks=np.column_stack([steps, path.diff, half, path.se, fraction])[:-1],
     )
 

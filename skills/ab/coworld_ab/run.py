@@ -3,38 +3,37 @@
 Everything that a run knows is on disk, so a kill at any point loses nothing.
 """
 
-import functools
 import math
-import operator
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from coworld_ab.arms import Arm, make_arms
-from coworld_ab.compare import compare, require_measured
+from coworld_ab import open_rule
+from coworld_ab.arms import Arm
+from coworld_ab.compare import require_measured
 from coworld_ab.comparison import Comparison
 from coworld_ab.decision import PAUSES, ArmProgress, Buy, Progress, Reason, Stop, Wait, decide
 from coworld_ab.games import Games, playing, set_aside
+from coworld_ab.known_runs import remember_run
 from coworld_ab.lineup import BASELINE, CANDIDATE, make_lineup
+from coworld_ab.matches import Arms, Match, checkpoint, judge_arms, read_arms
 from coworld_ab.question import Question
-from coworld_ab.resuming import RunRecord, resume, spelled_one_way, with_the_target_of
+from coworld_ab.resuming import RunRecord, as_resumed, resume, spelled_one_way
+from coworld_ab.saved import Start, start_from_saved
+from coworld_ab.wording import on_reuse
 from coworld_requests.budget import Spending
 from coworld_requests.compose import turn_of
 from coworld_requests.interruption import interruptible, still_costing
 from coworld_requests.ledger import MAX_EPISODES, Ledger, LedgerRecord
 from coworld_requests.watch import Watch
 from coworld_shared.episodes.model import AWAITED
-from coworld_shared.episodes.reader import scan
 from coworld_shared.errors import CoworldError, PlatformError
-from coworld_shared.files import digest, locked
+from coworld_shared.files import locked
 from coworld_shared.platform.client import Client
 from coworld_shared.progress import Advance, note, silent
 from coworld_shared.terminal import shown
-from coworld_shared.text import read_text
 from coworld_shared.words import count, listing
-from coworld_warehouse.measurements import RUN_WAREHOUSE, EventSource, measure
-from coworld_warehouse.metrics import sql_file
 from coworld_warehouse.settings import Settings
 
 _USUAL_WAVE = 12
@@ -51,30 +50,34 @@ class Limits:
     also_measured: tuple[str, ...] = ()
     """Metrics beside the target, without which the games would be wasted."""
     settings: Settings = Settings()  # noqa: RUF009
-
-
-@dataclass(frozen=True)
-class Match:
-    """One candidate against the baseline, on the games so far."""
-
-    base: Arm
-    cand: Arm
-    comparison: Comparison
+    beyond: float = 0
+    """A gain too small to matter. A run goes on until it has shown more, or has ruled out this plus the lift."""
 
 
 @dataclass(frozen=True)
 class Run:
     folder: Path
-    match: Match
+    matches: dict[str, Match]
+    """By each candidate's arm."""
     request_ids: list[str]
+    """Its own."""
     spending: Spending
     stopped: Reason
     detail: str = ""
-    """What the platform refused, or what is still running."""
+    """What the platform refused, what is still running, or what the next look would cost."""
+
+    @property
+    def match(self) -> Match:
+        """The winner's, or else that of the candidate which has done best."""
+        return max(self.matches.values(), key=lambda match: match.comparison.rank)
 
     @property
     def exit_code(self) -> int:
         return {"deadline": 1, "no events": 1, "refused": 1, "credits": PlatformError.exit_code}.get(self.stopped, 0)
+
+
+def plan_start(client: Client, question: Question, limits: Limits) -> Start:
+    return start_from_saved(client, question, make_lineup(client, question, limits.also_measured))
 
 
 def run_ab(
@@ -82,26 +85,37 @@ def run_ab(
 ) -> Run:
     """Start the run in `folder`, or carry it on."""
     # Made before the folder is touched, so that a mistyped name leaves nothing behind.
-    lineup = None if resume(client, question, folder) else make_lineup(client, question, limits.also_measured)
+    start = None if resume(client, question, folder) else plan_start(client, question, limits)
     with locked(folder):
         ledger = resume(client, question, folder)
         if ledger:
             note(f"The run in {shown(folder)} {'had finished' if ledger.about.finished else 'resumes'}.")
         else:
-            refused = Ledger.load(folder, RunRecord)
-            if refused:
-                set_aside(client, refused)
-            lineup = lineup or make_lineup(client, question, limits.also_measured)
-            question = replace(question, target=lineup.target)
-            about = RunRecord(spelled_one_way(question), lineup)
-            ledger = Ledger(folder, LedgerRecord(client.server, about))
+            ledger = _begin(client, question, folder, start or plan_start(client, question, limits))
+        remember_run(folder)
+        question = as_resumed(ledger, question)
+        guards = spelled_one_way(question).guards
+        if set(guards) != set(ledger.about.question.guards):
+            ledger.about.question = replace(ledger.about.question, guards=guards)
             ledger.save()
-        runner = _Runner(client, ledger, with_the_target_of(ledger, question), limits, watch)
         with interruptible(lambda: still_costing(ledger, watch, folder)):
-            run = runner.finish(advance)
+            run = _Runner(client, ledger, question, limits, watch).finish(advance)
     if run.stopped not in PAUSES:
         require_measured(run.match.comparison, CoworldError)  # the input was good, and credits were spent
     return run
+
+
+def _begin(client: Client, question: Question, folder: Path, start: Start) -> Ledger[RunRecord]:
+    refused = Ledger.load(folder, RunRecord)
+    if refused:
+        set_aside(client, refused)
+    about = RunRecord(spelled_one_way(replace(question, target=start.lineup.target)), start.lineup, reused=start.reused)
+    ledger = Ledger(folder, LedgerRecord(client.server, about, parts=start.parts))
+    ledger.save()
+    start.link_games(folder)
+    for line in filter(None, [start.declined, *on_reuse(start.reused, start.lineup.baseline)]):
+        note(line)
+    return ledger
 
 
 @dataclass
@@ -115,29 +129,43 @@ class _Runner:
     def finish(self, advance: Advance) -> Run:
         ledger = self.ledger
         if ledger.about.finished and ledger.about.stopped:
-            match = self._judge()[CANDIDATE]
-            if match.comparison.complete:
-                return Run(ledger.folder, match, ledger.request_ids(), ledger.spending, ledger.about.stopped)
+            matches = judge_arms(ledger, self.question, self._read())
+            if all(match.comparison.complete for match in matches.values()):
+                return self._result(matches, ledger.about.stopped)
         with playing(self.client, ledger, self.watch, self.limits.budget) as games:
             matches, stopped = self._loop(games, advance)
-        match = matches[CANDIDATE]
         lost = [lack.category for each in games.downloads.values() for lack in each.totals().gaps if lack.category]
         if lost:
             files = f"{count(len(lost), 'file')} ({listing(sorted(set(lost)))})"
-            match = _cautioned(match, f"{files} could not be downloaded; the same command tries again.")
+            caution = f"{files} could not be downloaded; the same command tries again."
+            matches = {arm: match.cautioned(caution) for arm, match in matches.items()}
         elif stopped not in PAUSES:
             ledger.about.stopped = stopped
             ledger.about.finished = True
             ledger.save()
-        detail = still_costing(ledger, self.watch, ledger.folder) if stopped == "deadline" else games.refusal
-        return Run(ledger.folder, match, ledger.request_ids(), ledger.spending, stopped, detail)
+        detail = games.refusal
+        if stopped == "deadline":
+            detail = still_costing(ledger, self.watch, ledger.folder)
+        elif stopped == "budget" and self.question.until_decided:
+            detail = f"The next look needs a budget of about {self._progress(matches, games).budget_needed:,}."
+        return self._result(matches, stopped, detail)
+
+    def _result(self, matches: dict[str, Match], stopped: Reason, detail: str = "") -> Run:
+        bought = [part.request_id for part in self.ledger.own_parts if part.request_id]
+        return Run(self.ledger.folder, matches, bought, self.ledger.spending, stopped, detail)
 
     def _loop(self, games: Games, advance: Advance) -> tuple[dict[str, Match], Reason]:
         while True:
-            games.collect(self.ledger.about.lineup.size(self.question.num))
-            matches = self._judge()
+            games.collect(None if self.question.until_decided else self._size())
+            arms = self._read()
+            matches = judge_arms(self.ledger, self.question, arms)
             progress = self._progress(matches, games)
-            advance(sum(arm.counted.usable for arm in progress.arms.values()), progress.size * len(progress.arms))
+            if progress.has_reached_a_look:
+                self._look({arm: pair for arm, pair in arms.items() if not progress.arms[arm].settled})
+                matches = judge_arms(self.ledger, self.question, arms)
+                progress = self._progress(matches, games)
+            usable = sum(arm.counted.usable for arm in progress.arms.values())
+            advance(usable, usable + sum(progress.short.values()) + sum(a.outstanding for a in progress.arms.values()))
             match decide(progress):
                 case Stop(reason) if progress.ended or reason in PAUSES:
                     return matches, reason
@@ -149,73 +177,60 @@ class _Runner:
                     if not games.wait():
                         return matches, "deadline"
 
-    def _judge(self) -> dict[str, Match]:
-        """By the candidate's arm."""
-        folder = self.ledger.folder
-        lineup = self.ledger.about.lineup
-        episodes = {arm: scan([folder / arm]) for arm in lineup.policies}
-        source = EventSource(folder / RUN_WAREHOUSE, "always", settings=self.limits.settings)
-        wanted = [self.question.target, *self.limits.also_measured]
-        everything = functools.reduce(operator.add, episodes.values())
-        found = measure(everything, wanted, source, logged=True, growing=lineup.game)
-        matches = {}
-        for arm, policy in lineup.policies.items():
-            if arm != BASELINE:
-                base, cand = make_arms(episodes[BASELINE], episodes[arm], lineup.baseline, policy, found)
-                comparison = compare(base, cand, self.question)
-                edits = self._edits_to_the_target() if comparison.main else []  # until then it may need mending
-                matches[arm] = _cautioned(Match(base, cand, comparison), *found.warnings, *edits)
-        return matches
+    def _read(self) -> Arms:
+        return read_arms(self.ledger, self.question, self.limits.also_measured, self.limits.settings)
 
-    def _edits_to_the_target(self) -> list[str]:
-        file = sql_file(self.question.target, self.ledger.about.lineup.game)
-        if file is None:
-            return []
-        now = digest(read_text(file))
-        if self.ledger.about.target_sql is None:
-            self.ledger.about.target_sql = now
-            self.ledger.save()
-        if self.ledger.about.target_sql == now:
-            return []
-        return [f"{file.name} was edited after results were seen, so confirm this on fresh games."]
+    def _look(self, arms: Arms) -> None:
+        self.ledger.about.checkpoints.append(checkpoint(self.question, arms))
+        self.ledger.save()
 
     def _progress(self, matches: dict[str, Match], games: Games) -> Progress:
         ledger = self.ledger
-        base = matches[CANDIDATE].base
-        arms = {}
-        for arm in ledger.about.lineup.bodies:
-            requested = sum(part.episodes for part in ledger.parts if part.group == arm and part.state != "dropped")
-            if arm == BASELINE:
-                arms[arm] = ArmProgress(requested, base.episodes.accounting, is_baseline=True)
-            else:
-                settled = self._settled(matches[arm].comparison)
-                arms[arm] = ArmProgress(requested, matches[arm].cand.episodes.accounting, settled=settled)
-        return Progress(
-            arms,
-            size=ledger.about.lineup.size(self.question.num),
+        progress = Progress(
+            {arm: self._arm_progress(arm, matches) for arm in ledger.about.lineup.bodies},
+            size=self._size(),
             wave=self._wave(),
             round=len(ledger.about.lineup.cells),
             budget=ledger.budget(self.limits.budget),
             paired=self.question.paired is not None,
+            is_open=self.question.until_decided,
+            was_cancelled=games.were_cancelled,
             unsent=ledger.unsent(),
             busy=games.busy,
             blocked=games.blocked,
-            lacks_events=base.measurements.lacks_events,
+            lacks_events=matches[CANDIDATE].base.measurements.lacks_events,
             # `request cancel` and wrong seating close a ledger without a reason.
             ended=(ledger.about.stopped or "cancelled") if ledger.closed else None,
         )
+        return progress.as_a_race() if self.question.more_candidates else progress
+
+    def _arm_progress(self, arm: str, matches: dict[str, Match]) -> ArmProgress:
+        parts = [part for part in self.ledger.parts if part.group == arm and part.state != "dropped"]
+        return ArmProgress(
+            requested=sum(part.episodes for part in parts),
+            counted=_arm_of(arm, matches).episodes.accounting,
+            is_baseline=arm == BASELINE,
+            settled=None if arm == BASELINE else self._settled(matches[arm].comparison),
+            reused=sum(part.episodes for part in parts if part.reused),
+        )
+
+    def _size(self) -> int:
+        if self.question.until_decided:
+            return open_rule.next_look(self.ledger.about.checkpoints, self._wave())
+        return self.ledger.about.lineup.size(self.question.num)
 
     def _wave(self) -> int:
-        """Whole rounds of the cells and, where there is room, whole turns of each."""
+        """Whole rounds of the cells and, in a planned run where there is room, whole turns of each."""
         cells = self.ledger.about.lineup.cells
-        step = len(cells) * max(turn_of(bodies[BASELINE]) for bodies in cells)
-        if self.limits.wave or step > MAX_EPISODES:
+        wave = self.limits.wave or (open_rule.WAVE if self.question.until_decided else None)
+        step = len(cells) * max(turn_of(bodies[CANDIDATE]) for bodies in cells)
+        if wave or step > MAX_EPISODES:
             step = len(cells)
-        return math.ceil((self.limits.wave or _USUAL_WAVE) / step) * step
+        return math.ceil((wave or _USUAL_WAVE) / step) * step
 
-    def _standing_by_cell(self, arm: str, match: Match) -> list[int]:
+    def _standing_by_cell(self, arm: str, matches: dict[str, Match]) -> list[int]:
         """The episodes of each cell that are usable, or still may be."""
-        episodes = (match.base if arm == BASELINE else match.cand).episodes.episodes
+        episodes = _arm_of(arm, matches).episodes.episodes
         lost = Counter(episode.request_id for episode in episodes if episode.excluded not in (None, *AWAITED))
         standing = [0] * len(self.ledger.about.lineup.cells)
         for part in self.ledger.parts:
@@ -224,16 +239,30 @@ class _Runner:
         return standing
 
     def _settled(self, result: Comparison) -> Literal["verdict", "futility"] | None:
-        if result.verdict != "inconclusive" or result.withheld:
+        if result.withheld:
             return "verdict"
+        if result.verdict == "improved" and self.limits.beyond:
+            return "verdict" if self._is_clear_of_the_threshold(result) and not self.watch.running else None
+        if result.verdict != "inconclusive":
+            return "verdict"
+        if result.state:
+            is_never_measured = result.main is None and self.ledger.about.checkpoints
+            return "futility" if result.state != "playing" or is_never_measured else None
         return "futility" if result.futile_at and self.limits.futility and not result.margin else None
+
+    def _is_clear_of_the_threshold(self, result: Comparison) -> bool:
+        main = result.main
+        if main is None or main.low is None or main.high is None:
+            return False
+        least, most = sorted(result.metrics[result.target].sign * end for end in (main.low, main.high))
+        return least > self.limits.beyond or most < self.limits.beyond + (result.lift or 0)
 
     def _buy(self, purchase: Buy, matches: dict[str, Match], games: Games) -> bool:
         """False when the queue had no room for any of it."""
         ledger = self.ledger
         lineup = ledger.about.lineup
         if self.question.paired is None:
-            have = {arm: self._standing_by_cell(arm, matches.get(arm, matches[CANDIDATE])) for arm in purchase.episodes}
+            have = {arm: self._standing_by_cell(arm, matches) for arm in purchase.episodes}
             ledger.add(lineup.wave(purchase.episodes, have, ledger.parts))
         else:
             bought = len(ledger.parts) // len(lineup.bodies)
@@ -252,5 +281,5 @@ class _Runner:
         self.ledger.close(self.client, running=self.watch.running)
 
 
-def _cautioned(match: Match, *cautions: str) -> Match:
-    return replace(match, comparison=replace(match.comparison, cautions=[*match.comparison.cautions, *cautions]))
+def _arm_of(arm: str, matches: dict[str, Match]) -> Arm:
+    return matches[CANDIDATE].base if arm == BASELINE else matches[arm].cand

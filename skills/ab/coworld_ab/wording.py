@@ -1,20 +1,16 @@
 """A comparison in plain words, for the terminal and the page alike."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
 
-from coworld_ab.comparison import AUTHORS_WORDS, COMPARISON, REHEARSED, AuthorsWords, Comparison, Delta
+from coworld_ab.advice import needs_confirming, next_step, submission
+from coworld_ab.comparison import HEAD_TO_HEAD, ONE_LOOK, Comparison, Delta, Reused
+from coworld_ab.open_rule import FALSE_GAINS
 from coworld_ab.rule import MIN_EPISODES
-from coworld_shared.files import write_file, write_json
+from coworld_shared.games.metrics import OUTCOMES
 from coworld_shared.metric import Metric
-from coworld_shared.pages import render
 from coworld_shared.terminal import table
 from coworld_shared.words import count, listing
 
-if TYPE_CHECKING:
-    from coworld_ab.run import Run
-
-_OUTCOMES = ("win_rate", "score", "outscored_share")
 _HOPELESS = 2000
 """Episodes per arm: weeks of an ordinary account's credits."""
 
@@ -31,10 +27,12 @@ def headline(result: Comparison) -> str:
     change = f"on {result.target}, which went from {metric.show(main.base)} to {metric.show(main.cand)}"
     new = result.candidate
     old = result.baseline
+    if result.state == "dropped" and result.verdict == "inconclusive" and not result.withheld:
+        return f"{new} was dropped: it shows too little gain over {old} {change}."
     return {
         "improved": f"{new} is better than {old} {change}.",
         "regressed": f"{new} is worse than {old} {change}.",
-        "equivalent": f"{new} and {old} are within {metric.show_change(result.margin).lstrip('+')} {change}.",
+        "equivalent": f"{new} and {old} are within {metric.show_size(result.margin)} {change}.",
         "inconclusive": f"These games cannot tell whether {new} is better than {old} {change}.",
     }[result.verdict]
 
@@ -52,6 +50,8 @@ def explanation(result: Comparison) -> list[str]:
     if main is None:
         return []
     size = f"{main.n_base} and {main.n_cand} games{', paired by seed' if result.paired else ''}"
+    if HEAD_TO_HEAD in result.unconfirmed:
+        size = f"{main.n_cand} games with both in them"
     spread = f"95% interval {interval(main, metric)}" if main.low is not None else "too few games for an interval"
     lines = [f"The difference is {metric.show_change(main.diff)} ({spread}; {size})."]
     if result.is_confounded:
@@ -59,13 +59,19 @@ def explanation(result: Comparison) -> list[str]:
         lines[0] += f" That {result.target} went {change} may not be the policy's doing."
     elif result.withheld:
         lines.append(f"The gain is not trusted. {result.withheld}")
+    elif result.state:
+        lines += _under_the_open_rule(result, main)
     elif result.reached_at and result.method == "sequential":
         lines[0] += f" The verdict was reached after {result.reached_at} games per arm; the figures use all."
         if result.planned and max(counted.usable for counted in result.episodes.values()) < 0.9 * result.planned:
             lines[0] += " An estimate from a run that stopped early tends to overstate the difference."
-    if result.futile_at and result.lift and result.verdict == "inconclusive" and not result.withheld:
-        gain = metric.show_change(metric.sign * result.lift)
-        lines.append(f"After {result.futile_at} games per arm, a gain of {gain}, the planned lift, was out of reach.")
+    is_undecided = result.verdict == "inconclusive" and not (result.withheld or result.state)
+    stopped_early = result.planned and min(counted.usable for counted in result.episodes.values()) < result.planned
+    if result.futile_at and stopped_early and is_undecided:
+        unlikely = (
+            f"After {result.futile_at} games per arm, the rest of the {result.planned} were unlikely to show a gain."
+        )
+        lines.append(f"{unlikely} {_on_the_lift(result, main)}")
     elif result.needed and result.needed.per_arm > _HOPELESS:
         lines.append(
             f"A difference this small would take about {result.needed.per_arm:,} episodes per arm to settle. "
@@ -76,8 +82,9 @@ def explanation(result: Comparison) -> list[str]:
             f"Settling a difference of this size takes about {result.needed.more_per_arm:,} more episodes per arm: "
             f"a new run planned at {result.needed.per_arm:,} per arm would find it four times in five."
         )
-    if result.verdict == "inconclusive" and not result.withheld:
+    if is_undecided:
         lines[-1] += " This is not evidence that the two are the same."
+    lines += guard_lines(result)
     lines += collapsed(result)
     if any(counts["draw"] for counts in result.results.values()):
         before, after = (_record(result.results[arm]) for arm in ("baseline", "candidate"))
@@ -85,6 +92,98 @@ def explanation(result: Comparison) -> list[str]:
     if worse := [_name(delta) for delta in result.scan if delta.verdict == "regressed"]:
         lines.append(f"The scan of the other metrics found a regression: {', '.join(worse)}.")
     return lines
+
+
+def _under_the_open_rule(result: Comparison, main: Delta) -> list[str]:
+    if result.state == "won":
+        return ["A run that stops on a gain tends to overstate it."]
+    if result.state == "playing":
+        return ["It is not decided yet. The figures are those of the last look, if there has been one."]
+    if result.state == "dying":
+        return ["It left the race, since too few of its games were usable."]
+    if result.state == "outrun":
+        return [f"Another candidate did better, so it got no more games. {_on_the_lift(result, main)}"]
+    if result.verdict == "regressed":
+        return []
+    return [
+        "Dropped means not worth more games, which befalls one in six candidates that gain exactly the lift. "
+        + _on_the_lift(result, main)
+    ]
+
+
+def _on_the_lift(result: Comparison, main: Delta) -> str:
+    """Only what the interval shows."""
+    metric = result.metrics[result.target]
+    best = main.high if metric.sign > 0 else main.low
+    if not result.lift or best is None:
+        return ""
+    gain = metric.show_change(metric.sign * result.lift)
+    if metric.sign * best < result.lift:
+        return f"The interval falls short of the lift, {gain}."
+    return f"The interval still allows the lift, {gain}."
+
+
+def guard_lines(result: Comparison) -> list[str]:
+    return [guard.words(result.metrics[guard.metric]) for guard in result.guards]
+
+
+def on_reuse(reused: Reused | None, baseline: str) -> list[str]:
+    if reused is None:
+        return []
+    age = count(int(reused.age_days), "day") if reused.age_days >= 1 else count(int(24 * reused.age_days), "hour")
+    age = "under an hour" if age == "0 hours" else age
+    lines = [
+        f"Reused: {count(reused.games, 'saved game')} of {baseline}, the oldest {age} old, which saves up to "
+        f"{reused.credits:g} credits. --fresh declines them."
+    ]
+    if reused.left or reused.joined:
+        lines.append(
+            f"Their roster is kept, although the field has changed: {listing(reused.left)} left, and "
+            f"{listing(reused.joined)} joined."
+        )
+    if reused.tries:
+        chance = 1 - (1 - FALSE_GAINS) ** (reused.tries + 1)
+        lines.append(
+            f"They have faced {count(reused.tries, 'candidate')} before. Each try has its own {FALSE_GAINS:.0%} chance "
+            f"of a false gain, so up to {chance:.0%} over these {reused.tries + 1}."
+        )
+    return lines
+
+
+def race_headline(field: Sequence[Comparison]) -> str:
+    """`field` has the best first."""
+    best = field[0]
+    race = f"race of {len(field)} against {best.baseline} on {best.target}"
+    if best.verdict == "improved":
+        return f"{best.candidate} won the {race}. That shows that it beats the baseline, not that it beats the others."
+    if any(result.state == "playing" and not result.withheld for result in field):
+        return f"The {race} has no winner yet."
+    return f"Nobody won the {race}."
+
+
+def fate(result: Comparison) -> str:
+    """In a race, in a word or two."""
+    if result.withheld:
+        return "not trusted"
+    if result.verdict == "regressed":
+        return "regressed"
+    return {"playing": "still in", "outrun": "left behind", "dying": "games kept dying"}.get(
+        str(result.state), str(result.state)
+    )
+
+
+def race_text(field: Sequence[Comparison]) -> list[str]:
+    rows = []
+    for result in field:
+        metric = result.metrics[result.target]
+        main = result.main
+        figures = (
+            [metric.show(main.cand), metric.show_change(main.diff), interval(main, metric)] if main else ["n/a"] * 3
+        )
+        failed = [f"; guard {guard.metric} failed" for guard in result.guards if not guard.passed]
+        rows.append([result.candidate, result.episodes["candidate"].usable, *figures, fate(result) + "".join(failed)])
+    header = ["candidate", "games", field[0].target, "change", "95% interval", "fate"]
+    return [race_headline(field), *table(header, rows), ""]
 
 
 def _record(counts: dict[str, int]) -> str:
@@ -104,20 +203,16 @@ def collapsed(result: Comparison) -> list[str]:
 
 def cautions(result: Comparison) -> list[str]:
     lines = list(result.cautions)
-    unnatural = [reason for reason in result.unconfirmed if reason != REHEARSED]
-    if unnatural:
-        lines.append(f"Any gain needs confirming in the natural field, because {listing(unnatural)}.")
+    if needs_confirming(result):
+        lines.append(f"The gain needs confirming in the league's own games, because {listing(result.unconfirmed)}.")
     lines += [f"`{f.event}` never fired in the candidate's games." for f in result.fired if f.cand[1] and not f.cand[0]]
     if not result.complete:
         lines.append(
             "This run is not over. Only the games created before the first unfinished one can decide; "
             "rerun the command that was playing or fetching them."
         )
-    if result.planned is None:
-        lines.append(
-            "No size was planned for these games, so the verdict holds for this one look only. "
-            "Adding games and looking again until it turns raises the odds of a false verdict."
-        )
+    if result.planned is None and not result.state and ONE_LOOK not in lines:  # as an earlier release stored it
+        lines.append(ONE_LOOK)
     if result.method == "t":
         lines.append(
             f"These arms are too small for the sequential rule ({MIN_EPISODES} games each; more for a long-tailed "
@@ -147,12 +242,13 @@ def text(result: Comparison) -> list[str]:
     lines = [f"{result.verdict.upper()}: {headline(result)}", *explanation(result), ""]
     lines += [f"Baseline  {result.baseline}: {result.episodes['baseline']}"]
     lines += [f"Candidate {result.candidate}: {result.episodes['candidate']}"]
+    lines += on_reuse(result.reused, result.baseline)
     lines += [f"Caution: {line}" for line in cautions(result)]
     lines += [f"Assumed: {line}" for line in result.assumed]
     rows = []
     for delta in result.scan:
         metric = result.metrics[delta.metric]
-        if delta.verdict != "inconclusive" or _could_be_chance(delta) or delta.metric in (result.target, *_OUTCOMES):
+        if delta.verdict != "inconclusive" or _could_be_chance(delta) or delta.metric in (result.target, *OUTCOMES):
             values = metric.show(delta.base), metric.show(delta.cand), metric.show_change(delta.diff)
             rows.append([_name(delta), *values, interval(delta, metric), scan_word(delta, metric)])
     for firing in result.fired:
@@ -167,94 +263,3 @@ def text(result: Comparison) -> list[str]:
     if quiet := len(result.scan) - len(rows):
         lines.append(f"{quiet} more showed no clear change; they are in the report and in --json.")
     return [*lines, "", next_step(result), submission(result)[1]]
-
-
-def next_step(result: Comparison) -> str:
-    if result.withheld:
-        return "Remove the other difference, and run it again on fresh games."
-    if result.verdict == "improved":
-        if result.collapses or any(delta.verdict == "regressed" for delta in result.scan):
-            return "Decide whether the regression is worth the gain, or mend it first."
-        if result.unconfirmed == [REHEARSED]:
-            return "Run it on the real platform."
-        return "Confirm it with natural roles against the league's field." if result.unconfirmed else "Keep the change."
-    if result.verdict != "inconclusive":
-        return "Set the change aside." if result.verdict == "regressed" else "Keep whichever version is simpler."
-    if not result.complete:
-        return "Let the run finish." if result.main else "Read the cautions, and then let the run finish."
-    return "Check that the change fires at all, then test a metric nearer to it, or plan a larger run with `ab plan`."
-
-
-def submission(result: Comparison) -> tuple[bool, str]:
-    """Whether the evidence would support entering the candidate in a league. Nothing here ever does it."""
-    reasons = []
-    if result.verdict != "improved":
-        reasons.append("no gain was shown")
-    if any(delta.verdict == "regressed" for delta in result.scan):
-        reasons.append("another metric regressed")
-    reasons += [f"it got worse {delta.group}" for delta in result.collapses]
-    if any(mismatch.could_explain for mismatch in result.mismatches):
-        reasons.append("the arms did not match")
-    names_winner = "win_rate" in result.metrics and result.metrics["win_rate"].better != "neither"
-    counted = _OUTCOMES if names_winner else _OUTCOMES[1:]
-    outcomes = [delta.verdict for delta in result.deltas if delta.metric in counted]
-    if result.verdict == "improved" and "improved" not in outcomes:
-        reasons.append(f"no gain in {'wins or ' if names_winner else ''}score was shown")
-    reasons += result.unconfirmed
-    if reasons:
-        why = listing(reasons)
-        return False, f"This does not yet support a league submission: {why}. That is the human's decision."
-    return True, "This evidence would support a league submission. Whether to submit is the human's decision."
-
-
-def why_it_stopped(run: "Run") -> str:
-    why = {
-        "verdict": "The run stopped on its verdict.",
-        "futility": "The run stopped early, since more games were unlikely to show the planned gain.",
-        "size": "The run reached its planned size.",
-        "dead games": "The run stopped replacing games, since too many die. See the exclusions.",
-        "cancelled": "The run ended, since its requests were cancelled. For new games, pass a new --out.",
-        "budget": "The run stopped at its budget. Next: the same command with a higher --budget carries on.",
-        "credits": "Out of credits. They refill at 00:00 UTC. Next: the same command carries on then.",
-        "no events": "The run paused, since its games gave no events to measure behaviour from. "
-        "Next: the same command with a working --expand-replay carries on.",
-        "deadline": f"Not finished: nothing moved before the deadline. Next: the same command carries on. {run.detail}",
-        "refused": f"The run can buy no more games, so this judges those that were paid for. {run.detail} "
-        "Next: the same command asks again. If a rival has been withdrawn for good, a new --out starts a new run "
-        "against today's field.",
-    }[run.stopped]
-    if run.detail and run.detail not in why:
-        why += f" {run.detail}"
-    return f"{run.spending}\n{why}"
-
-
-def document(result: Comparison) -> dict[str, Any]:
-    return COMPARISON.encode(result) | {"supports_submission": submission(result)[0]}
-
-
-def save_run(run: "Run") -> dict[str, Any]:
-    """Write a run's report and JSON into its folder, keeping the author's words, and return the JSON."""
-    folder = run.folder.absolute()
-    words = AUTHORS_WORDS.load(folder / "comparison.json") or AuthorsWords()
-    saved = document(run.match.comparison) | {"folder": str(folder), "report": str(folder / "report.html")}
-    saved |= {"requests": run.request_ids, "stopped": run.stopped, **words.to_json()}
-    saved |= {"quote": run.spending.quoted, "charged": run.spending.charged}
-    write_file(folder / "report.html", page(run.match.comparison, words))
-    write_json(folder / "comparison.json", saved)
-    return saved
-
-
-def page(result: Comparison, words: AuthorsWords) -> str:
-    return render(
-        Path(__file__).with_name("report.html.j2"),
-        result=result,
-        headline=headline(result),
-        explanation=explanation(result),
-        cautions=cautions(result),
-        next_step=next_step(result),
-        submission=submission(result)[1],
-        interval=interval,
-        scan_word=scan_word,
-        finding=words.finding,
-        conclusion=words.conclusion,
-    )

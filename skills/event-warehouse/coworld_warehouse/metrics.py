@@ -19,10 +19,9 @@ from coworld_shared.metric import Metric
 from coworld_shared.text import read_text
 from coworld_shared.words import listing, suggestion
 from coworld_warehouse.schema import quoted, sql_files
+from coworld_warehouse.sql_header import read_header
 
 FIRED = "fired:"
-_HEADER = re.compile(r"^\s*--\s*(meaning|kind|better|roles)\s*:\s*(.*?)\s*$", re.MULTILINE | re.IGNORECASE)
-_CHOICES = {"kind": ("rate", "bounded", "unbounded"), "better": ("higher", "lower", "neither")}
 
 
 @dataclass(frozen=True)
@@ -35,18 +34,7 @@ class SqlMetric:
 
     @classmethod
     def parse(cls, sql: str, path: Path) -> Self:
-        facts: dict[str, Any] = {"meaning": f"Defined in {path.name}."}
-        for typed, value in _HEADER.findall(sql):
-            key = typed.lower()
-            if key == "meaning":
-                facts[key] = value
-            elif key == "roles":
-                facts[key] = tuple(re.findall(r"[^\s,]+", value.lower()))
-            elif value.lower() in _CHOICES[key]:
-                facts[key] = value.lower()
-            else:
-                raise InputError(f"{path}: `-- {key}: {value}` should be one of {listing(_CHOICES[key])}.")
-        return cls(Metric(path.stem, **facts), sql, str(path))
+        return cls(Metric(path.stem, **read_header(sql, path)), sql, str(path))
 
     @classmethod
     def fired(cls, event: str) -> Self:

@@ -30,7 +30,7 @@ class Brief:
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
 
-    def preferring(self, preferences: Preferences, kind: str) -> Self:
+    def preferring(self, preferences: Preferences, kind: str, *, sized: bool = True) -> Self:
         """With what was left open taken from the preferences, as far as they suit this `kind` of question."""
         brief = self
         if not (self.league or self.division):
@@ -39,7 +39,7 @@ class Brief:
             brief = brief._against_the_preferred(preferences, may_draw=kind in ("field", "role"))
         return replace(
             brief,
-            num=preferences.fill("episodes", self.num),
+            num=preferences.fill("episodes", self.num) if sized else self.num,
             overrides=preferences.overrides(self.overrides),
             private=preferences.fill("private", self.private),
         )

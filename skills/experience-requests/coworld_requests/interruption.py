@@ -17,7 +17,7 @@ def still_costing(ledger: Ledger[Any], watch: Watch, name: str | Path) -> str:
     """From what is known already, with no call. `name` is the job's handle or folder."""
     episodes = 0
     requests = []
-    for part in ledger.parts:
+    for part in ledger.own_parts:
         seen = watch.requests.get(part.request_id or "")
         if seen:
             left = sum(not row.finished and row.id not in part.hung for row in seen.episodes)

@@ -51,6 +51,8 @@ class Part:
     """It was cancelled at once, since its quote passed the budget."""
     hung: tuple[str, ...] = ()
     """Its episodes that never finished. It was cancelled, and a late result of theirs is ignored."""
+    reused: bool = False
+    """An earlier job bought it, so it costs this one nothing."""
 
     @property
     def episodes(self) -> int:
@@ -117,6 +119,10 @@ class Ledger(Generic[About]):
     def request_ids(self, group: str | None = None) -> list[str]:
         return [part.request_id for part in self.parts if part.request_id and group in (None, part.group)]
 
+    @property
+    def own_parts(self) -> list[Part]:
+        return [part for part in self.parts if not part.reused]
+
     def unsent(self, group: str | None = None) -> int:
         """In episodes."""
         return sum(part.episodes for part in self.parts if part.unsent and group in (None, part.group))
@@ -124,7 +130,7 @@ class Ledger(Generic[About]):
     @property
     def created(self) -> int:
         """In episodes."""
-        return sum(part.episodes for part in self.parts if part.request_id)
+        return sum(part.episodes for part in self.own_parts if part.request_id)
 
     @property
     def spending(self) -> Spending:
@@ -135,7 +141,7 @@ class Ledger(Generic[About]):
 
     @property
     def _costs(self) -> list[Cost]:
-        return [Cost(part.episodes, part.quote, part.bill) for part in self.parts if part.may_exist]
+        return [Cost(part.episodes, part.quote, part.bill) for part in self.own_parts if part.may_exist]
 
     def take_bills(self, requests: Iterable[Request], account: Credits | None) -> None:
         """Note what these have been charged. A charge that the platform no longer shows is kept."""
@@ -236,13 +242,14 @@ class Ledger(Generic[About]):
             if self.parts[index].state == "saved":
                 self.update(index, state="dropped")
             request_id = self.parts[index].request_id
-            if request_id and (running is None or request_id in running or part.state != "verified"):
+            may_be_running = running is None or request_id in running or part.state != "verified"
+            if request_id and may_be_running and not part.reused:
                 client.cancel_request(request_id)
 
     def _queue_has_room(self, client: Client, episodes: int) -> bool:
         if self.created + episodes <= QUEUE_CAP:
             return True
-        ours = set(self.request_ids())
+        ours = {part.request_id for part in self.own_parts if part.request_id}
         waiting = 0
         for request in client.my_requests():  # newest first, so ours come early
             waiting += request.pending

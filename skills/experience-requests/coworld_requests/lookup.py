@@ -72,7 +72,15 @@ def policy_version(client: Client, typed: str) -> PolicyVersion:
 
 
 def find_league(client: Client, typed: str) -> League:
-    return _pick(typed, client.leagues(), "league")
+    """By its id or name, or else by its game's name, which is all that downloaded episodes record."""
+    leagues = client.leagues()
+    try:
+        return _pick(typed, leagues, "league")
+    except InputError:
+        of_this_game = [league for league in leagues if league.coworld_name == typed]
+        if len(of_this_game) != 1:
+            raise
+    return of_this_game[0]
 
 
 def find_division(client: Client, typed: str | None, league: League | None) -> Division:

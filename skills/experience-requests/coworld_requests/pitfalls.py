@@ -56,7 +56,7 @@ def pitfalls(
     if forced:
         yield (
             f"Forcing {listing(sorted(set(forced.values())))} says nothing about the other roles, and can hide a gap "
-            "that the league would show. Confirm the result with natural roles."
+            "that the league would show. Confirm the result with natural roles (`request compose natural`)."
         )
     seed = overrides.get("seed")
     if type(seed) is int and seed >= 0 and episodes > 1:

@@ -40,7 +40,7 @@ def compose(client: Client, kind: str, subjects: dict[str, str], brief: Brief, t
     labels = {key: policy_version(client, typed).label for key, typed in subjects.items()}
     arena = find_arena(client, league=brief.league, division=brief.division, variant=brief.variant)
     brief = replace(brief, role=brief.role and brief.role.strip().lower())
-    _check(kind, arena, brief, list(labels.values()))
+    check_question(kind, arena, brief, list(labels.values()))
     rivals = Rivals(client, arena, brief, labels.values())
     seating = seat(arena, brief, rivals, kind)
     sizes = _sizes(kind, brief, seating)
@@ -68,7 +68,7 @@ def _sizes(kind: str, brief: Brief, seating: Seating) -> list[int]:
     return [math.ceil(_USUAL_EPISODES / turn / len(cells)) * turn] * len(cells)
 
 
-def _check(kind: str, arena: Arena, brief: Brief, labels: list[str]) -> None:
+def check_question(kind: str, arena: Arena, brief: Brief, labels: list[str]) -> None:
     forced = arena.game.forced_roles(arena.config(brief.overrides))
     if kind == "self-play" and (brief.seats != 1 or brief.seating):
         raise InputError("In self-play our policy has every seat. Drop --seats and --seating.")
@@ -79,7 +79,8 @@ def _check(kind: str, arena: Arena, brief: Brief, labels: list[str]) -> None:
     if kind in ("field", "natural") and forced:
         raise InputError(f"This variant or its overrides force roles, so it cannot be a {kind} request. Change them.")
     if len(set(labels)) < len(labels):
-        raise InputError(f"Both arms are {labels[0]}. Give --baseline and --candidate different versions.")
+        twice = max(labels, key=labels.count)
+        raise InputError(f"Both arms are {twice}. Give --baseline and each --candidate different versions.")
     if sum(map(bool, (brief.opponents, brief.top, brief.random))) > 1:
         raise InputError("Choose one way to pick opponents: --opponent, --top or --random.")
     if brief.random and kind in ("ab", "natural"):

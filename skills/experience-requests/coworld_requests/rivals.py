@@ -21,9 +21,14 @@ class Rivals:
     arena: Arena
     brief: Brief
     subjects: Collection[str]
+    first: str | None = None
+    """A version that sits once, ahead of all the others."""
 
     @cached_property
     def best_first(self) -> list[str]:
+        return [*filter(None, [self.first]), *(label for label in self._chosen() if label != self.first)]
+
+    def _chosen(self) -> list[str]:
         """The versions that were named, or else today's field: never our own players."""
         if self.brief.opponents:
             return [policy_version(self.client, typed).label for typed in self.brief.opponents]
@@ -36,8 +41,9 @@ class Rivals:
         """`chosen`, and then the league's fillers if it is the field that is thin, or else the same again."""
         ladder = self.arena.ladder
         is_by_choice = self.brief.opponents or self.brief.include or len(chosen) == self.brief.top
-        padding = chosen if is_by_choice or not (ladder and ladder.fillers) else ladder.fillers
-        if wanted and not padding:
+        again = [label for label in chosen if label != self.first]
+        padding = again if is_by_choice or not (ladder and ladder.fillers) else ladder.fillers
+        if wanted > len(chosen) and not padding:
             raise InputError(
                 f"Nobody else is ranked in {self.arena}'s league. Name the opponents with --opponent NAME:vN."
             )

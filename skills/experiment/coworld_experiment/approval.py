@@ -1,5 +1,8 @@
 """The gate: a design runs only as a human approved it."""
 
+from dataclasses import replace
+from datetime import UTC, datetime
+
 from coworld_experiment.critique import critique
 from coworld_experiment.design import Design
 from coworld_experiment.earlier_runs import earlier_runs
@@ -20,6 +23,7 @@ def approve(design: Design, by: str, words: str, source: EventSource, preferred:
     record = load_record(design.digest)
     if record is None:
         record = ExperimentRecord(design.digest, portable(design.path), design.fields, design.claim, by, words, now())
+        record = replace(record, locked_at=datetime.now(UTC))
         save_record(record)
     return record
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from coworld_ab import wording
+from coworld_ab import report
 from coworld_ab.decision import PAUSES
 from coworld_ab.question import Question
 from coworld_ab.run import Limits, Run, run_ab
@@ -26,7 +26,7 @@ class PausedError(CoworldError):
     """The run can carry on, so no ruling is recorded."""
 
     def __init__(self, design: Design, run: Run) -> None:
-        why = wording.why_it_stopped(run)
+        why = report.why_it_stopped(run)
         if run.stopped == "refused":
             why = (
                 f"{run.spending} It can buy no more games. {run.detail} The same command asks again. If a rival has "
@@ -50,13 +50,13 @@ def carry_out(
         ruling = from_query(design, Evidence.load(design, source))
     else:
         settings = Settings().with_expanders(source.expanders)
-        limits = Limits(budget, also_measured=tuple(design.all_metrics), settings=settings)
+        limits = Limits(budget, also_measured=tuple(design.all_metrics), settings=settings, beyond=design.too_small)
         folder = run_folder(design.digest)
         with Client.connect(server) as client, progress("Usable episodes") as advance:
             for line in carry_over(design, client.server):
                 note(line)
             run = run_ab(client, _question(design), folder, limits, Watch(client, interval, deadline), advance)
-        wording.save_run(run)
+        report.save_run(run)
         if run.stopped in PAUSES:
             raise PausedError(design, run)
         ruling = from_run(design, run.match)

@@ -14,7 +14,7 @@ from coworld_shared.estimator import ALL
 from coworld_shared.games.registry import game_for
 from coworld_shared.metric import Metric
 from coworld_shared.preferences import describe
-from coworld_shared.words import listing
+from coworld_shared.words import count, listing
 from coworld_survey.leads import goes_with_winning
 from coworld_warehouse.measurements import EventSource
 from coworld_warehouse.metrics import FIRED, sql_file
@@ -40,6 +40,7 @@ def critique(design: Design, source: EventSource, preferences: Mapping[str, Any]
         for other in () if evidence else design.all_metrics[1:]:
             design.describe(other)
         points += [*_reach(design, metric), *_roles(design, metric, evidence), *_link(design, metric, evidence)]
+        points += _overlap(evidence)
         if not any(point.code in ("overlap", "unfalsifiable", "instrument") for point in points):
             points += _power(design, metric, evidence)
         points += [
@@ -105,6 +106,8 @@ def _confounds(design: Design) -> Iterator[Point]:
 
 def _unstated(design: Design, preferences: Mapping[str, Any]) -> Iterator[Point]:
     """A run plays what was approved and nothing else, so the owner's standing wishes have to be in the design."""
+    if design.kind == "run" and preferences.get("guards") and not design.fields.get("guards"):
+        yield Point("preference", f"{describe({'guards': preferences['guards']})}. State the design's own guards.")
     for key in ("private", "overrides", "opponents") if design.kind == "run" else ():
         if preferences.get(key) and getattr(design.instrument, key) is None:
             yield Point(
@@ -147,14 +150,25 @@ def _link(design: Design, metric: Metric, evidence: Evidence | None) -> Iterator
         )
 
 
+def _overlap(evidence: Evidence | None) -> Iterator[Point]:
+    if evidence is None or not evidence.seen:
+        return
+    games = len(evidence.episodes.usable)
+    unseen = games - len(evidence.seen)
+    offer = "Fetch newer ones, add their folder to instrument.episodes, and"
+    if unseen:
+        offer = f"To test it on the other {count(unseen, 'game')},"
+    yield Point(
+        "seen",
+        f"A survey found this lead in {len(evidence.seen)} of these {games} games, so they would confirm it even if "
+        f'it were luck. {offer} set "unseen": true in the instrument.',
+    )
+
+
 def _power(design: Design, metric: Metric, evidence: Evidence | None) -> Iterator[Point]:
     if design.kind == "query" and evidence:
         return _power_of_a_query(design, metric, evidence)
     return _power_of_a_run(design, metric, evidence)
-
-
-def _size(metric: Metric, change: float) -> str:
-    return metric.show_change(change).lstrip("+")
 
 
 def _power_of_a_query(design: Design, metric: Metric, evidence: Evidence) -> Iterator[Point]:
@@ -170,8 +184,8 @@ def _power_of_a_query(design: Design, metric: Metric, evidence: Evidence) -> Ite
         times = max(1.1, (least / design.separation) ** 2)
         yield Point(
             "power",
-            f"These games resolve {_size(metric, least)} in {metric.name}, and the predictions are "
-            f"{_size(metric, design.separation)} apart. Get about {times:.1f} times as many games, or claim more.",
+            f"These games resolve {metric.show_size(least)} in {metric.name}, and the predictions are "
+            f"{metric.show_size(design.separation)} apart. Get about {times:.1f} times as many games, or claim more.",
         )
 
 
@@ -187,7 +201,7 @@ def _power_of_a_run(design: Design, metric: Metric, evidence: Evidence | None) -
     base = base or sizing.assumed_noise(metric, None, design.measure.get("sd"))
     needed = sizing.size(metric, replace(base, mean=None), design.separation).per_arm
     if needed > design.instrument.num:
-        apart = _size(metric, design.separation)
+        apart = metric.show_size(design.separation)
         yield Point(
             "power",
             f"Resolving {apart} takes {needed} episodes per arm, and instrument.num is {design.instrument.num}.",

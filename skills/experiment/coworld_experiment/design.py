@@ -70,6 +70,8 @@ class Instrument:
     opponents: tuple[str, ...] | None = None
     overrides: dict[str, Any] | None = None
     private: bool | None = None
+    unseen: bool = False
+    """A query leaves out the games in which a survey found its lead."""
 
 
 @dataclass(frozen=True)
@@ -154,6 +156,11 @@ class Design:
     def separation(self) -> float:
         """How far apart the two predictions are: the effect that the instrument has to resolve."""
         return max(self.if_true.low - self.if_false.high, self.if_false.low - self.if_true.high)
+
+    @property
+    def too_small(self) -> float:
+        """The largest effect, in the hypothesis's direction, that would still mean that it is false."""
+        return self.if_false.high if self.sign > 0 else -self.if_false.low
 
     @property
     def confounds(self) -> list[tuple[str, str]]:

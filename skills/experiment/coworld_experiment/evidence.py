@@ -1,16 +1,19 @@
 """The games that a design names: a query's data, or the earlier games that a run is sized by."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from coworld_experiment.design import Design
+from coworld_experiment.records import load_record
 from coworld_shared.episodes.model import EpisodeSet
 from coworld_shared.episodes.reader import read_episodes
+from coworld_shared.episodes.repeats import without_repeats
 from coworld_shared.errors import InputError
 from coworld_shared.estimator import ALL, Mask
 from coworld_shared.metric import Metric
 from coworld_shared.seats import Seats
 from coworld_survey.leads import Gap, gap, leaders
+from coworld_survey.seen import games_that_showed
 from coworld_warehouse.measurements import EventSource, Measurements, measure
 
 
@@ -20,13 +23,21 @@ class Evidence:
     episodes: EpisodeSet
     measurements: Measurements
     seats: Seats
+    seen: frozenset[str]
+    """For a query: those of its usable games in which a survey found this same lead."""
 
     @classmethod
     def load(cls, design: Design, source: EventSource) -> Self:
-        episodes = read_episodes(*design.sources)
+        episodes = without_repeats(read_episodes(*design.sources))
         episodes.require_usable()
         found = measure(episodes, design.all_metrics, source)
-        return cls(design, episodes, found, Seats(episodes.usable, found.measures))
+        seen = _seen(design, episodes, found.wanted[design.metric])
+        if design.instrument.unseen and seen:
+            judged = (each.excluding("seen") if each.id in seen else each for each in episodes.episodes)
+            episodes = replace(episodes, episodes=tuple(judged))
+            episodes.require_usable()
+            seen = frozenset()
+        return cls(design, episodes, found, Seats(episodes.usable, found.measures), seen)
 
     @property
     def metric(self) -> Metric:
@@ -59,3 +70,13 @@ class Evidence:
 
     def gap(self, metric: Metric) -> Gap | None:
         return gap(self.seats, metric, self.group, *self.sides())
+
+
+def _seen(design: Design, episodes: EpisodeSet, metric: Metric) -> frozenset[str]:
+    """A survey that came after the approval cannot have suggested the design."""
+    if design.kind != "query":
+        return frozenset()
+    record = load_record(design.digest)
+    locked_at = record.locked_at if record else None
+    seen = games_that_showed(episodes.pick(design.instrument.policy), metric.name, locked_at)
+    return frozenset(episode.id for episode in episodes.usable if episode.id in seen)

@@ -24,6 +24,8 @@ class Ruling:
     backwards: bool = False
     notes: list[str] = field(default_factory=list)
     failed_guards: list[str] = field(default_factory=list)
+    guards: list[str] = field(default_factory=list)
+    """Each one's result, in words."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class ExperimentRecord:
     ran_at: str | None = None
     result: Result | None = None
     outcome: Ruling | None = None
+    locked_at: datetime | None = None
+    """`approved_at`, to the microsecond."""
 
     @property
     def hypothesis(self) -> str:

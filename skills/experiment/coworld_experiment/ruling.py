@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from coworld_ab.advice import needs_confirming
 from coworld_ab.compare import compare
 from coworld_ab.comparison import UNKNOWN_WINNERS
+from coworld_ab.guards import Guard
+from coworld_ab.matches import Match
 from coworld_ab.question import Terms
-from coworld_ab.run import Match
 from coworld_ab.wording import collapsed
 from coworld_experiment.design import HALF_WIDTHS_FOR_POWER, Design, Range
 from coworld_experiment.evidence import Evidence
@@ -36,10 +38,6 @@ class Reading:
     @property
     def seen(self) -> Range:
         return Range.of([self.low, self.high])
-
-    @property
-    def is_worse(self) -> bool:
-        return self.seen.high < 0 if self.metric.sign > 0 else self.seen.low > 0
 
 
 Reader = Callable[[str], Reading | None]
@@ -89,19 +87,18 @@ def from_run(design: Design, match: Match) -> Ruling:
 
     comparison = match.comparison
     counted = [f"{arm.capitalize()}: {accounting}" for arm, accounting in comparison.episodes.items()]
-    unnatural = [f"Confirm it in the natural field: {reason}." for reason in comparison.unconfirmed]
     assumed = [f"Assumed: {line}" for line in comparison.assumed]
-    # The verdict is the first crossing, even if the games that were already under way then blur the interval.
-    crossed = comparison.verdict == "improved" and 0 in (design.if_false.low, design.if_false.high)
-    ruling = _rule(
-        design, read, counted, [*comparison.cautions, *collapsed(comparison), *unnatural, *assumed], crossed=crossed
-    )
+    ruling = _rule(design, read, counted, [*comparison.cautions, *collapsed(comparison), *assumed])
+    if ruling.result == "confirmed" and needs_confirming(comparison):
+        how = f": {comparison.confirm_with}" if comparison.confirm_with else "."
+        why = listing(comparison.unconfirmed)
+        ruling = replace(ruling, notes=[*ruling.notes, f"Since {why}, confirm the gain in the league's own games{how}"])
     if comparison.withheld and (ruling.result == "confirmed" or comparison.is_confounded):
         return _withheld(ruling, comparison.withheld)
     return ruling
 
 
-def _rule(design: Design, read: Reader, counted: list[str], notes: list[str], *, crossed: bool = False) -> Ruling:
+def _rule(design: Design, read: Reader, counted: list[str], notes: list[str]) -> Ruling:
     main = read(design.metric)
     if main is None:
         raise InputError(f"{design.metric} was not measured on both sides, so there is nothing to judge. {counted[0]}")
@@ -112,17 +109,27 @@ def _rule(design: Design, read: Reader, counted: list[str], notes: list[str], *,
         f"{metric.show_change(diff)} (95% interval {main.seen.words(metric)}; {listing(main.games)} games)."
     )
     backwards = not main.seen.holds(0) and diff * design.sign < 0
-    result, why = _result(design, main, backwards=backwards, crossed=crossed)
+    result, why = _result(design, main, backwards=backwards)
     invalid = _invalid(design, read)
     if invalid:
         result = "inconclusive"
         why = f"The test was not valid: {'; '.join(invalid)}. Mend that, and run a new design."
-    guards = {name: read(design.resolve_metric(name)) for name in design.fields.get("guards", [])}
-    failed = [name for name, found in guards.items() if found is None or found.is_worse]
-    return Ruling(result, f"{figures} {why}".strip(), counted, diff, main.low, main.high, backwards, notes, failed)
+    guards = {name: _guard(name, read(design.resolve_metric(name))) for name in design.fields.get("guards", [])}
+    failed = [name for name, (passed, _) in guards.items() if not passed]
+    evidence = f"{figures} {why}".strip()
+    said = [words for _, words in guards.values()]
+    return Ruling(result, evidence, counted, diff, main.low, main.high, backwards, notes, failed, said)
 
 
-def _result(design: Design, main: Reading, *, backwards: bool, crossed: bool) -> tuple[Result, str]:
+def _guard(name: str, found: Reading | None) -> tuple[bool, str]:
+    """Whether it held, and its result in words."""
+    if found is None:
+        return False, Guard(name, passed=False).words(Metric(name, ""))
+    guard = Guard.of(found.metric, found.value - found.other, found.low, found.high)
+    return guard.passed, guard.words(found.metric)
+
+
+def _result(design: Design, main: Reading, *, backwards: bool) -> tuple[Result, str]:
     """With a sentence on why, unless it is confirmed."""
     seen = main.seen
     if not seen.meets(design.if_true):
@@ -131,7 +138,7 @@ def _result(design: Design, main: Reading, *, backwards: bool, crossed: bool) ->
         if seen.meets(design.if_false):
             return "refuted", f"The predicted effect is ruled out: {design.if_true.words(main.metric)}."
         return "refuted", "The effect is there, but not of the size predicted."
-    if crossed or not seen.meets(design.if_false):
+    if not seen.meets(design.if_false):
         return "confirmed", ""
     games = "more games"
     if main.low is not None:

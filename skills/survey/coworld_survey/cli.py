@@ -67,6 +67,7 @@ def survey(
     """
     from coworld_shared.episodes.reader import read_episodes
     from coworld_survey import wording
+    from coworld_survey.seen import remember_leads
     from coworld_survey.shortlist import read_reasons
     from coworld_survey.survey import of_game_version
     from coworld_survey.survey import survey as take_survey
@@ -82,6 +83,7 @@ def survey(
     source = EventSource.from_flags(warehouse, expanders, preferences if metrics else Preferences(ignored=True))
     own_reasons = read_reasons(reasons, found.episodes) if reasons else {}
     result = take_survey(found, highlight=highlight, source=source, extra_metrics=metrics, reasons=own_reasons)
+    remember_leads(result.leads, found.usable)
     warehouse = result.warehouse
     page = page_path(out, "survey", f"{name_after(sources)}-{slug(result.highlight)}")
     viewers = {}

@@ -59,13 +59,14 @@ def gap(seats: Seats, metric: Metric, group: str, ours: Mask, theirs: Mask) -> G
     if not (diff or se):
         return None
     half, p = student(diff, se, found.degrees_of_freedom[0])
+    low, high = own.possible(diff - half, diff + half)
     return Gap(
         metric.name,
         group,
         value=float(found.cand[0]),
         other=float(found.base[0]),
-        low=diff - half,
-        high=diff + half,
+        low=low,
+        high=high,
         episodes=int(found.n_cand[0]),
         other_episodes=int(found.n_base[0]),
         p=p,

@@ -57,19 +57,20 @@ def compare(
     Example:
       coworld-skills ab compare base/ cand/ --baseline rookie:v1 --candidate rookie:v2 --target kills
     """
-    from coworld_ab import wording
+    from coworld_ab import report, wording
     from coworld_ab.compare import compare_episodes
     from coworld_ab.comparison import AuthorsWords
     from coworld_shared.episodes.reader import read_episodes
     from coworld_warehouse.measurements import EventSource
 
     source = EventSource.from_flags(warehouse, expanders, preferences)
+    terms = terms.preferring(preferences)
     result = compare_episodes(read_episodes(base_dir), read_episodes(cand_dir), baseline, candidate, terms, source)
     page = page_path(out, "ab", f"{name_after([base_dir, cand_dir])}-{slug(result.target)}")
-    write_file(page, wording.page(result, AuthorsWords(read_text(finding) if finding else None)))
+    write_file(page, report.page(result, AuthorsWords(read_text(finding) if finding else None)))
     lines = [*wording.text(result), "", f"Report: {shown(page)}"]
     lines.append(f"Next: {command_line('survey', cand_dir, '--highlight', result.candidate)}")
-    answer(lines, wording.document(result) | {"report": str(page.absolute())}, json_file, preferences)
+    answer(lines, report.document(result) | {"report": str(page.absolute())}, json_file, preferences)
 
 
 @click.command(cls=Command)
@@ -87,7 +88,7 @@ def report(diff: Path, finding: Path | None, verdict: str | None, out: Path | No
     Example:
       coworld-skills ab report diff.json --finding finding.md --out report.html
     """
-    from coworld_ab import wording
+    from coworld_ab import report
     from coworld_ab.comparison import from_json
 
     saved = read_json(diff)
@@ -97,7 +98,8 @@ def report(diff: Path, finding: Path | None, verdict: str | None, out: Path | No
     if verdict is not None:
         words = replace(words, conclusion=verdict)
     try:
-        html = wording.page(result, words)
+        field = [from_json(each, diff)[0] for each in saved.get("candidates", [])]
+        html = report.page(result, words, field)
     except MALFORMED as error:
         raise InputError(f"{diff} is not what `ab compare --json FILE` writes ({error!r}). Run that first.") from error
     is_a_runs = diff.name == "comparison.json" and diff.with_name("report.html").exists()

@@ -10,7 +10,6 @@ import click
 from coworld_ab.cli.options import terms_options
 from coworld_ab.question import FEWEST_GAMES, MOST_GAMES, Question, Terms
 from coworld_requests.brief import Brief
-from coworld_requests.budget import HIGHEST_PRICE
 from coworld_shared.cli.command import Command, answer
 from coworld_shared.cli.options import (
     BRIEF_OPTIONS,
@@ -26,6 +25,7 @@ from coworld_shared.cli.options import (
     preferences_option,
     server_option,
 )
+from coworld_shared.errors import InputError
 from coworld_shared.preferences import Preferences
 from coworld_shared.progress import progress
 from coworld_shared.terminal import command_line, shown
@@ -39,13 +39,27 @@ _num_option = click.option(
     "-n",
     "--num",
     type=click.IntRange(FEWEST_GAMES, MOST_GAMES),
-    help=f"Usable episodes per arm, at most. Default: {Question.num}.",
+    help=f"Usable episodes per arm of a planned run, at most. Default: {Question.num}.",
 )
 
 
 @click.command(cls=Command)
 @click.option("--baseline", required=True, metavar="NAME:vN", help="The best version so far.")
-@click.option("--candidate", required=True, metavar="NAME:vM", help="The same, with the one change.")
+@click.option(
+    "--candidate",
+    "candidates",
+    required=True,
+    multiple=True,
+    metavar="NAME:vM",
+    help="The same, with the one change. Repeat it for a race, which is always --until-decided.",
+)
+@click.option(
+    "--until-decided",
+    is_flag=True,
+    help="Play on until it is a gain or a dud, with no fixed size. Needs --lift and --budget.",
+)
+@click.option("--fresh", is_flag=True, help="Reuse none of the baseline's saved games.")
+@click.option("--head-to-head", is_flag=True, help="Both versions in the same games: a cheap screen, and no more.")
 @terms_options
 @gathered("brief", Brief, _num_option, *BRIEF_OPTIONS, exclude_option)
 @click.option(
@@ -58,7 +72,9 @@ _num_option = click.option(
 @click.option(
     "--wave", type=click.IntRange(1, 100), help="Episodes per arm at a time. Default: about 14. More is faster."
 )
-@click.option("--futility/--no-futility", default=True, help="Stop once the lift is out of reach. Default: yes.")
+@click.option(
+    "--futility/--no-futility", default=True, help="Stop a planned run once a gain is unlikely to show. Default: yes."
+)
 @expander_option
 @click.option("-o", "--out", type=FOLDER, help="The run's folder. Default: one for this pair under .coworld-skills/.")
 @interval_option
@@ -69,7 +85,10 @@ _num_option = click.option(
 @preferences_option
 def run(
     baseline: str,
-    candidate: str,
+    candidates: tuple[str, ...],
+    until_decided: bool,
+    fresh: bool,
+    head_to_head: bool,
     terms: Terms,
     brief: Brief,
     paired: int | None,
@@ -85,17 +104,18 @@ def run(
     as_json: bool,
     preferences: Preferences,
 ) -> None:
-    """Play both versions on matched requests, and give a verdict.
+    """Play the versions on matched requests, and give a verdict.
 
-    This spends credits, in small waves, and stops on a verdict, on futility or at the budget. If it is killed or runs
-    out of credits, the same command resumes it; no request is ever created twice.
+    This spends credits, in small waves. With --until-decided it drops a dud early, and starts from the baseline's saved
+    games; without, it plays up to -n games in each arm. If it is killed or stops at the budget, the same command
+    resumes it; no request is ever created twice.
 
     \b
     Example:
       coworld-skills ab run --baseline rookie:v1 --candidate rookie:v2 --league Crewrift \\
-        --role imposter --target kills -n 24
+        --until-decided --lift 15% --budget 300
     """
-    from coworld_ab import wording
+    from coworld_ab import report, wording
     from coworld_ab.decision import PAUSES
     from coworld_ab.resuming import default_folder
     from coworld_ab.run import Limits, run_ab
@@ -103,9 +123,21 @@ def run(
     from coworld_shared.platform.client import Client
     from coworld_warehouse.settings import Settings
 
-    question = Question.of(baseline, candidate, terms, brief.preferring(preferences, "ab"), paired)
+    budget = preferences.fill("budget", budget)
+    is_open = until_decided or len(candidates) > 1
+    if is_open:
+        opener = "--until-decided" if until_decided else "A race"
+        _require({"--lift": terms.lift, "--budget": budget}, opener)
+        _refuse({"-n": brief.num, "--margin": terms.margin, "--no-futility": not futility}, opener, "has no fixed size")
+        _refuse({"--paired": paired is not None}, opener, "cannot fix its seeds")
+    if head_to_head:
+        unfit = {"a second --candidate": candidates[1:], "--paired": paired is not None, "--role": brief.role}
+        _refuse(unfit | {"--seats": brief.seats > 1}, "--head-to-head", "seats two versions as equal rivals")
+    brief = brief.preferring(preferences, "ab", sized=not is_open)
+    how = {"paired": paired, "until_decided": is_open, "fresh": fresh and is_open, "head_to_head": head_to_head}
+    question = Question.of(baseline, candidates, terms.preferring(preferences), brief, **how)
     settings = Settings().with_expanders(preferences.expanders(expanders))
-    limits = Limits(preferences.fill("budget", budget), wave, futility, settings=settings)
+    limits = Limits(budget, wave, futility, settings=settings)
     with Client.connect(server) as client:
         folder = out or default_folder(client, question, create=not dry_run)
         if dry_run:
@@ -113,56 +145,45 @@ def run(
             return
         with progress("Usable episodes") as advance:
             done = run_ab(client, question, folder, limits, Watch(client, interval, deadline), advance)
-    result = done.match.comparison
-    document = wording.save_run(done)
-    lines = [*wording.text(result), "", wording.why_it_stopped(done), f"Report: {shown(folder / 'report.html')}"]
+    field = report.best_first(match.comparison for match in done.matches.values())
+    document = report.save_run(done)
+    lines = wording.race_text(field) if len(field) > 1 else []
+    lines += [*wording.text(field[0]), "", report.why_it_stopped(done), f"Report: {shown(folder / 'report.html')}"]
     if done.stopped not in PAUSES:
-        arms = (folder / arm for arm in result.episodes)
-        lines.append(f"Next: {command_line('survey', *arms, '--highlight', result.candidate)}")
+        games = dict.fromkeys([*done.match.base.episodes.paths, *done.match.cand.episodes.paths])
+        lines.append(f"Next: {command_line('survey', *games, '--highlight', field[0].candidate)}")
     answer(lines, document, as_json, preferences)
     sys.exit(done.exit_code)
 
 
+def _require(flags: dict[str, object], by: str) -> None:
+    absent = [flag for flag, value in flags.items() if not value]
+    if absent:
+        raise InputError(
+            f"{by} needs {listing(absent)}. The lift is the smallest gain worth finding, such as 15%, and the budget "
+            "is the credits at which to pause. `ab plan --lift N` gives the likely cost."
+        )
+
+
+def _refuse(flags: dict[str, object], by: str, why: str) -> None:
+    given = [flag for flag, value in flags.items() if value]
+    if given:
+        raise InputError(f"{by} {why}, so it cannot take {listing(given)}. Drop one or the other.")
+
+
 def _dry_run(client: "Client", question: Question, folder: Path, limits: "Limits") -> tuple[list[str], dict[str, Any]]:
-    from coworld_ab.lineup import make_lineup
+    from coworld_ab.preview import episodes, preview
     from coworld_ab.resuming import resume
-    from coworld_ab.rule import resolvable
-    from coworld_requests.credits import forecast, read_account
-    from coworld_warehouse.metrics import FIRED, find_metric
+    from coworld_ab.run import plan_start
+    from coworld_requests.credits import read_account
 
     ledger = resume(client, question, folder)
     if ledger:
         state = "is over, and would only be reported" if ledger.closed else "would resume"
-        return [f"The run in {shown(folder)} {state}. Nothing was sent."], {"resumes": str(folder.absolute())}
-    lineup = make_lineup(client, question)
-    size = lineup.size(question.num)
-    total = len(lineup.bodies) * size
-    metric = find_metric(lineup.target, lineup.game)
-    account = read_account(client)
-    usual_price = account.price_in(lineup.coworld) if account else None
-    if metric.kind == "rate":
-        reach = f"about {100 * min(1, resolvable(0.5, size)):.0f} points"
-    else:
-        reach = f"about {resolvable(2, size):.1f} of its standard deviation (`ab plan` puts a number on that)"
-    lines = [
-        f"Would play up to {size} usable games each of {listing(lineup.policies.values())} in {lineup.where}.",
-        f"Roles: {f'forced to {question.role}' if question.role else 'natural'}. Decided by: {metric.name}.",
-        f"  {metric.meaning}",
-        *lineup.seating,
-        f"Opponents, the same in both arms: {', '.join(lineup.opponents) or 'none (self-play)'}"
-        + " (some sit twice, to fill the seats)" * (len(set(lineup.opponents)) < len(lineup.opponents)),
-        f"At this size, {metric.name} must move by {reach} to show.",
-        *forecast(account, total, usual_price),
-        "Games that die or hang are replaced, at extra cost; --budget caps it.",
-    ]
-    if limits.budget and limits.budget < total * (usual_price or HIGHEST_PRICE):
-        price = limits.budget / total
-        lines.append(f"Above {price:.2g} credits an episode, the budget of {limits.budget:g} will stop it early.")
-    needs_events = metric not in lineup.game.metrics(lineup.game.traits([])) and not metric.name.startswith(FIRED)
-    if needs_events and not limits.settings.expanders:
-        lines.append(
-            f"No expander is set. If {metric.name} needs events that only one can give, as in Crewrift, the run will "
-            "pause after its first wave: pass --expand-replay."
-        )
+        lines = [f"The run in {shown(folder)} {state}. Nothing was sent.", str(ledger.spending)]
+        return lines, {"resumes": str(folder.absolute())}
+    start = plan_start(client, question, limits)
+    lines = [*preview(question, start, limits, read_account(client))]
     lines.append("Nothing was sent. Next: the same command without --dry-run.")
-    return lines, {key: value for key, value in asdict(lineup).items() if key != "published"} | {"episodes": total}
+    document = {key: value for key, value in asdict(start.lineup).items() if key != "published"}
+    return lines, document | {"episodes": episodes(question, start), "reused": start.reused and asdict(start.reused)}

@@ -1,0 +1,117 @@
+"""What a run would play and cost, for its dry run."""
+
+import math
+from collections.abc import Iterator
+
+from coworld_ab import open_rule, wording
+from coworld_ab.lineup import BASELINE, Lineup
+from coworld_ab.question import Question
+from coworld_ab.rule import resolvable
+from coworld_ab.run import Limits
+from coworld_ab.saved import Start
+from coworld_requests.budget import HIGHEST_PRICE
+from coworld_requests.credits import forecast
+from coworld_shared.metric import Metric
+from coworld_shared.platform.models import Credits
+from coworld_shared.words import listing
+from coworld_warehouse.metrics import FIRED, find_metric
+
+_WIDEST_VARIANCE = 0.5
+"""Of two rates, summed."""
+
+
+def episodes(question: Question, start: Start) -> int:
+    """The most that a planned run buys if no game dies. For an open one, the fewest: those of its first look."""
+    lineup = start.lineup
+    if question.until_decided:
+        wave = math.ceil(open_rule.WAVE / len(lineup.cells)) * len(lineup.cells)
+        return _to_buy(start, open_rule.next_look([], wave))
+    return len(lineup.bodies) * lineup.size(question.num)
+
+
+def _to_buy(start: Start, per_candidate: int) -> int:
+    candidates = len(start.lineup.candidates)
+    baseline = open_rule.baseline_games(per_candidate, candidates) if BASELINE in start.lineup.bodies else 0
+    saved = start.reused.games if start.reused else 0
+    return candidates * per_candidate + max(0, baseline - saved)
+
+
+def preview(question: Question, start: Start, limits: Limits, account: Credits | None) -> Iterator[str]:
+    lineup = start.lineup
+    metric = find_metric(lineup.target, lineup.game)
+    who = listing([lineup.baseline, *lineup.candidates.values()])
+    if question.until_decided:
+        lift = metric.show_change(metric.sign * (question.lift or 0))
+        yield f"Would play {who} in {lineup.where}, until a gain of about {lift} is found or given up."
+    else:
+        each = "with both" if question.head_to_head else "each of"
+        yield f"Would play up to {lineup.size(question.num)} usable games {each} {who} in {lineup.where}."
+    yield f"Roles: {f'forced to {question.role}' if question.role else 'natural'}. Decided by: {metric.name}."
+    yield f"  {metric.meaning}"
+    if question.guards:
+        yield f"Guards: {listing(question.guards)}."
+    yield from unmeasurable_guards(question, lineup)
+    yield from lineup.seating
+    yield _opponents(question, lineup)
+    yield from wording.on_reuse(start.reused, lineup.baseline)
+    yield from filter(None, [start.declined])
+    usual_price = account.price_in(lineup.coworld) if account else None
+    total = episodes(question, start)
+    if question.until_decided:
+        yield from _open_size(question, start, metric)
+        cost, balance = forecast(account, total, usual_price)
+        yield from (cost.replace("Cost:", "Cost to the first look:"), balance)
+    else:
+        yield _planned_reach(metric, lineup.size(question.num))
+        yield from forecast(account, total, usual_price)
+    yield "Games that die or hang are replaced, at extra cost; --budget caps it."
+    if limits.budget and limits.budget < total * (usual_price or HIGHEST_PRICE):
+        when = "before its first look" if question.until_decided else "early"
+        price = limits.budget / total
+        yield f"Above {price:.2g} credits an episode, the budget of {limits.budget:g} will stop it {when}."
+    of_results = lineup.game.metrics(lineup.game.traits([]))
+    for needed in (metric, *(find_metric(guard, lineup.game) for guard in question.guards)):
+        if needed not in of_results and not (needed.name.startswith(FIRED) or limits.settings.expanders):
+            yield (
+                f"No expander is set. If {needed.name} needs events that only one can give, as in Crewrift, the run "
+                "will pause after its first wave: pass --expand-replay."
+            )
+
+
+def unmeasurable_guards(question: Question, lineup: Lineup) -> Iterator[str]:
+    role = (question.role or "").strip().lower()
+    for guard in question.guards:
+        if role and not find_metric(guard, lineup.game).applies_to(role):
+            yield f"Caution: the guard {guard} is never measured as {role}, so it will fail."
+
+
+def _opponents(question: Question, lineup: Lineup) -> str:
+    if question.head_to_head:
+        return (
+            "Head to head is a cheap screen, and never supports a submission. Its --lift is the gap between the two, "
+            "which with two sides is about twice the gain against the field."
+        )
+    twice = " (some sit twice, to fill the seats)" * (len(set(lineup.opponents)) < len(lineup.opponents))
+    return f"Opponents, the same in every arm: {', '.join(lineup.opponents) or 'none (self-play)'}{twice}"
+
+
+def _planned_reach(metric: Metric, size: int) -> str:
+    if metric.kind == "rate":
+        reach = f"about {100 * min(1, resolvable(_WIDEST_VARIANCE, size)):.0f} points"
+    else:
+        reach = f"about {resolvable(2, size):.1f} of its standard deviation (`ab plan` puts a number on that)"
+    return f"At this size, {metric.name} must move by {reach} to show."
+
+
+def _open_size(question: Question, start: Start, metric: Metric) -> Iterator[str]:
+    yield f"The first look comes after {episodes(question, start)} new episodes. The budget only pauses the run."
+    if question.more_candidates:
+        yield "The candidates share the baseline, and duds leave early. `ab plan` prices one candidate alone."
+        return
+    if metric.kind != "rate":
+        yield "`ab plan` gives the expected cost, from earlier games or a guess at the spread."
+        return
+    variance = 2 * _WIDEST_VARIANCE if question.head_to_head else _WIDEST_VARIANCE
+    games = open_rule.expected_games(variance, question.lift or 1)
+    dud, gain, tail = (_to_buy(start, games[case]) for case in ("dud", "gain", "tail"))
+    yield f"Expect about {dud:,} new episodes for a dud and {gain:,} for a gain. One gain in 20 takes over {tail:,}."
