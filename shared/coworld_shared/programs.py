@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from coworld_shared.blobs import MAX_DECOMPRESSED_BYTES
+from coworld_shared.blobs import MAX_OUTPUT_BYTES
 
 
 def run_program(
@@ -50,7 +50,7 @@ def capped(command: Sequence[str], timeout: float, memory_mb: int | None = None)
     """`command` with caps on memory and output, and one on CPU time that ends it even if we are killed first."""
     if os.name != "posix":
         return list(command)
-    caps = {"-t": 4 * math.ceil(timeout) + 5, "-f": MAX_DECOMPRESSED_BYTES // 512}
+    caps = {"-t": 4 * math.ceil(timeout) + 5, "-f": MAX_OUTPUT_BYTES // 512}
     if memory_mb:
         caps["-d"] = memory_mb * 1024
     script = "".join(f"ulimit {flag} {value} 2>/dev/null; " for flag, value in caps.items())

@@ -6,6 +6,7 @@ import re
 import sys
 import tomllib
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -15,6 +16,11 @@ from coworld_shared.words import listing
 MAX_TYPED_BYTES = 8 << 20
 """For a file that a person writes or names. What we store ourselves can be far larger."""
 MAX_DEPTH = 64
+SMALLEST_NUMBER = 1e-100
+LARGEST_NUMBER = 1e20
+"""In size. Any 64-bit seed fits, and no variance of such numbers overflows."""
+LONGEST_LINE = 32 << 20
+"""Of a log."""
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 # An unclosed string or comment matches too. If it did not, each later opening would be searched to the end again.
@@ -22,6 +28,10 @@ _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _COMMENT = re.compile(rf"({_STRING})|(?://|#|```)[^\n]*|/\*.*?(?:\*/|\Z)|[\u00a0\u200b\ufeff]", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[}}\]])")
 _TOML_LEFTOVERS = re.compile(rf"({_STRING}|'[^'\n]*'?|#[^\n]*)|//[^\n]*|,(?=[ \t]*}})")
+
+
+class AbsurdNumberError(InputError):
+    """The text is well formed, but no setting could have this number."""
 
 
 def decode(data: bytes) -> str:
@@ -43,7 +53,7 @@ def _plain_line_ends(text: str) -> str:
 
 def unwrap_bytes_literal(log: bytes) -> bytes:
     """Logs sometimes arrive as Python's `b'...'`, all on one line."""
-    if not log.startswith((b"b'", b'b"')):
+    if len(log) > LONGEST_LINE or not log.startswith((b"b'", b'b"')):
         return log
     try:
         content = ast.literal_eval(log.decode("ascii").strip())
@@ -74,12 +84,41 @@ def _read_typed(stream: BinaryIO, source: str) -> str:
 
 
 def read_json(path: Path) -> Any:
-    return typed_json(read_text(path), str(path))
+    """For a file that a program wrote, where a p-value or a weight may be as small as it likes."""
+    return _shallow(parse_json(read_text(path), str(path)), str(path))
 
 
 def typed_json(text: str, source: str) -> Any:
-    """As `read_json`, for a caller that keeps the text to point at a line."""
-    return _shallow(parse_json(text, source), source)
+    """For what a person typed."""
+    return _sane(_shallow(parse_json(text, source), source), source, text)
+
+
+def is_absurd(number: float, smallest: float = SMALLEST_NUMBER, largest: float = LARGEST_NUMBER) -> bool:
+    """True of NaN and of infinity too."""
+    return number != 0 and not smallest <= abs(number) <= largest
+
+
+def _sane(document: Any, source: str, text: str) -> Any:
+    for key, number in _numbers(document, ""):
+        if is_absurd(number):
+            what = f"`{key}`" if key else "it"
+            raise AbsurdNumberError(
+                f"{place(source, key, text)}: {what} cannot be {number!s:.40}. "
+                "Give a finite number of an ordinary size, or leave it out."
+            )
+    return document
+
+
+def _numbers(value: Any, key: str) -> Iterator[tuple[str, float]]:
+    """Each with the nearest key above it."""
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _numbers(inner, name)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _numbers(inner, key)
+    elif isinstance(value, int | float):
+        yield key, value
 
 
 def _shallow(document: Any, source: str) -> Any:
@@ -135,7 +174,8 @@ def parse_toml(text: str, source: str) -> dict[str, Any]:
             document = tomllib.loads(text)
         except tomllib.TOMLDecodeError:
             document = tomllib.loads(_TOML_LEFTOVERS.sub(_blank, text))
-        return dict(json.loads(json.dumps(_shallow(document, source), default=str)))
+        _sane(_shallow(document, source), source, text)
+        return dict(json.loads(json.dumps(document, default=str)))
     except tomllib.TOMLDecodeError as error:
         fix = "Text needs straight quotes around it, and a Windows path needs 'single' ones."
         raise InputError(f"{source} is not valid TOML: {error}. {fix}") from error

@@ -3,7 +3,7 @@ import zlib
 
 import pytest
 
-from coworld_shared import blobs
+from coworld_shared.blobs import Blob
 from coworld_shared.errors import InputError
 from coworld_shared.policy import PolicyRef, pick_policy
 from coworld_shared.text import decode, parse_json, parse_toml, read_json
@@ -54,14 +54,14 @@ def test_a_bare_name_never_pools_versions():
 
 
 @pytest.mark.parametrize("pack", [zlib.compress, gzip.compress])
-def test_compression_is_sniffed_and_a_cut_or_a_bomb_is_refused(pack, monkeypatch):
-    data = bytes(range(256)) * 400
-    assert blobs.decompress(pack(data), "f") == data
+def test_compression_is_sniffed_and_a_cut_is_refused(pack, tmp_path):
+    data = bytes(range(256)) * 20_000
+    file = tmp_path / "f"
+    file.write_bytes(pack(data))
+    assert Blob(file).read() == data
+    file.write_bytes(pack(data)[:-20])
     with pytest.raises(InputError, match="cut short"):
-        blobs.decompress(pack(data)[:-20], "f")
-    monkeypatch.setattr(blobs, "MAX_DECOMPRESSED_BYTES", 1000)
-    with pytest.raises(InputError, match="unpacks to over"):
-        blobs.decompress(pack(data), "f")
+        Blob(file).read()
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,13 @@ from queue import LifoQueue
 import httpx
 
 from coworld_artifacts.categories import LOGS
-from coworld_shared.blobs import Blob, compression, decompress
+from coworld_shared.blobs import Blob, compression, unpacked
 from coworld_shared.errors import InputError
 from coworld_shared.files import replacing
 from coworld_shared.platform.auth import is_loopback
 from coworld_shared.platform.models import Artifact
 from coworld_shared.platform.session import certificates
-from coworld_shared.text import unwrap_bytes_literal
+from coworld_shared.text import LONGEST_LINE, unwrap_bytes_literal
 
 
 class TransferError(Exception):
@@ -50,8 +50,9 @@ class Storage:
             else:
                 self._stream(artifact, scratch)
                 if artifact.encoding != "identity":
-                    scratch.write_bytes(_decoded(scratch.read_bytes(), artifact.encoding))
-                if artifact.category in LOGS and Blob(scratch).stored(1) == b"b":
+                    _decode(scratch, artifact.encoding)
+                may_be_one_line = artifact.category in LOGS and scratch.stat().st_size <= LONGEST_LINE
+                if may_be_one_line and Blob(scratch).stored(1) == b"b":
                     scratch.write_bytes(unwrap_bytes_literal(scratch.read_bytes()))
             return fingerprint(scratch)
 
@@ -77,10 +78,11 @@ def fingerprint(path: Path) -> tuple[int, str]:
         return path.stat().st_size, hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _decoded(data: bytes, encoding: str) -> bytes:
-    if compression(data) is None:
+def _decode(file: Path, encoding: str) -> None:
+    if compression(Blob(file).stored(4)) is None:
         raise TransferError(f"its encoding, {encoding}, is unknown or is not what the bytes hold")
     try:
-        return decompress(data, "it")
+        with replacing(file) as scratch, scratch.open("wb") as plain, file.open("rb") as packed:
+            plain.writelines(unpacked(packed, "it"))
     except InputError as error:
         raise TransferError(str(error)) from None

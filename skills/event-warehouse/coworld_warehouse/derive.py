@@ -14,9 +14,11 @@ from coworld_warehouse.metrics import behaviour_metrics
 from coworld_warehouse.parquet import arrow_schema
 from coworld_warehouse.schema import quoted, sql_files, tables
 from coworld_warehouse.store import Store, table_file
-from coworld_warehouse.views import connect, memory
+from coworld_warehouse.views import connect, database
 
 _PARQUET = "(FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, PARQUET_VERSION v2)"
+_LARGE = ("events", "states", "telemetry")
+"""Tables that are read where they lie, and at most once."""
 
 
 def derived_tables(games: Sequence[str]) -> list[str]:
@@ -39,11 +41,11 @@ def derive(games: Sequence[str], files: Mapping[str, Path]) -> None:
             statements.append(f"CREATE TABLE {name} ({columns})")
         elif name in used:
             pattern = quoted(re.sub(r"([\[*?])", r"[\1]", str(path)))
-            kind = "VIEW" if name in ("events", "states") else "TABLE"  # those are large, and read at most once
+            kind = "VIEW" if name in _LARGE else "TABLE"
             statements.append(f"CREATE {kind} {name} AS FROM read_parquet({pattern}, hive_partitioning = false)")
     statements += work
     statements += [f"COPY {name} TO {quoted(files[name])} {_PARQUET}" for name in derived]
-    with memory(threads=1) as connection:
+    with database(threads=1) as connection:
         for statement in filter(str.strip, statements):
             connection.execute(statement)
 

@@ -47,6 +47,9 @@ def diagnose(episodes: Sequence[Episode], records: Sequence[EpisodeRecord]) -> l
             "inputs only (Crewrift, Polyworld) needs the game's expander: pass --expand-replay PROGRAM, or set "
             "`expander` once in user_preferences.md."
         )
+    unread = [record.message for _, record in played if record.status == "ok" and record.message]
+    if unread:
+        warnings.append(f"In {count(len(unread), 'episode')}, a seat's telemetry is left out. {unread[0]}")
     aside = [episode for episode, record in played if record.status != "ok"]
     kept = [episode for episode, record in played if record.status == "ok"]
     if not aside or not kept:

@@ -1,5 +1,6 @@
 """Running a game's expander, the user's own program that re-simulates a replay and prints its trace."""
 
+import errno
 import hashlib
 import shutil
 import tempfile
@@ -7,11 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from coworld_shared.blobs import Blob
+from coworld_shared.blobs import MAX_HELD_BYTES, Blob
 from coworld_shared.errors import InputError
 from coworld_shared.files import typed_path
 from coworld_shared.programs import capped, last_words, run_program
 from coworld_warehouse.errors import TraceError
+
+_FULL_DISK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Expander:
             file = replay.path.absolute()
             if replay.member:
                 file = Path(scratch, "replay")
-                file.write_bytes(replay.stored())
+                file.write_bytes(replay.stored(MAX_HELD_BYTES))
             snapshots = ["--snapshot-every", str(cadence)] if cadence else []
             command = capped([str(self.path), "--format", "jsonl", *snapshots, str(file)], timeout, memory_mb)
             code = run_program(command, timeout, out, err)
@@ -50,5 +53,7 @@ class Expander:
             data = Blob(out).stored()
             # Exit 1 with rows is how a failed hash is reported. Anything else has cut the rows short.
             if not data.strip() or (code and b'"trace_complete"' not in data[-2000:]):
+                if shutil.disk_usage(scratch).free < _FULL_DISK_BYTES:
+                    raise OSError(errno.ENOSPC, "No room for the trace")
                 raise TraceError("expander_failed", f"{self} exited with {code}: {last_words(err)}")
             return data

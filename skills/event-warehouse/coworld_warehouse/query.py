@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -11,7 +12,7 @@ import duckdb
 from coworld_shared.errors import InputError
 from coworld_warehouse.schema import tables
 from coworld_warehouse.store import CATALOG_FILE, Store
-from coworld_warehouse.views import connect
+from coworld_warehouse.views import connect, interruptibly
 
 T = TypeVar("T")
 _WHOLE_CATALOG = {"show", "information_schema", "duckdb_views", "duckdb_columns", "sqlite_master"}
@@ -32,6 +33,7 @@ class Warehouse:
         folder = Path(folder)
         self.store = Store.open(folder.parent if folder.name == CATALOG_FILE else folder)
         self._connection: duckdb.DuckDBPyConnection | None = None
+        self._opened = ExitStack()
         self._views: set[str] = set()
         if not self.store.batches:
             raise InputError(f"The warehouse {folder} holds no episodes yet. Run `build`, or let it finish a batch.")
@@ -40,8 +42,7 @@ class Warehouse:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._connection:
-            self._connection.close()
+        self._opened.close()
 
     def query(self, sql: str, params: dict[str, Any] | None = None, limit: int | None = None) -> Answer:
         def fetch(relation: duckdb.DuckDBPyRelation) -> Answer:
@@ -78,8 +79,11 @@ class Warehouse:
             try:
                 if self._connection is None or not needed <= self._views:
                     self._views |= needed
-                    self._connection = connect(self.store.folder, self.store.files(), self._views)
-                return work(_select(self._connection, sql, params))
+                    self._connection = None
+                    self._opened.close()
+                    views = connect(self.store.folder, self.store.files(), self._views)
+                    self._connection = self._opened.enter_context(views)
+                return interruptibly(self._connection, lambda connection: work(_select(connection, sql, params)))
             except duckdb.Error as error:
                 # A build that is running merges files away. If it has moved on, so do we.
                 latest = Store.open(self.store.folder)

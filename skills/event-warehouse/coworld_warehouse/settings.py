@@ -82,7 +82,7 @@ def _files(episode: Episode) -> list[Blob]:
 
 def _content(blob: Blob) -> str:
     try:
-        return hashlib.sha256(blob.stored()).hexdigest()
+        return blob.sha256()
     except InputError:
         return "unreadable"
 

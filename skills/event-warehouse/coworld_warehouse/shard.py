@@ -1,5 +1,7 @@
 """Turning a shard of episodes into one batch of Parquet files. This is all that a worker does."""
 
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +9,7 @@ import duckdb
 import pyarrow as pa
 
 from coworld_shared.episodes.model import Episode
-from coworld_shared.errors import MALFORMED
+from coworld_shared.errors import MALFORMED, InputError
 from coworld_warehouse.decoder import Decoded, decoder_for
 from coworld_warehouse.derive import derive, derived_tables, result_metrics, seat_row
 from coworld_warehouse.errors import HASH_FAILURES, TraceError
@@ -18,7 +20,7 @@ from coworld_warehouse.parquet import TableWriter
 from coworld_warehouse.schema import EVERY_GAME, tables
 from coworld_warehouse.settings import Job, Settings
 from coworld_warehouse.store import Batch, new_batch_name, table_file
-from coworld_warehouse.telemetry import telemetry
+from coworld_warehouse.telemetry import check_logs, telemetry
 
 Row = dict[str, Any]
 
@@ -49,13 +51,15 @@ class _Shard:
         written["result_metrics"] = tables()["seat_metrics"].types
         for game in self._games:
             written |= decoder_for(game).scratch
-        self._writers = {name: TableWriter(self._file(name), types) for name, types in written.items()}
+        self._opened = ExitStack()
+        self._writers = {name: TableWriter(self._file(name), types, self._opened) for name, types in written.items()}
 
     def build(self, failure: TraceError | None = None) -> Batch:
         """With a `failure`, the shard's one episode is set aside for it."""
-        records = tuple(self._set_aside(job, failure) if failure else self._add(job) for job in self._jobs)
-        for writer in self._writers.values():
-            writer.close()
+        with self._opened:
+            records = tuple(self._set_aside(job, failure) if failure else self._add(job) for job in self._jobs)
+            for writer in self._writers.values():
+                writer.finish()
         derive(self._games, {name: self._file(name) for name in [*self._writers, *self._stored]})
         for name in self._writers.keys() - self._stored:
             self._file(name).unlink()
@@ -79,7 +83,28 @@ class _Shard:
         for table, rows in converted.items():
             self._writers[table].add(episode.id, rows)
         events = sum(len(converted[table]) for table in decoded.tables if table in self._stored)
-        return self._record(job, expansion, None, episode.detail, events)
+        return self._record(job, expansion, None, self._add_telemetry(episode), events)
+
+    def _add_telemetry(self, episode: Episode) -> str | None:
+        """A seat with a file that cannot be read is left unmeasured. Returns why, if there is such a seat."""
+        problem = None
+        for slot in sorted({slot for slot, _ in episode.seat_files}):
+            files = [blob for own, blob in episode.seat_files if own == slot]
+            try:
+                check_logs(files)
+            except InputError as error:
+                problem = str(error)
+                continue
+            lines = 0
+            for rows in telemetry(slot, files):
+                self._write("telemetry", episode, rows)
+                lines += len(rows)
+            self._write("telemetry_seats", episode, [(slot, lines)])
+        return problem
+
+    def _write(self, table: str, episode: Episode, rows: Sequence[Any]) -> None:
+        writer = self._writers[table]
+        writer.add(episode.id, writer.convert(rows))
 
     def _set_aside(self, job: Job, error: TraceError) -> EpisodeRecord:
         return self._record(job, Expansion(), error.reason, str(error))
@@ -89,8 +114,7 @@ class _Shard:
     ) -> EpisodeRecord:
         """Write the episode's row of `episodes`, and return its line of the manifest."""
         episode = job.episode
-        writer = self._writers["episodes"]
-        writer.add(episode.id, writer.convert([_episode_row(episode, expansion, excluded, detail)]))
+        self._write("episodes", episode, [_episode_row(episode, expansion, excluded, detail)])
         built_with = self._settings.built_with(expansion.expander, failed=bool(excluded))
         return EpisodeRecord(
             episode.id,
@@ -108,8 +132,6 @@ class _Shard:
     def _convert(self, episode: Episode, decoded: Decoded) -> dict[str, pa.RecordBatch]:
         traced_roles = dict(enumerate(decoded.roles))
         content: dict[str, Any] = dict(decoded.tables)
-        if episode.seat_files:
-            content |= telemetry(episode.seat_files)
         content["episode_players"] = [seat_row(seat, traced_roles.get(seat.slot)) for seat in episode.seats]
         content["result_metrics"] = list(result_metrics(episode))
         try:

@@ -1,40 +1,80 @@
 """The views over a warehouse's files, for our own queries and for any DuckDB client."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import errno
+import os
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import duckdb
 
 from coworld_shared.files import replacing
 from coworld_warehouse.schema import GAMES, Table, quoted, tables
 
+T = TypeVar("T")
 Files = Mapping[str, Sequence[str]]
 """Each table's Parquet files, relative to the warehouse."""
 
 # Nothing here may reach for the network to fetch an extension.
 _CONFIG: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}
+# DuckDB words these itself, under several types. It quotes a KeyboardInterrupt that came while it called Python.
+_INTERRUPTED = re.compile(r"\AQuery interrupted|\AINTERRUPT Error|(^|: )KeyboardInterrupt: ", re.MULTILINE)
+_NO_ROOM = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "not enough space on the disk", "max_temp_directory")
+_OF_STORAGE = (duckdb.OperationalError, duckdb.FatalException)
 
 
-def memory(threads: int | None = None) -> duckdb.DuckDBPyConnection:
+@contextmanager
+def _python_failures() -> Iterator[None]:
+    """Raise Ctrl-C and a full disk as Python does, so that neither is taken for bad SQL or a damaged episode."""
+    try:
+        yield
+    except (RuntimeError, duckdb.Error) as error:
+        if _INTERRUPTED.search(str(error)):
+            raise KeyboardInterrupt from error
+        if isinstance(error, _OF_STORAGE) and any(words in str(error) for words in _NO_ROOM):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
+        raise
+
+
+@contextmanager
+def database(file: Path | str = ":memory:", threads: int | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
+    """The one way into DuckDB."""
     config = dict(_CONFIG)
     if threads:
         config["threads"] = threads
-    connection = duckdb.connect(config=config)
-    connection.execute("SET enable_progress_bar = false")
-    return connection
+    with _python_failures(), duckdb.connect(file, config=config) as connection:
+        connection.execute("SET enable_progress_bar = false")
+        yield connection
 
 
-def connect(folder: Path, files: Files, only: Collection[str] | None = None) -> duckdb.DuckDBPyConnection:
+@contextmanager
+def connect(folder: Path, files: Files, only: Collection[str] | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
     """Defining a view opens its first file, so a quick question names the `only` views that it needs."""
-    connection = memory()
-    connection.execute("SET TimeZone = 'UTC'")
-    _define(connection, folder, files, only)
-    return connection
+    with database() as connection:
+        connection.execute("SET TimeZone = 'UTC'")
+        _define(connection, folder, files, only)
+        yield connection
+
+
+def interruptibly(connection: duckdb.DuckDBPyConnection, work: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
+    """For SQL that may never end. DuckDB overlooks Ctrl-C while its own threads are busy, so we wait outside it."""
+    with _python_failures(), ThreadPoolExecutor(1) as thread:
+        running = thread.submit(work, connection)
+        try:
+            return running.result()
+        finally:
+            while not running.done():
+                connection.interrupt()
+                wait([running], timeout=0.05)
 
 
 def write_catalog(path: Path, files: Files) -> None:
-    with replacing(path) as scratch, duckdb.connect(scratch, config=_CONFIG) as connection:
+    with replacing(path) as scratch, database(scratch) as connection:
         _define(connection, path.parent, files, None)
+        connection.execute("CHECKPOINT")  # closing does this too, but says nothing if it fails
 
 
 def _define(connection: duckdb.DuckDBPyConnection, folder: Path, files: Files, only: Collection[str] | None) -> None:

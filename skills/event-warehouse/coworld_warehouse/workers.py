@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
@@ -29,7 +30,7 @@ class Workers:
         elif width == 1 or not worth_it:
             yield _Here(), 1
         else:
-            pool = ProcessPoolExecutor(width, multiprocessing.get_context("spawn"), _end_with_parent)
+            pool = _Pool(width, multiprocessing.get_context("spawn"), _end_with_parent)
             try:
                 yield pool, width
             except BaseException:
@@ -45,6 +46,32 @@ class _Here(Executor):
         done: Future[Any] = Future()
         done.set_result(work(*args, **kwargs))
         return done
+
+
+class _Pool(ProcessPoolExecutor):
+    """Ctrl-C reaches every process, and a worker that is starting or idle would answer it with a traceback."""
+
+    def submit(self, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        with _interrupts(allowed=False):  # a worker is started here, and inherits this
+            return super().submit(_interruptible, work, *args, **kwargs)
+
+
+def _interruptible(work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    with _interrupts(allowed=True):
+        return work(*args, **kwargs)
+
+
+@contextmanager
+def _interrupts(*, allowed: bool) -> Iterator[None]:
+    """One that is not allowed waits until it is."""
+    if os.name != "posix":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_UNBLOCK if allowed else signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _end_with_parent() -> None:
