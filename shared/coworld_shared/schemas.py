@@ -1,10 +1,13 @@
 """What a JSON schema says is wrong with a document, in words for the person who typed it."""
 
+import copy
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import reduce
+from operator import getitem
 from typing import Any
 
-from jsonschema import Draft202012Validator, ValidationError
+from jsonschema import Draft202012Validator, ValidationError, validators
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
@@ -12,6 +15,28 @@ from coworld_shared.errors import PlatformError
 from coworld_shared.platform.models import Json
 from coworld_shared.text import lines_setting
 from coworld_shared.words import listing, suggestion
+
+# To JSON Schema, 7.0 is an integer. This validator finds the places where that matters.
+_STRICT = validators.extend(  # type: ignore[no-untyped-call]
+    Draft202012Validator,
+    type_checker=Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int),
+)
+
+
+def with_whole_numbers(document: Any, schema: Json) -> Any:
+    """A copy of a valid document, with 7 for 7.0 only where the schema wants an integer: the rest keeps its digest."""
+    document = copy.deepcopy(document)
+    for error in list(_with_branches(_STRICT(schema, registry=Registry()).iter_errors(document))):
+        if isinstance(error.instance, float) and error.instance.is_integer():
+            *outer, last = error.absolute_path
+            reduce(getitem, outer, document)[last] = int(error.instance)
+    return document
+
+
+def _with_branches(errors: Iterable[ValidationError]) -> Iterator[ValidationError]:
+    for error in errors:
+        yield error
+        yield from _with_branches(error.context or [])
 
 
 def document_problems(document: object, schema: Json, text: str) -> list[str]:

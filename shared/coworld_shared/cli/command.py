@@ -5,6 +5,7 @@ import errno
 import gc
 import json
 import os
+import re
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,6 +17,20 @@ from coworld_shared.errors import CoworldError, InputError, PlatformError
 from coworld_shared.files import data_dir, write_json
 from coworld_shared.preferences import Preferences, describe
 from coworld_shared.terminal import printable
+from coworld_shared.text import is_absurd
+
+_SMALLEST_FLAG = 1e-15
+_LARGEST_FLAG = 1e15
+
+
+class _WholeNumber(click.IntRange):
+    """Takes `7.0` too, as a script that divides may write it."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        digits = re.fullmatch(r"\s*([+-]?\d{1,99})(\.0*)?\s*", str(value).replace("_", ""))
+        if digits is None:
+            self.fail(f"{value!r} is not a whole number.", param, ctx)
+        return super().convert(int(digits[1]), param, ctx)
 
 
 class Command(click.Command):
@@ -24,6 +39,9 @@ class Command(click.Command):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         kwargs["context_settings"] = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
         super().__init__(*args, **kwargs)
+        for param in self.params:
+            if isinstance(param.type, click.types.IntParamType):
+                param.type = _WholeNumber(getattr(param.type, "min", 0), getattr(param.type, "max", None))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta.setdefault("typed", shlex.join([ctx.command_path, *args]))
@@ -35,6 +53,7 @@ class Command(click.Command):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
+        _refuse_absurd_numbers(ctx)
         # Our arrays are small, so numpy's threads would cost more to start than they save.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         # Episodes are many small objects with no cycles, and searching them is a third of a run.
@@ -60,6 +79,15 @@ class Command(click.Command):
 
 class Group(Command, click.Group):
     command_class = Command
+
+
+def _refuse_absurd_numbers(ctx: click.Context) -> None:
+    """click's ranges let NaN through, and most have no upper end."""
+    for param in ctx.command.params:
+        given = ctx.params.get(param.name or "")
+        for value in given if isinstance(given, tuple) else [given]:
+            if isinstance(value, int | float) and is_absurd(value, _SMALLEST_FLAG, _LARGEST_FLAG):
+                raise click.BadParameter(f"{value!s:.40} is not a finite number of an ordinary size.", ctx, param)
 
 
 def _explained(cause: CoworldError | KeyboardInterrupt | UnicodeEncodeError | OSError) -> CoworldError:

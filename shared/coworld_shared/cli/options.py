@@ -11,7 +11,7 @@ import click
 from coworld_shared.errors import InputError
 from coworld_shared.files import PREFERENCES_FILE
 from coworld_shared.preferences import Preferences
-from coworld_shared.text import parse_json
+from coworld_shared.text import AbsurdNumberError, typed_json
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
@@ -46,9 +46,9 @@ def _overrides(context: click.Context, parameter: click.Parameter, settings: tup
         if value.lower() in ("true", "false"):
             value = value.lower()
         try:
-            overrides[key] = parse_json(value, key)
+            overrides[key] = typed_json(value, key)
         except InputError as error:
-            if value.startswith(("{", "[")):
+            if isinstance(error, AbsurdNumberError) or value.startswith(("{", "[")):
                 raise click.BadParameter(str(error)) from error
             overrides[key] = value
     return overrides
@@ -83,7 +83,7 @@ expander_option = click.option(
     help="The game's expander; repeat for several versions. Not needed where a trace lies beside the replay.",
 )
 interval_option = click.option(
-    "--interval", type=click.FloatRange(min=0.05), default=15, show_default=True, help="Seconds between polls."
+    "--interval", type=click.FloatRange(0.05, 86400), default=15, show_default=True, help="Seconds between polls."
 )
 deadline_option = click.option(
     "--deadline",
@@ -91,10 +91,14 @@ deadline_option = click.option(
     default=90,  # longer than the hour that a request can sit in the queue
     show_default=True,
     metavar="MINUTES",
-    help="Stop waiting for stragglers when nothing has moved for this long.",
+    help="Stop waiting when nothing has moved for this long. A run then replaces a game that hangs.",
 )
 budget_option = click.option(
-    "--budget", type=click.FloatRange(min=0, min_open=True), metavar="CREDITS", help="Spend no more than this."
+    "--budget",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="CREDITS",
+    help="The most credits to spend. Nothing is sent whose expected price would pass it, "
+    "so only a wrong price for the last wave can.",
 )
 
 BRIEF_OPTIONS = (

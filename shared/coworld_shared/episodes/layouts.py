@@ -54,19 +54,21 @@ class EpisodeFiles:
     """The seats that its metadata calls ours."""
     problem: tuple[str, str] | None = None
     """A reason to exclude the episode, and its detail."""
+    is_foreign: bool = False
+    """No episode at all, but another tool's file with the name of one of ours."""
 
 
-def find(path: Path) -> Iterator[EpisodeFiles | Index]:
-    """Everything in a file, or under a folder at any depth."""
+def find(path: Path, skipped: dict[Path, str]) -> Iterator[EpisodeFiles | Index]:
+    """Everything in a file, or under a folder at any depth. A folder that cannot be entered goes in `skipped`."""
     if not path.is_file():
-        yield from _from_folder(path, followed=set())
+        yield from _from_folder(path, set(), skipped)
         return
     zipped = list(_from_zip(path))
     yield from zipped
     if zipped:
         return
     # One file of an episode stands for the episode, so its neighbours come too.
-    neighbours, _ = _listing(path.parent)
+    neighbours, _ = _listing(path.parent, skipped)
     for found in _from_files(path.parent, neighbours):
         if isinstance(found, Index):
             continue
@@ -80,38 +82,53 @@ def seat_of(blob: Blob) -> int | None:
     return int(match[1]) if match else None
 
 
-def _from_folder(path: Path, followed: set[Path]) -> Iterator[EpisodeFiles | Index]:
+def _from_folder(path: Path, followed: set[Path], skipped: dict[Path, str]) -> Iterator[EpisodeFiles | Index]:
     """A link is `followed` once, and never to a folder above."""
-    files, folders = _listing(path)
+    files, folders = _listing(path, skipped)
     official = _official_download(path) if any(blob.name == "manifest.jsonl" for blob in files) else []
     yield from official
     if official:
         folders = [folder for folder in folders if not re.fullmatch("[0-9a-f]{64}", folder.name)]
     elif all(path / name in folders for name in _SORTED_BY_KIND):
         for name in _SORTED_BY_KIND:
-            files += _listing(path / name)[0]
+            files += _listing(path / name, skipped)[0]
             folders.remove(path / name)
     for found in _from_files(path, files):
         if isinstance(found, EpisodeFiles) and found.path == path:
             for part in [folder for folder in folders if folder.name in _PARTS_OF_AN_EPISODE]:
-                found.others += _listing(part)[0]
+                found.others += _listing(part, skipped)[0]
                 folders.remove(part)
         yield found
     for folder in folders:
-        if folder.is_symlink():
-            target = folder.resolve()
-            if target in followed or path.resolve().is_relative_to(target):
+        if os.path.islink(folder):  # noqa: PTH114 (these two raise nothing, where pathlib's can)
+            target = Path(os.path.realpath(folder))
+            if path.resolve().is_relative_to(target):
+                skipped[folder] = "a link to a folder above it"
+            if folder in skipped or target in followed:
                 continue
             followed.add(target)
-        yield from _from_folder(folder, followed)
+        yield from _from_folder(folder, followed, skipped)
 
 
-def _listing(folder: Path) -> tuple[list[Blob], list[Path]]:
-    with os.scandir(folder) as scan:
-        entries = [entry for entry in scan if entry.name[0] != "." and entry.name not in _NOT_EPISODES]
-    entries.sort(key=lambda entry: entry.name)
-    files = [Blob(folder / entry.name) for entry in entries if entry.is_file()]
-    folders = [folder / entry.name for entry in entries if entry.is_dir()]
+def _listing(folder: Path, skipped: dict[Path, str]) -> tuple[list[Blob], list[Path]]:
+    try:
+        with os.scandir(folder) as scan:
+            entries = [entry for entry in scan if entry.name[0] != "." and entry.name not in _NOT_EPISODES]
+    except OSError as error:
+        skipped[folder] = str(error.strerror).lower()
+        return [], []
+    files = []
+    folders = []
+    for entry in sorted(entries, key=lambda entry: entry.name):
+        try:
+            if entry.is_file():
+                files.append(Blob(folder / entry.name))
+            elif entry.is_dir():
+                folders.append(folder / entry.name)
+            elif entry.is_symlink():
+                skipped[folder / entry.name] = "a link to nothing"
+        except OSError as error:
+            skipped[folder / entry.name] = str(error.strerror).lower()
     return files, folders
 
 
@@ -225,6 +242,8 @@ def _episode(path: Path, episode_id: str | None, documents: Documents) -> Iterat
     is_known = found.id or found.results is not None or found.problem
     if is_known or any(is_replay(blob.head()) for blob in found.others):
         yield found
+    else:
+        yield from (EpisodeFiles(Path(str(blob)), is_foreign=True) for blob in found.others if blob.name in _USUAL)
 
 
 def _document(blob: Blob) -> Any:
@@ -308,7 +327,7 @@ def _official_download(folder: Path) -> list[EpisodeFiles]:
         blob = Blob(folder / str(entry.get("path")).replace("\\", "/"))
         if entry.get("state") != "completed" or not blob.path.resolve().is_relative_to(folder.resolve()):
             continue
-        if ":results:" not in artifact_id:
+        if ":results:" not in str(artifact_id):
             found.others.append(blob)
             continue
         try:

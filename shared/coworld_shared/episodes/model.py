@@ -1,6 +1,7 @@
 """An episode, and a set of them with its accounting."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -84,6 +85,8 @@ class EpisodeSet:
     """The usable episodes that a run set out to get; else the number requested."""
     growing: bool = False
     """The run that fills this folder may request more."""
+    skipped: Mapping[Path, str] = field(default_factory=dict)
+    """What lay among the episodes and could not be used, and why."""
 
     def __add__(self, other: "EpisodeSet") -> "EpisodeSet":
         merged = {episode.id: episode for episode in (*self.episodes, *other.episodes)}
@@ -92,7 +95,8 @@ class EpisodeSet:
         if disjoint and self.requested and other.requested:
             requested = self.requested + other.requested
         episodes = tuple(sorted(merged.values(), key=lambda episode: episode.order))
-        return EpisodeSet(episodes, self.paths + other.paths, requested, self.absent + other.absent)
+        skipped = {**self.skipped, **other.skipped}
+        return EpisodeSet(episodes, self.paths + other.paths, requested, self.absent + other.absent, skipped=skipped)
 
     @property
     def source(self) -> str:
@@ -126,11 +130,17 @@ class EpisodeSet:
         """Such games are seldom a fair sample: they may be the draws, or one side's wins."""
         return self.unknown_winners > _FEW_UNKNOWN * len(self.usable)
 
+    def skipped_lines(self) -> list[str]:
+        if not self.skipped:
+            return []
+        return [f"Skipped {listing((f'{path} ({why})' for path, why in self.skipped.items()), 8)}."]
+
     def cautions(self) -> list[str]:
         """What a reader should know before trusting figures that pool these episodes."""
         usable = self.usable
         notes = Counter(caution for episode in usable for caution in episode.cautions)
         lines = [f"{count(number, 'episode')}: {caution}" for caution, number in notes.items()]
+        lines += self.skipped_lines()
         if self.unknown_winners:
             games = count(self.unknown_winners, "episode")
             lines.append(f"{games}: the results name no winner, although others do. win_rate leaves them out.")

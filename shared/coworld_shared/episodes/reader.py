@@ -3,7 +3,8 @@
 import hashlib
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.files import in_its_checkout
 from coworld_shared.games.game import UNMATCHED_NAMES, Game
 from coworld_shared.games.registry import Registry
-from coworld_shared.games.results import Results
+from coworld_shared.games.results import Results, require_numbers
 from coworld_shared.games.rules import Outcome, fields_named, gives_teams
 from coworld_shared.games.scoresheet import Seat
 from coworld_shared.platform.models import EpisodeRow, Json, Participant
@@ -26,16 +27,16 @@ _PATHS_LOOKED_AROUND = 8
 """For a manifest. A shell's pattern can give thousands, which then share their surroundings."""
 
 _NO_TEAMS = ("teams", "")
+_FOREIGN = "nothing shows that it is of an episode"
+_LOCAL = "local_"
 
 
 def read_episodes(*paths: Path | str) -> EpisodeSet:
     """Every episode under `paths`, once each, in creation order. A damaged one is excluded, never dropped."""
     episodes = scan(map(Path, paths))
     if not episodes.episodes:
-        raise InputError(
-            f"No episodes in {episodes.source}: nothing there is an episode row, a results file or a replay. "
-            "Check the path, or download some with `fetch`."
-        )
+        cause = f"No episodes in {episodes.source}: nothing there is an episode row, a results file or a replay."
+        raise InputError(" ".join([cause, *episodes.skipped_lines(), "Check the path, or download some with `fetch`."]))
     return episodes
 
 
@@ -45,34 +46,50 @@ def scan(paths: Iterable[Path]) -> EpisodeSet:
     by_id: dict[str, EpisodeFiles] = {}
     rows: dict[str, EpisodeRow] = {}
     indexes: list[Index] = []
+    skipped: dict[Path, str] = {}
     for path in paths:
         if not path.exists():
             raise InputError(f"{path} does not exist. Pass a folder of episodes.")
-        for found in find(path):
+        for found in find(path, skipped):
             if isinstance(found, Index):
                 indexes.append(found)
+                continue
+            if found.is_foreign:
+                skipped[found.path] = _FOREIGN
                 continue
             found.id = found.id or _local_id(found)
             _keep_row(found, found.id, rows)
             by_id[found.id] = _merged(by_id[found.id], found) if found.id in by_id else found
+    published = {name: facts for path in paths[:_PATHS_LOOKED_AROUND] for name, facts in published_near(path).items()}
+    registry = Registry(published | {name: facts for index in indexes for name, facts in index.games.items()})
+    episodes = {id_: _assemble(id_, by_id.pop(id_), rows.pop(id_, None), registry) for id_ in list(by_id)}
+    for stranger in _strangers(episodes.values()):
+        skipped[Path(str(stranger.results or stranger.path))] = _FOREIGN
+        del episodes[stranger.id]
+    _refuse_fields_that_all_lack(episodes.values())
     asked = {id_: (created or NEVER, job) for index in indexes for id_, (created, job) in index.episodes.items()}
-    absent = tuple(sorted(order for id_, order in asked.items() if id_ not in by_id))
+    absent = tuple(sorted(order for id_, order in asked.items() if id_ not in episodes))
     requested = planned = None
-    if indexes and by_id.keys() <= asked.keys():  # a count of requests means something only if it covers all
+    if indexes and episodes.keys() <= asked.keys():  # a count of requests means something only if it covers all
         unsent = sum(max(0, index.requested - len(index.episodes)) for index in indexes)
         requested = planned = len(asked) + unsent
         if len(indexes) == 1:
             planned = indexes[0].planned or requested
-    published = {name: facts for path in paths[:_PATHS_LOOKED_AROUND] for name, facts in published_near(path).items()}
-    registry = Registry(published | {name: facts for index in indexes for name, facts in index.games.items()})
-    episodes = [_assemble(id_, by_id.pop(id_), rows.pop(id_, None), registry) for id_ in list(by_id)]
-    _refuse_fields_that_all_lack(episodes)
-    episodes.sort(key=lambda episode: episode.order)
+    in_order = tuple(sorted(episodes.values(), key=lambda episode: episode.order))
     growing = any(index.growing for index in indexes)
-    return EpisodeSet(tuple(episodes), paths, requested, absent, planned, growing)
+    return EpisodeSet(in_order, paths, requested, absent, planned, growing, skipped)
 
 
-def _refuse_fields_that_all_lack(episodes: Sequence[Episode]) -> None:
+def _strangers(episodes: Collection[Episode]) -> list[Episode]:
+    """Other tools write `scores` too. Among the episodes of a named game, results of no game and no id are theirs."""
+    nameless = [episode for episode in episodes if episode.game_name == "unknown"]
+    local = [each for each in nameless if each.id.startswith(_LOCAL) and each.excluded != "unreadable_zip"]
+    if len(local) > len(episodes) - len(nameless):
+        return []
+    return [episode for episode in local if not find_replay(episode.files)]
+
+
+def _refuse_fields_that_all_lack(episodes: Iterable[Episode]) -> None:
     """One episode may lack a field. If all of a game's do, its description is wrong."""
     by_game = defaultdict(list)
     for episode in episodes:
@@ -91,12 +108,13 @@ def _refuse_fields_that_all_lack(episodes: Sequence[Episode]) -> None:
 
 def _local_id(found: EpisodeFiles) -> str:
     """An id for an episode that the platform never named. Equal results alone do not make two games one."""
-    if replay := find_replay(found.others):
-        identity = replay.stored()
-    else:
-        file = found.results_file or Blob(found.path)
-        identity = ascii((in_its_checkout(file.path), file.member, found.results)).encode()
-    return f"local_{hashlib.sha256(identity).hexdigest()[:24]}"
+    replay = find_replay(found.others)
+    if replay:
+        with suppress(InputError):
+            return _LOCAL + replay.sha256()[:24]
+    file = found.results_file or Blob(found.path)
+    identity = ascii((in_its_checkout(file.path), file.member, found.results)).encode()
+    return _LOCAL + hashlib.sha256(identity).hexdigest()[:24]
 
 
 def _keep_row(found: EpisodeFiles, episode_id: str, rows: dict[str, EpisodeRow]) -> None:
@@ -182,14 +200,19 @@ def _named_seats(seats: int, policies: Sequence[str | None], ours: Sequence[int]
 def _judged(episode: Episode, row: EpisodeRow, results: Json | None) -> Episode:
     row_scores = [row.scores[slot] for slot in sorted(row.scores)]
     scores = row_scores if results is None else [float(score) for score in results["scores"]]
-    if not scores or not all(map(math.isfinite, scores)):
+    if not scores:
         raise ValueError("`scores` should hold one number for each seat")
+    require_numbers("`scores`", scores)
+    require_numbers("the row's `participant_scores`", row_scores)
     seating = row.participants or tuple(Participant(slot) for slot in range(len(scores)))
     if [who.slot for who in seating] != list(range(len(scores))):
         return _unjudged(episode, row, "seat_count_mismatch", f"{len(seating)} seats, {len(scores)} scores")
     players = [{who.label, who.player_name or who.label} for who in row.participants]
     played = Results(scores, results, episode.config or {}, players)
     outcome, assumed = episode.game.judge(played)
+    if not outcome.failure:  # a game that died still has to count as one
+        for name, values in outcome.stats.items():
+            require_numbers(f"`{name}`", values, ". If that is usual, list it under `ignore` in game.toml")
     cautions = list(outcome.cautions)
     if episode.rehearsal:
         cautions.append("replayed by the sandbox. This is a rehearsal, and says nothing about your own policy.")

@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 from coworld_shared.errors import InputError
 from coworld_shared.games.game import Game, Moment
 from coworld_shared.games.metrics import SCORE, Traits
-from coworld_shared.games.results import Results
+from coworld_shared.games.results import Results, require_numbers
 from coworld_shared.games.rules import Outcome, Rules, apply, blank_outcome
 from coworld_shared.games.scoresheet import Fraction, Measure, Result, Scoresheet, Seat, per_seat
 from coworld_shared.metric import Metric
@@ -31,7 +31,9 @@ def _array(document: Json, key: str, seats: int) -> list[float]:
     values = document[key]
     if not (isinstance(values, list) and len(values) == seats):
         raise ValueError(f"`{key}` should list {seats} seats")
-    return list(map(float, values))
+    numbers = list(map(float, values))
+    require_numbers(f"`{key}`", numbers)
+    return numbers
 
 
 def _results(wins: Sequence[bool]) -> list[Result]:

@@ -86,7 +86,7 @@ def own_descriptions() -> list[Description]:
 
 
 def _read(path: Path) -> Description:
-    from coworld_shared.schemas import document_problems
+    from coworld_shared.schemas import document_problems, with_whole_numbers
 
     text = read_text(path)
     document = parse_toml(text, shown(path))
@@ -94,6 +94,7 @@ def _read(path: Path) -> Description:
     problems = document_problems(document, schema, text)
     if problems:
         raise InputError("\n  ".join([f"{shown(path)} is not a valid description of a game.", *problems[:10]]))
+    document = with_whole_numbers(document, schema)
     description = Description(path, document, text)
     for layer in (document, *document.get("versions", {}).values(), *document.get("variants", {}).values()):
         teams = layer.get("teams")

@@ -1,12 +1,15 @@
 """One episode's results, as fields that a rule can name."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from coworld_shared.platform.models import Json
+from coworld_shared.text import is_absurd
 
 _CONFIG = "config."
+_SMALLEST = 1e-300
+"""A game's own arithmetic can leave far smaller numbers than anyone would type."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ class Results:
         for name in filter(is_wanted, fields):
             values = self.by_seat(fields[name]) or []
             known = [value for value in values if value is not None]
-            if known and all(map(is_number, known)):
+            if known and all(type(value) in (int, float) for value in known):
                 found[name] = values
         return found
 
@@ -94,5 +97,11 @@ class Results:
 
 
 def is_number(value: Any) -> bool:
-    """Not a bool, a NaN, or so large that its square would overflow."""
-    return type(value) in (int, float) and -1e150 < value < 1e150
+    """Not a bool, a NaN, or of an absurd size."""
+    return type(value) in (int, float) and not is_absurd(value, _SMALLEST)
+
+
+def require_numbers(name: str, values: Iterable[float | None], fix: str = "") -> None:
+    for value in values:
+        if value and is_absurd(value, _SMALLEST):
+            raise ValueError(f"{name} holds {value!s:.40}, which is not a finite number of an ordinary size{fix}")

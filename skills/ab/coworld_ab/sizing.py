@@ -64,6 +64,8 @@ def assumed_noise(metric: Metric, rate: float | None, sd: float | None) -> Noise
             f"The size depends on how much {metric.name} varies from game to game. Give ten or more earlier games "
             "with --episodes DIR, or a guess with --sd."
         )
+    if rate is not None and rate > 1:
+        raise InputError(f"--rate cannot be {rate:g}: a rate is at most 1. Write forty in a hundred as 0.4 or 40%.")
     return Noise(rate, 0.25 if rate is None else rate * (1 - rate))
 
 

@@ -87,7 +87,7 @@ def build(
     reasons = [None if record.status == "ok" else record.status for record in records]
     reasons += [episode.excluded for episode in episodes.episodes if episode.excluded in AWAITED]
     accounting = Accounting.of(reasons, episodes.requested)
-    warnings = diagnose(ready, records) + described_otherwise(store.records.values())
+    warnings = episodes.skipped_lines() + diagnose(ready, records) + described_otherwise(store.records.values())
     return Built(folder, accounting, records, len(jobs), warnings, len(store.records))
 
 

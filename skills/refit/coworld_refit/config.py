@@ -19,7 +19,7 @@ from coworld_shared.files import (
     typed_path,
     write_file,
 )
-from coworld_shared.schemas import document_problems
+from coworld_shared.schemas import document_problems, with_whole_numbers
 from coworld_shared.text import parse_toml, read_text, typed_json
 from coworld_shared.words import listing
 
@@ -116,6 +116,7 @@ def _read(path: Path) -> dict[str, Any]:
     document = typed_json(text, str(path)) if is_json else parse_toml(text, str(path))
     if problems := document_problems(document, _SCHEMA, text):
         raise InputError("\n  ".join([f"{path} is not a valid refit config.", *problems[:10]]))
+    document = with_whole_numbers(document, _SCHEMA)
     values: dict[str, Any] = {
         key: value.strip() if isinstance(value, str) else value for key, value in document.items()
     }
@@ -129,7 +130,6 @@ def _read(path: Path) -> dict[str, Any]:
     def several(key: str) -> list[str]:
         return [values[key]] if isinstance(values.get(key), str) else values.get(key, [])
 
-    values |= {key: int(values[key]) for key in ("scrape_games", "sample_unit_ticks", "min_games") if key in values}
     values["episodes"] = tuple(map(beside, several("episodes")))
     values["expander"] = tuple(str(beside(e)) if beside(e).exists() else e.strip() for e in several("expander"))
     if "weights" in values:
