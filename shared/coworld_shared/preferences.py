@@ -14,7 +14,7 @@ from coworld_shared.words import listing, suggestion
 
 T = TypeVar("T")
 
-_BLOCK = re.compile(r"^[ \t]*(`{3,}|~{3,})[ \t]*toml\b[^\n]*\n(.*?)(^[ \t]*\1|\Z)", re.I | re.M | re.S)
+_BLOCK = re.compile(r"^[ \t]*(`{3,}|~{3,})(?![^\n]*`)[ \t]*([\w-]*)[^\n]*\n(.*?)(^[ \t]*\1|\Z)", re.M | re.S)
 # An unclosed comment matches too. If it did not, each later opening would be searched to the end again.
 _COMMENT = re.compile(r"<!--.*?(-->|\Z)", re.DOTALL)
 
@@ -32,12 +32,23 @@ _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "league": (_text, '"Crewrift"'),
     "division": (_text, '"Competition"'),
     "opponents": (_texts, '"top 7", "random" or ["steady:v3", "lazy:v1"]'),
-    "episodes": (lambda value: type(value) is int and 0 < value <= 10_000, "48"),
+    "episodes": (lambda value: type(value) in (int, float) and value in range(1, 10_001), "48"),
     "overrides": (lambda value: isinstance(value, dict), "{ imposterCount = 2 }"),
     "budget": (lambda value: type(value) in (int, float) and value > 0, "150"),
     "private": (lambda value: type(value) is bool, "true"),
     "expander": (_texts, '"tools/expand_replay"'),
 }
+
+# What looks like a setting, with any quotes, backticks or bold around its parts. `budget` and `private` guard money
+# and secrets, so they count anywhere in a line, and with a colon. The others count only where they start a line.
+_MARKS = r"[ \t\u00a0`*_\"']*+"
+_BULLET = rf"[-+>\d. \t]*+{_MARKS}"
+_WHOLE_VALUE = r"(?:\$?\d[\d.,]*+|true|false|yes|no|on|off)(?: credits?|(?! ?\w))"
+_SETTING = re.compile(rf"{_BULLET}({'|'.join(_KEYS)}){_MARKS}= *(?:[\"'\[{{\d]|true|false)", re.IGNORECASE)
+_GUARDS = (
+    re.compile(rf"(?<![a-z0-9-])(budget|private){_MARKS}(?:=|[:|]{_MARKS}{_WHOLE_VALUE})", re.IGNORECASE),
+    re.compile(rf"^{_BULLET}(budget|private){_MARKS}(?::{_MARKS}(?:\d|true)|{_WHOLE_VALUE})", re.IGNORECASE),
+)
 
 
 class Preferences:
@@ -90,9 +101,9 @@ def _read(path: Path) -> dict[str, Any]:
     # Blank lines stand in for all that is left out, so that the parser's line numbers are those of the file.
     text = _COMMENT.sub(lambda found: "\n" * found[0].count("\n") if found[1] else found[0], read_text(path))
     values: dict[str, Any] = {}
-    for block in _BLOCK.finditer(text):
-        lines_above = "\n" * text.count("\n", 0, block.start(2))
-        for typed, value in parse_toml(lines_above + block[2], f"The block in {path}").items():
+    for block in filter(_holds_settings, _BLOCK.finditer(text)):
+        above = text.count("\n", 0, block.start(3))
+        for typed, value in parse_toml("\n" * above + block[3], f"The block in {path}").items():
             key = typed.lower()
             where = place(path, typed, text)
             if key not in _KEYS:
@@ -103,9 +114,34 @@ def _read(path: Path) -> dict[str, Any]:
             is_valid, example = _KEYS[key]
             if not is_valid(value):
                 raise InputError(f"{where}: `{key}` cannot be {value!r}. Write it like {key} = {example}.")
-            values[key] = value
+            values[key] = int(value) if key == "episodes" else value
     # TOML puts every key below `[overrides]` inside it, where a preference would be sent to the game.
     strays = [key for key in values.get("overrides", {}) if key in _KEYS]
     if strays:
         raise InputError(f"{path}: {listing(strays)} came after [overrides]. Move that table to the end of the block.")
+    _refuse_settings_in_prose(path, text, values)
     return values
+
+
+def _holds_settings(block: re.Match[str]) -> bool:
+    """It is marked `toml`, or it has no mark and sets a preference."""
+    if block[2]:
+        return block[2].lower() == "toml"
+    return any(map(_SETTING.match, block[3].split("\n")))
+
+
+def _refuse_settings_in_prose(path: Path, text: str, values: Mapping[str, Any]) -> None:
+    """Prose may repeat what a block says, as when it gives the reason."""
+    prose = _BLOCK.sub(lambda block: "\n" * block[0].count("\n") if _holds_settings(block) else block[0], text)
+    for number, line in enumerate(prose.split("\n"), 1):
+        guards = [found for guard in _GUARDS for found in guard.finditer(line)]
+        for found in filter(None, [_SETTING.match(line), *guards]):
+            key = found[1].lower()
+            stated = re.escape(json.dumps(values.get(key)).strip('"'))
+            is_repeated = re.search(rf"{key}{_MARKS}[=:|]{_MARKS}{stated}(?![.,]?\w)", line, re.IGNORECASE)
+            is_commented_out = re.match(rf"\s*# *{key} *=", line)
+            if not (is_repeated or is_commented_out):
+                raise InputError(
+                    f"{path}, line {number}: `{key}` is set outside a ```toml block, where no script reads it. "
+                    f"Move it into one, written like {key} = {_KEYS[key][1]}, or reword the line if it is no setting."
+                )
