@@ -111,9 +111,9 @@ def nearest(name: str) -> Path | None:
     return next((folder / name for folder in folders if (folder / name).is_file()), None)
 
 
-def data_dir(*parts: str, create: bool = True) -> Path:
+def data_dir(*parts: str, create: bool = True, project: Path | None = None) -> Path:
     """A path under `.coworld-skills/`, where data goes when no `--out` is given."""
-    root = project_root() / _DATA
+    root = (project or project_root()) / _DATA
     if create and not (root / ".gitignore").exists():
         write_file(root / ".gitignore", "*\n")
     return root.joinpath(*parts)

@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -6,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from coworld_bundle.vendoring import install
-from support import ROOT, cli, cli_json, contents, error_of
+from support import ROOT, cli, cli_json, contents, error_of, spawn
 
 HOME = Path("tools/coworld-skills")
 SKILLS = sorted(path.parent.name for path in ROOT.glob("skills/*/SKILL.md"))
@@ -153,3 +154,10 @@ def test_the_vendored_copy_runs_the_demo_and_cannot_launder_an_edit_by_vendoring
     subprocess.run([*launcher, "vendor", "."], check=True)
     assert Path(".claude/skills/ab/SKILL.md").exists()
     assert list(cli_json("vendor", ".")["kept"]) == [f"{HOME}/LICENSE"]
+
+
+def test_two_runs_at_once_both_succeed_and_one_does_the_work():
+    runs = [spawn("vendor", "player", "--json") for _ in range(2)]
+    answers = [run.communicate() for run in runs]
+    assert [run.returncode for run in runs] == [0, 0], answers
+    assert sorted(bool(json.loads(out)["written"]) for out, _ in answers) == [False, True]

@@ -30,16 +30,14 @@ def vendor(repo: Path, league: str | None, copy: bool, dry_run: bool, server: st
       coworld-skills vendor ../my-player
     """
     from coworld_bundle.runtime import find_runtime
-    from coworld_bundle.vendoring.install import AGENT_FOLDERS, HOME, carry_out, changes_for
+    from coworld_bundle.vendoring.install import AGENT_FOLDERS, HOME, install
     from coworld_shared.platform.client import Client
 
     runtime = None
     if league:
         with Client.connect(server) as client:
             runtime = find_runtime(client, league)
-    made = changes_for(repo, runtime, copy=copy)
-    if not dry_run:
-        carry_out(made)
+    made = install(repo, runtime, copy=copy, dry_run=dry_run)
     inside = sum(name.startswith(HOME) for name in made.write)
     copied = sum(name.startswith(AGENT_FOLDERS) for name in made.write)
     where = listing(sorted({str(Path(name).parent) for name in made.link}))

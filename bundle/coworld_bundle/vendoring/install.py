@@ -17,7 +17,7 @@ import chardet
 from coworld_bundle.runtime import Runtime
 from coworld_bundle.vendoring.contents import ROOT, Files, bundle_files, copied_skill, relative, skill_names
 from coworld_shared.errors import InputError
-from coworld_shared.files import PREFERENCES_FILE, replacing
+from coworld_shared.files import PREFERENCES_FILE, data_dir, locked, replacing
 from coworld_shared.pages import render
 from coworld_shared.records import Format
 from coworld_shared.terminal import shown
@@ -56,11 +56,23 @@ class Changes:
     """The receipt's `files`."""
 
 
-def changes_for(repo: Path, runtime: Runtime | None, *, copy: bool) -> Changes:
-    repo, files = repo.resolve(), bundle_files()
-    home, receipt = repo / HOME, repo / _RECEIPT_FILE
+def install(repo: Path, runtime: Runtime | None, *, copy: bool, dry_run: bool) -> Changes:
+    """A second run waits for the first, and only then looks at what is left to do."""
+    repo = repo.resolve()
+    files = bundle_files()
     if repo == ROOT or any(repo.is_relative_to(ROOT / name.partition("/")[0]) for name in files):
         raise InputError(f"{shown(repo)} is within coworld-skills itself. Give the root of your player's repository.")
+    if dry_run:
+        return _changes_for(repo, files, runtime, copy=copy)
+    with locked(data_dir("vendor", project=repo)):
+        made = _changes_for(repo, files, runtime, copy=copy)
+        _carry_out(made)
+    return made
+
+
+def _changes_for(repo: Path, files: Files, runtime: Runtime | None, *, copy: bool) -> Changes:
+    home = repo / HOME
+    receipt = repo / _RECEIPT_FILE
     is_source = home.resolve() == ROOT
     if (
         not (is_source or receipt.exists())
@@ -92,7 +104,7 @@ def changes_for(repo: Path, runtime: Runtime | None, *, copy: bool) -> Changes:
     return made
 
 
-def carry_out(made: Changes) -> None:
+def _carry_out(made: Changes) -> None:
     """The receipt first accepts both the old and the new, so that after a kill neither looks like an edit."""
     receipt = made.repo / _RECEIPT_FILE
     if made.write or made.remove:
