@@ -41,7 +41,11 @@ class Scale:
 
 
 def render(template: Path, /, **context: Any) -> str:
-    return _environment(template.parent).get_template(template.name).render(context)
+    """A key that the context lacks is a LookupError, as it is outside a template."""
+    try:
+        return _environment(template.parent).get_template(template.name).render(context)
+    except jinja2.UndefinedError as error:
+        raise LookupError(error.message) from error
 
 
 def _markdown(text: str) -> Markup:

@@ -134,11 +134,11 @@ class Store:
         MANIFEST.save(self.folder / MANIFEST_FILE, manifest, durable=True)
 
     def forget_lost(self) -> None:
-        """Drop each batch that has lost a file, so that its episodes are built again."""
+        """Drop each batch that has lost a file, and each episode without its batch, so that they are built again."""
         for name, tables in list(self.batches.items()):
             if not all(table_file(self.folder, table, name).exists() for table in tables):
                 del self.batches[name]
-                self.records = {id_: record for id_, record in self.records.items() if record.batch != name}
+        self.records = {id_: record for id_, record in self.records.items() if record.batch in self.batches}
 
     def strays(self) -> list[Path]:
         """Files that no batch owns: merged away, or left by a killed build."""

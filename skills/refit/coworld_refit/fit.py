@@ -129,6 +129,8 @@ def load_candidate(learner: Learner, config: Config) -> Weights:
     path = candidate_path(config)
     if not path.exists() or (weights := Weights.read(path)).provenance.get("recipe") != learner.recipe:
         raise InputError("This dataset has not been fitted with these settings. Run `refit fit` first.")
+    if "C" not in weights.provenance:
+        raise InputError(f"{path} is damaged: it has no `C`. Run `refit fit` again.")
     return weights
 
 
