@@ -123,6 +123,11 @@ def test_an_absurd_count_of_kills_excludes_a_crewrift_game(games):
     assert cli_json("build", games, "-o", "w", "--events-only")["episodes"]["excluded"] == {"unreadable_results": 1}
 
 
+def test_an_absurd_place_in_its_request_excludes_a_game():
+    edit(write_duels(Path("g"), "p:v1", [1, 0]) / "game-0000" / "episode.json", job_index=10**30)
+    assert cli_json("build", "g", "-o", "w")["episodes"]["excluded"] == {"unreadable_row": 1}
+
+
 def test_whole_numbers_are_made_only_where_the_schema_wants_them():
     optional = {"anyOf": [{"type": "integer"}, {"type": "null"}]}
     either = {"anyOf": [{"type": "integer"}, {"type": "number"}]}

@@ -125,6 +125,8 @@ def _keep_row(found: EpisodeFiles, episode_id: str, rows: dict[str, EpisodeRow])
         return
     try:
         row = replace(EpisodeRow.parse(document), raw={"rehearsal": document.get("rehearsal"), "fields": len(document)})
+        if abs(row.job_index) >= 2**31:
+            raise ValueError("`job_index` is absurdly large")
     except MALFORMED as error:
         found.problem = ("unreadable_row", f"{found.path}: {error!r}")
         return

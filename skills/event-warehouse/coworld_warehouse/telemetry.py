@@ -19,6 +19,7 @@ _TICK_FIELDS = ("tick", "ts", "step")
 _NAME_FIELDS = ("event", "kind", "type", "name", "key")
 _LONGEST_GAME = 10**8
 """Ticks. A larger `ts` is a wall-clock time."""
+_COMPACT = json.JSONEncoder(separators=(",", ":"))
 
 Line = tuple[int | None, str, str]
 Row = tuple[int | None, int, str, str]
@@ -107,4 +108,4 @@ def _parse(line: str) -> Line | None:
     name = next((record[field] for field in _NAME_FIELDS if isinstance(record.get(field), str)), None)
     if name is None and tick is None:
         return None
-    return tick, (name or "").encode(errors="replace").decode(), json.dumps(record, separators=(",", ":"))
+    return tick, (name or "").encode(errors="replace").decode(), _COMPACT.encode(record)
