@@ -14,6 +14,7 @@ from coworld_shared.files import replacing
 from coworld_shared.platform.auth import is_loopback
 from coworld_shared.platform.models import Artifact
 from coworld_shared.platform.session import certificates
+from coworld_shared.secrets import scrubbed, without_secrets
 from coworld_shared.text import LONGEST_LINE, unwrap_bytes_literal
 
 
@@ -54,6 +55,8 @@ class Storage:
                 may_be_one_line = artifact.category in LOGS and scratch.stat().st_size <= LONGEST_LINE
                 if may_be_one_line and Blob(scratch).stored(1) == b"b":
                     scratch.write_bytes(unwrap_bytes_literal(scratch.read_bytes()))
+            if artifact.category == "error_info":
+                _scrub(scratch)
             return fingerprint(scratch)
 
     def _stream(self, artifact: Artifact, scratch: Path) -> None:
@@ -71,6 +74,17 @@ class Storage:
             self._idle.put(client)
         if artifact.size not in (None, size):
             raise TransferError(f"got {size} of {artifact.size} bytes")
+
+
+def _scrub(file: Path) -> None:
+    """An error can quote tokens and signed URLs."""
+    if file.stat().st_size > LONGEST_LINE:
+        raise TransferError(f"it has over {LONGEST_LINE >> 20} MB, more than any error")
+    text = file.read_text(encoding="utf-8", errors="replace")
+    try:
+        file.write_text(json.dumps(scrubbed(json.loads(text)), sort_keys=True))
+    except (ValueError, RecursionError):
+        file.write_text(without_secrets(text), encoding="utf-8")
 
 
 def fingerprint(path: Path) -> tuple[int, str]:
