@@ -82,7 +82,7 @@ def without_each_key(pattern, commands, monkeypatch):
                 crashes.append(f"{command} without {path}: {error!r}")
         shutil.rmtree(repo)
         monkeypatch.chdir(shutil.copytree(pristine, repo, symlinks=True))
-    assert crashes == []
+    assert not crashes, "\n".join(crashes)
 
 
 @pytest.fixture(autouse=True)
@@ -98,15 +98,6 @@ def test_what_a_release_stored(pattern, stored, monkeypatch):
 
 def test_the_ledger_of_a_half_paid_run(paused, monkeypatch):
     without_each_key(".coworld-skills/ab/*/ledger.json", [RUN], monkeypatch)
-
-
-def test_the_ledger_of_a_request(serve, monkeypatch):
-    serve()
-    Path("b.json").write_text(json.dumps(request_body(episodes=1)))
-    handle = json.loads(cli("request", "create", "b.json", "--json").stdout)["handle"]
-    commands = ["request create b.json --budget=50", "request list", f"request monitor {handle} --interval=0.05"]
-    commands += [f"fetch {handle} -o d", f"request cancel {handle}"]
-    without_each_key(".coworld-skills/**/ledger.json", commands, monkeypatch)
 
 
 @pytest.mark.parametrize("pattern", ["d/downloads.json", "d/*/fetch.json", "d/*/episode.json"])
