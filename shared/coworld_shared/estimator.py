@@ -197,7 +197,7 @@ class _Prefixes:
     def measured(self, roles: NDArray[np.bool_]) -> Counts:
         """How many episodes have a measured seat in one of `roles`."""
         counts = np.zeros(len(roles), dtype=np.int64)
-        for chosen in np.unique(roles, axis=0):
+        for chosen in {row.tobytes(): row for row in roles}.values():
             looks = (roles == chosen).all(axis=1)
             counts[looks] = _running((self._tally.seats[:, chosen] > 0).any(axis=1), self._upto[looks])
         return counts

@@ -36,6 +36,7 @@ _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "overrides": (lambda value: isinstance(value, dict), "{ imposterCount = 2 }"),
     "budget": (lambda value: type(value) in (int, float) and value > 0, "150"),
     "private": (lambda value: type(value) is bool, "true"),
+    "guards": (_texts, '["ops_fail_rate", "tasks"]'),
     "expander": (_texts, '"tools/expand_replay"'),
 }
 

@@ -57,7 +57,7 @@ def test_a_candidate_that_crashes_when_losing_is_not_called_improved(tmp_path):
     cand = write_duels(tmp_path / "b", "p:v2", [1, None] * 50)
     result = cli_json("ab", "compare", base, cand)
     assert (result["deltas"][0]["cand"], result["verdict"]) == (1, "inconclusive")
-    assert "crashed or disconnected in 50%" in result["withheld"]
+    assert "crashed, hung or disconnected in 50%" in result["withheld"]
 
 
 def test_one_stray_crash_does_not_hide_a_large_gain(tmp_path):

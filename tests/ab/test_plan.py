@@ -20,7 +20,14 @@ def test_a_hopeless_design_is_not_offered_as_the_next_step():
     text = cli("ab", "plan", "--lift", "1%").stdout
     assert "Do not run this" in text
     assert "For `ab run`" not in text
-    assert "For `ab run`: --target win_rate --lift 0.3 -n" in cli("ab", "plan", "--lift", "30%").stdout
+    assert "For `ab run`: --target win_rate --lift 0.3 --until-decided" in cli("ab", "plan", "--lift", "30%").stdout
+
+
+def test_the_open_rules_expected_cost_by_hand():
+    expected = cli_json("ab", "plan", "--lift", "15%", "--rate", 0.4, "--price", 0.5)["until_decided"]
+    # 3.6, 6.1 and 11.5 times (0.24 + 0.2475) / 0.15 ** 2, in each of two arms
+    assert {case: each["episodes"] for case, each in expected.items()} == {"dud": 156, "gain": 264, "tail": 498}
+    assert expected["dud"]["credits"] == [78, 78]
 
 
 def test_the_noise_comes_from_earlier_games():

@@ -48,7 +48,7 @@ def test_a_gain_that_crashes_could_explain_is_not_confirmed(serve):
     outcome = cli_json("experiment", "run", "design.json", "--interval", 0.1)
     assert outcome["low"] > 0
     assert outcome["result"] == "inconclusive"
-    assert "crashed or disconnected" in outcome["evidence"]
+    assert "crashed, hung or disconnected" in outcome["evidence"]
 
 
 def test_an_edit_to_the_metrics_sql_needs_a_new_approval():

@@ -100,6 +100,15 @@ def test_the_ledger_of_a_half_paid_run(paused, monkeypatch):
     without_each_key(".coworld-skills/ab/*/ledger.json", [RUN], monkeypatch)
 
 
+def test_the_ledger_of_a_request(serve, monkeypatch):
+    serve()
+    Path("b.json").write_text(json.dumps(request_body(episodes=1)))
+    handle = json.loads(cli("request", "create", "b.json", "--json").stdout)["handle"]
+    commands = ["request create b.json --budget=50", "request list", f"request monitor {handle} --interval=0.05"]
+    commands += [f"fetch {handle} -o d", f"request cancel {handle}"]
+    without_each_key(".coworld-skills/**/ledger.json", commands, monkeypatch)
+
+
 @pytest.mark.parametrize("pattern", ["d/downloads.json", "d/*/fetch.json", "d/*/episode.json"])
 def test_a_download_that_is_fetched_again(pattern, serve, monkeypatch):
     fetch = f"fetch {serve().state.create(request_body(episodes=1)).id} -o d"

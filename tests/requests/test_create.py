@@ -177,3 +177,27 @@ def test_a_fault_in_a_body_is_given_its_file_and_line(serve, tmp_path):
     said = error_of("request", "create", tmp_path / "my body.json", code=2)
     assert "my body.json is not valid" in said
     assert "Line 2: num_episode is not a known key" in said
+
+
+def with_floats(body):
+    return json.dumps(json.loads(json.dumps(body), parse_int=float))
+
+
+def test_point_zero_is_the_same_body(serve):
+    sandbox = serve()
+    Path("body.json").write_text(with_floats(request_body(roster=POOL)))
+    handle = cli_json(*CREATE)["handle"]
+    save(roster=POOL)
+    assert cli_json(*CREATE)["handle"] == handle
+    assert len(sandbox.state.batches) == 1
+
+
+def test_a_body_that_was_stored_with_its_point_zero_is_not_bought_again(serve, monkeypatch):
+    sandbox = serve()
+    first, *others = request_body()["roster"]
+    save(roster=[first, *(entry | {"slot": -1.0} for entry in others)])
+    with monkeypatch.context() as as_released:
+        as_released.setattr("coworld_requests.create.with_integers", lambda body, openapi: dict(body))
+        cli(*CREATE)
+    assert "nothing was spent" in cli(*CREATE).stdout
+    assert len(sandbox.state.batches) == 1

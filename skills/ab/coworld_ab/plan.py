@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from coworld_ab import rule, sizing
 from coworld_ab.sizing import Noise, Size
-from coworld_requests.budget import HIGHEST_PRICE, LOWEST_PRICE
+from coworld_requests.budget import DAILY_REFILL, HIGHEST_PRICE, LOWEST_PRICE
 from coworld_shared.episodes.model import EpisodeSet
 from coworld_shared.metric import Metric
 from coworld_shared.seats import Seats
@@ -85,7 +85,8 @@ def make_plan(basis: Basis, lift: float | None, budget: float | None, price: flo
     if lift is None:
         return Plan(basis, None, False, [], purchase)
     size = sizing.size(basis.metric, basis.noise, lift, price, basis.usable_share)
-    is_hopeless = size.credits[0] > budget if budget else size.days[0] > _HOPELESS_DAYS
+    least = min(size.credits[0], size.until_decided["gain"].credits[0])
+    is_hopeless = least > (budget or _HOPELESS_DAYS * DAILY_REFILL)
     cheaper = sizing.cheaper(basis.seats, basis.policy, basis.metrics, size, basis.role) if basis.seats else []
     return Plan(basis, size, is_hopeless, cheaper, purchase)
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coworld_ab import rule
+from coworld_ab import open_rule, rule
+from coworld_ab.question import require_units
 from coworld_requests.budget import DAILY_REFILL, HIGHEST_PRICE, LOWEST_PRICE
 from coworld_shared.errors import InputError
 from coworld_shared.estimator import ALL, differences
@@ -29,6 +30,13 @@ class Noise:
 
 
 @dataclass(frozen=True)
+class Expected:
+    episodes: int
+    """In both arms, the games that will die included."""
+    credits: tuple[float, float]
+
+
+@dataclass(frozen=True)
 class Size:
     metric: str
     lift: float
@@ -39,6 +47,8 @@ class Size:
     credits: tuple[float, float]
     days: tuple[float, float]
     """Of an ordinary account's refills."""
+    until_decided: dict[str, Expected]
+    """Under the open rule: for a `dud`, a real `gain`, and the `tail` that one gain in twenty passes."""
 
 
 def noise(seats: Seats, policy: str, metric: Metric, role: str | None) -> Noise | None:
@@ -78,6 +88,7 @@ def both_arms(metric: Metric, base: Noise, lift: float) -> float:
 
 
 def size(metric: Metric, base: Noise, lift: float, price: float | None = None, usable: float = 1) -> Size:
+    require_units("--lift", lift, metric)
     if metric.kind == "rate" and not 0 <= (base.mean or (metric.sign < 0)) + metric.sign * lift <= 1:
         raise InputError(f"{metric.name} is a rate, and cannot move by {lift:g}. Write ten points as 0.10 or 10%.")
     per_arm = max(
@@ -87,7 +98,12 @@ def size(metric: Metric, base: Noise, lift: float, price: float | None = None, u
     requested = math.ceil(2 * per_arm / usable)
     low = requested * (price or LOWEST_PRICE)
     high = requested * (price or HIGHEST_PRICE)
-    return Size(metric.name, lift, per_arm, requested, (low, high), (low / DAILY_REFILL, high / DAILY_REFILL))
+    until_decided = {}
+    for case, games in open_rule.expected_games(both_arms(metric, base, lift), lift).items():
+        episodes = math.ceil(2 * max(games, rule.MIN_EPISODES / base.measured) / usable)
+        until_decided[case] = Expected(episodes, (low * episodes / requested, high * episodes / requested))
+    days = (low / DAILY_REFILL, high / DAILY_REFILL)
+    return Size(metric.name, lift, per_arm, requested, (low, high), days, until_decided)
 
 
 def cheaper(

@@ -8,7 +8,7 @@ from typing import Any, Self
 from coworld_shared.errors import InputError
 from coworld_shared.preferences import Preferences
 
-_TOP = re.compile(r"\s*top[\s_-]*(?:n\s*=?\s*)?([0-9]+)\s*", re.IGNORECASE)
+_TOP = re.compile(r"\s*top[\s_-]*(?:n\s*=?\s*)?([0-9]{1,99})\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

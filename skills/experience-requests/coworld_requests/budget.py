@@ -21,8 +21,8 @@ _ROUNDING = 1e-6
 class Bill:
     """What the platform has charged for one request so far."""
 
-    credits: float = 0
-    episodes: int = 0
+    credits: float
+    episodes: int
     """Those whose charge is known. One that was cancelled before it started is free."""
     price: float | None = None
     """The mean charge of a game that was played to its end."""

@@ -15,6 +15,7 @@ from coworld_requests.interruption import interruptible, still_costing
 from coworld_requests.ledger import Ledger, LedgerRecord, Part, split
 from coworld_requests.pitfalls import pitfalls
 from coworld_requests.repeats import LABELS, with_what_was_bought
+from coworld_requests.schemas import with_integers
 from coworld_requests.submit import submit
 from coworld_requests.watch import Watch
 from coworld_shared.errors import CoworldError, InputError, RefusedError
@@ -101,7 +102,7 @@ def prepare(client: Client, bodies: Bodies, again: str | None, preferred_overrid
     for name, (typed, origin) in bodies.items():
         arena = validate(client, typed, origin)
         prices.append(account.price_in(arena.coworld.name) if account else None)
-        body = dict(as_the_platform_spells_it(client, typed))
+        body = with_integers(as_the_platform_spells_it(client, typed), client.openapi())
         warnings += pitfalls(client, name, body, arena, preferred_overrides, one_of_several=len(files) > 1)
         games.append(digest({key: value for key, value in body.items() if key not in LABELS}))
         if again:  # the author's own key would only return the first batch

@@ -46,7 +46,7 @@ class Part:
     cell: int = 0
     """Which of a run's seatings it asks for."""
     sent_at: float | None = None
-    bill: Bill = Bill()  # noqa: RUF009
+    bill: Bill = Bill(0, 0)  # noqa: RUF009
     over_budget: bool = False
     """It was cancelled at once, since its quote passed the budget."""
     hung: tuple[str, ...] = ()
@@ -74,7 +74,13 @@ class LedgerRecord(Generic[About]):
     """What the requests are for. Each kind of job has a type of its own."""
     closed: bool = False
     """Nothing more will be sent."""
-    parts: list[Part] = field(default_factory=list)
+    parts: list[Part] = field(kw_only=True)
+    """No default: a ledger that had lost them would buy everything again."""
+
+    def __post_init__(self) -> None:
+        for part in self.parts:
+            if not {"idempotency_key", "roster"} <= part.body.keys():
+                raise ValueError("a body lacks its `idempotency_key` or its `roster`")
 
 
 def split(body: Json) -> list[Json]:
@@ -108,7 +114,7 @@ class Ledger(Generic[About]):
         return Ledger(folder, record) if record else None
 
     def save(self) -> None:
-        record = LedgerRecord(self.server, self.about, self.closed, self.parts)
+        record = LedgerRecord(self.server, self.about, self.closed, parts=self.parts)
         _format(type(self.about)).save(self.folder / LEDGER_FILE, record, durable=True)
 
     def add(self, parts: Iterable[Part]) -> None:

@@ -1,5 +1,6 @@
 """A body is paid for once, whichever other bodies it is ordered with."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -35,7 +36,7 @@ def _by_body(parts: Sequence[Part]) -> dict[tuple[str, int], list[Part]]:
         body["num_episodes"] = sum(part.episodes for part in group)
         if body["idempotency_key"].startswith(KEY_PREFIX):
             del body["idempotency_key"]
-        games = digest(body)
+        games = digest(json.loads(json.dumps(body), parse_int=float))  # 7.0 is 7
         found[games, seen[games]] = group
         seen[games] += 1
     return found

@@ -4,7 +4,7 @@ from typing import Any
 
 from coworld_shared.errors import PlatformError
 from coworld_shared.platform.models import Coworld, Json
-from coworld_shared.schemas import problems
+from coworld_shared.schemas import problems, with_whole_numbers
 
 CREATE_BODY = "V2CreateExperienceRequestRequest"
 
@@ -24,11 +24,19 @@ _REMOVED = {
 
 def body_problems(body: object, openapi: Json) -> list[str]:
     """What the server's OpenAPI document says is wrong with a create body."""
+    return problems(body, _body_schema(openapi), removed=_REMOVED)
+
+
+def with_integers(body: Json, openapi: Json) -> dict[str, Any]:
+    """A valid body, with `"slot": 0.0` as `"slot": 0`. Its overrides stay as typed."""
+    return dict(with_whole_numbers(body, _body_schema(openapi)))
+
+
+def _body_schema(openapi: Json) -> Json:
     components = openapi.get("components") or {}
     if CREATE_BODY not in components.get("schemas", {}):
         raise PlatformError(f"The server's OpenAPI document has no {CREATE_BODY}. Upgrade coworld-skills.")
-    schema = {"$ref": f"#/components/schemas/{CREATE_BODY}", "components": components}
-    return problems(body, schema, removed=_REMOVED)
+    return {"$ref": f"#/components/schemas/{CREATE_BODY}", "components": components}
 
 
 def config_problems(coworld: Coworld, variant: str, overrides: Json, seats: int) -> list[str]:

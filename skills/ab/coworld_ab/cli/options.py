@@ -46,5 +46,8 @@ terms_options = gathered(
     click.option(
         "--clip", type=(float, float), metavar="LOW HIGH", help="Bound a long-tailed target; choose beforehand."
     ),
+    click.option(
+        "--guard", "guards", multiple=True, metavar="METRIC", help="A metric that must not get worse; repeatable."
+    ),
     click.option("--accept-mismatch", is_flag=True, help="Allow `improved` although the arms differ in other ways."),
 )

@@ -1,5 +1,7 @@
 """`ab plan`."""
 
+import math
+import shlex
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -76,7 +78,11 @@ def _text(plan: "Plan", typed_target: str) -> Iterator[str]:
     size = plan.size
     if size:
         change = metric.show_change(metric.sign * size.lift)
-        yield f"Finding {change} in {metric.name} four times in five takes {size.per_arm:,} games per arm."
+        yield f"To find {change} in {metric.name} four times in five, with --until-decided, expect:"
+        for case, words in (("dud", "a dud"), ("gain", "a real gain"), ("tail", "one real gain in twenty, over")):
+            expected = size.until_decided[case]
+            yield f"  for {words}: {expected.episodes:,} episodes, {_span(expected.credits)} credits"
+        yield "Saved games of the baseline about halve each."
     games = basis.noise.episodes
     source = f"{games} earlier games of {basis.policy}" if games else "an assumption, not from games"
     died = f"; {1 - basis.usable_share:.0%} of games died" if basis.usable_share < 1 else ""
@@ -84,13 +90,13 @@ def _text(plan: "Plan", typed_target: str) -> Iterator[str]:
     yield from (f"Caution: {line}" for line in basis.cautions)
     if size:
         yield (
-            f"That is {size.requested:,} episodes: {_span(size.credits)} credits, or {_span(size.days)} days of "
-            f"refills ({DAILY_REFILL} a day). A run that finds it usually stops about a third sooner."
+            f"A planned run takes up to {size.per_arm:,} games per arm, which is {size.requested:,} episodes: "
+            f"{_span(size.credits)} credits, or {_span(size.days)} days of refills ({DAILY_REFILL} a day)."
         )
     if plan.is_hopeless:
         limit = f"the budget of {plan.purchase.credits:g} credits" if plan.purchase else "a month of credits"
         yield (
-            f"Do not run this: even at the lowest price it is beyond {limit}, and a smaller run would "
+            f"Do not run this: even at the lowest price a real gain is beyond {limit}, and a smaller run would "
             "most likely end inconclusive."
         )
     success = basis.seats.success if basis.seats else ""
@@ -112,7 +118,10 @@ def _text(plan: "Plan", typed_target: str) -> Iterator[str]:
         yield f"{plan.purchase.credits:g} credits buy {'; at the highest price, '.join(sizes)}."
     if size and not plan.is_hopeless:
         forced = f" --role {basis.role}" if basis.role else ""
-        yield f"For `ab run`: --target {typed_target or metric.name} --lift {size.lift:g} -n {size.per_arm}{forced}"
+        flags = f"--target {shlex.quote(typed_target or metric.name)} --lift {size.lift:g}"
+        budget = plan.purchase.credits if plan.purchase else math.ceil(size.until_decided["gain"].credits[1])
+        yield f"For `ab run`: {flags}{forced} --until-decided --budget {budget:g}"
+        yield f"Or, planned: {flags} -n {size.per_arm}{forced}"
 
 
 def _document(plan: "Plan") -> dict[str, Any]:
