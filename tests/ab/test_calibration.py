@@ -39,3 +39,22 @@ def test_a_real_gain_is_found_early_and_no_gain_is_given_up_early(named):
 @pytest.mark.parametrize("case", ["crashes in every loss", "crashes in a third of losses"])
 def test_crashing_when_losing_never_wins(named, case):
     assert simulate(named[case], 300) == {"improved": 0}
+
+
+@pytest.mark.parametrize(
+    ("case", "runs", "least", "most"),
+    [
+        ("first test, no gain", 400, {}, {"episodes": 170, "improved": 0.04}),
+        ("first test, +15", 300, {"improved": 0.77}, {"episodes": 285, "improved with zero in its interval": 0}),
+        ("200 saved, +15", 300, {"improved": 0.86}, {"episodes": 150}),
+        ("chain of five", 100, {"power": 0.76}, {"episodes each": 148, "duds improved": 0.04}),
+        ("race of four, one +15", 100, {"improved": 0.72}, {"episodes": 590}),
+        ("a true effect at the edge of if_false", 100, {}, {"confirmed": 0.07}),
+        ("planned, +15", 100, {}, {"with zero in its interval": 0}),
+    ],
+)
+@pytest.mark.slow
+def test_what_must_hold(named, case, runs, least, most):
+    found = simulate(named[case], runs)
+    assert all(found[key] >= bound for key, bound in least.items()), found
+    assert all(found[key] <= bound for key, bound in most.items()), found

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -37,9 +38,41 @@ def test_no_verdict_falls_before_twenty_episodes_however_large_the_gap():
     assert analyse(losses, wins, Schedule(50, settled=(25, 30))).reached_at == 20
 
 
-def test_the_first_crossing_stands_while_the_estimate_uses_everything():
+def test_the_first_crossing_stands_and_its_bound_with_it_while_the_estimate_uses_everything():
+    base = tally([0] * 17 + [1] * 3 + [1, 0] * 10)
+    cand = tally([1] * 15 + [0] * 5 + [0, 0, 0, 1, 1] * 4)
+    found = analyse(base, cand, Schedule(40))
+    assert (found.direction, found.reached_at, found.diff) == (1, 20, pytest.approx(23 / 40 - 13 / 40))
+    assert 0 < found.low < found.diff
+
+
+def test_a_crossing_that_later_games_contradict_is_no_verdict():
     found = analyse(tally([0] * 20 + [1] * 20), tally([1] * 20 + [0] * 20), Schedule(40))
-    assert (found.direction, found.reached_at, found.diff) == (1, 20, 0)
+    assert (found.direction, found.reached_at, found.diff) == (0, None, 0)
+
+
+def test_an_interval_stays_within_what_is_possible():
+    assert analyse(tally([0] * 20), tally([1] * 20), Schedule(100)).high == 1
+
+
+def test_known_bounds_add_a_made_up_episode_at_each():
+    values = np.array([2.0, 3, 5, 2, 3])
+    padded = np.array([*values, 0, 10])
+    bounded = replace(tally(values, False), bounds=(0, 10))
+    assert analyse(bounded, bounded, Schedule()).se ** 2 == pytest.approx(2 * padded.var() / 6)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_arm_with_fewer_games_is_taken_to_be_as_noisy_as_the_other(order):
+    many = np.array([0.0] * 190 + [-100] * 10)
+    found = analyse(*[tally(many, False), tally([0] * 25, False)][::order], Schedule())
+    assert found.se**2 == pytest.approx(many.var(ddof=1) * (1 / 200 + 1 / 25))
+
+
+def test_many_small_cells_do_not_shrink_the_variance():
+    games = tally([1, 0] * 18)
+    in_cells = games.by_cell(np.arange(36) // 6)
+    assert analyse(in_cells, in_cells, Schedule()).se >= analyse(games, games, Schedule()).se
 
 
 def test_a_small_finished_comparison_is_students_t():

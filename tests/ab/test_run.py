@@ -21,6 +21,12 @@ from support import (
 )
 
 RUN = ("ab", "run", *SAMPLE_AB, "--interval", 0.2)
+
+
+def with_candidate(label):
+    return [label if word == "rookie:v2" else word for word in RUN]
+
+
 DUEL = ("ab", "run", "--baseline", "p:v1", "--candidate", "p:v2", "--league", "Duel", "--interval", 0.2)
 
 
@@ -55,7 +61,7 @@ def test_the_main_job(serve):
     assert kills["rows"][0]["k"] == pytest.approx(result["deltas"][0]["base"] + result["deltas"][0]["cand"])
     # A finished run answers from disk, however its names are spelled.
     calls = sandbox.state.calls.total()
-    assert cli_json(*RUN, "--candidate", "Rookie:V2") == result
+    assert cli_json(*with_candidate("Rookie:V2")) == result
     assert sandbox.state.calls.total() == calls
 
 
@@ -101,11 +107,17 @@ def test_a_verdict_cancels_what_has_not_started(serve, duels, monkeypatch):
     assert sandbox.state.balance == 1000 - 50
 
 
-def test_it_gives_up_once_the_lift_is_out_of_reach(serve, duels):
+def test_it_gives_up_once_a_gain_is_unlikely_to_show(serve, duels):
     sandbox = serve(*duels([1, 0] * 50, [1, 0] * 50))
     result = cli_json(*DUEL, "-n", 100, "--lift", "20%")
     assert (result["verdict"], result["stopped"]) == ("inconclusive", "futility")
     assert bought(sandbox) < 150
+
+
+def test_giving_up_claims_no_more_than_the_interval_shows(serve, duels):
+    serve(*duels([1, 0] * 25, [1, 0] * 25))
+    said = cli(*DUEL, "-n", 50, "--lift", "10%", "--wave", 5).stdout
+    assert "unlikely to show a gain. The interval still allows the lift, +10 points." in said
 
 
 def test_dead_games_are_replaced_up_to_the_usable_count(serve, duels):
@@ -281,6 +293,8 @@ def test_an_unreachable_server(dead_server):
         (["--league", "Crewdrift"], "Did you mean Crewrift?"),
         (["--role", "impostor"], "crew and imposter"),
         (["--role", "crew"], "never measured as crew"),
+        (["--target", "win_rate", "--lift", 15], "write 15%"),
+        (["--guard", "kils"], "Did you mean kills?"),
         (["--target", "nope"], "no metric 'nope'"),
         (["--set", "imposterCont=2"], "Did you mean imposterCount?"),
         (["--expand-replay", "missing"], "does not exist"),
@@ -288,5 +302,6 @@ def test_an_unreachable_server(dead_server):
 )
 def test_mistakes_are_caught_before_anything_is_spent(serve, flags, words):
     sandbox = serve()
-    assert words in error_of(*RUN, *flags, code=2)
+    command = with_candidate(flags[1]) if flags[0] == "--candidate" else [*RUN, *flags]
+    assert words in error_of(*command, code=2)
     assert not sandbox.state.batches

@@ -145,6 +145,7 @@ def test_a_query_on_the_sample_games_with_a_guard():
     }
     outcome = cli_json("experiment", "run", approved(**query, guards=["kills", "win_rate"]))
     assert (outcome["result"], outcome["failed_guards"]) == ("confirmed", ["kills"])
+    assert [line.split()[1:3] for line in outcome["guards"]] == [["kills", "FAILED:"], ["win_rate", "held,"]]
     assert outcome["diff"] == pytest.approx(579 - 125, abs=2)
 
 

@@ -11,7 +11,7 @@ QUERY = {"kind": "query", "episodes": ["games"], "policy": "p:v2", "against": "p
 RUN = {"kind": "run", "baseline": "p:v1", "policy": "p:v2", "league": "Duel", "num": 24}
 
 
-def approve(instrument, **measure):
+def approve(instrument, if_false=(None, 0), code=0, **measure):
     """The claim is that p:v2 wins at least 50 points more often."""
     words = ("hypothesis", "mechanism", "where", "what_changes", "if_true", "decision_rule")
     design = dict.fromkeys(words, "v2 wins.") | {
@@ -21,10 +21,10 @@ def approve(instrument, **measure):
         "confounds": [{"confound": "Opponents", "answer": "The same."}],
         "instrument": instrument,
         "measure": {"metric": "win_rate"} | measure,
-        "predictions": {"if_true": [0.5, None], "if_false": [None, 0]},
+        "predictions": {"if_true": [0.5, None], "if_false": list(if_false)},
     }
     Path("design.json").write_text(json.dumps(design))
-    cli("experiment", "approve", "design.json", "--by", "Robin", "--words", "Yes.")
+    return cli("experiment", "approve", "design.json", "--by", "Robin", "--words", "Yes.", code=code).output
 
 
 def record(base, cand):
@@ -90,3 +90,28 @@ def test_a_games_own_number_is_not_taken_for_another_games_metric_of_that_name(i
     approve(instrument, metric="kills", sd=0.1, why_it_matters="Kills win games.")
     cli("experiment", "report", "design.json", "--out", "page.html")
     assert "`kills`" in Path("page.html").read_text()
+
+
+@pytest.mark.parametrize(("cand", "result"), [([1, 0, 0, 0], "refuted"), ([1, 1, 1, 1, 0], "confirmed")])
+def test_a_run_goes_on_past_a_gain_that_if_false_allows(serve, cand, result):
+    serve(record([0] * 100, (cand * 25)[:100]))
+    approve(RUN | {"num": 100}, if_false=(0, 0.25))
+    outcome = cli_json("experiment", "run", "design.json", "--budget", 999, "--interval", 0.05)
+    assert outcome["result"] == result
+
+
+def test_a_lead_is_not_tested_on_the_games_that_suggested_it():
+    def play(folder, games):
+        for index in range(games):
+            results = {"scores": [index % 2, 1 - index % 2], "gold": [8 + index % 3, 2 + index % 5]}
+            write_episode(Path("games", folder), index, ["p:v2", "p:v1"], results)
+
+    play("old", 30)
+    assert [lead["metric"] for lead in cli_json("survey", "games", "--highlight=p:v2")["leads"]] == ["gold"]
+    gold = {"metric": "gold", "why_it_matters": "Gold wins games."}
+    play("new", 200)
+    assert "in 30 of these 230 games" in approve(QUERY, code=1, **gold)
+    assert "the other 200 games" in cli("experiment", "check", "design.json", code=1).stdout
+    approve(QUERY | {"unseen": True}, **gold)
+    cli("survey", "games", "--highlight=p:v2")  # too late to have suggested it
+    assert "200 usable, 30 excluded (30 seen" in cli("experiment", "run", "design.json").stdout

@@ -52,7 +52,7 @@ def test_a_new_optional_field_and_a_new_version_of_a_record(stored, later):
 
 
 def test_a_new_field_of_the_question_buys_nothing_again(stored, later):
-    later.change("coworld_ab/question.py", "    private:", "    guards: tuple[str, ...] = ()\n    private:")
+    later.change("coworld_ab/question.py", "    private:", "    hats: tuple[str, ...] = ()\n    private:")
     bought = load(Path("run/comparison.json"))["requests"]
     again = later.run("ab", "run", "--baseline=p:v1", "--candidate=p:v2", "--league=Duel", "-n12", "--out=run")
     assert again["requests"] == bought

@@ -167,7 +167,7 @@ def test_a_description_corrects_the_answer_by_version_and_the_warehouse_follows(
             "game.toml, line 2: this game has no metric `kils`. Did you mean kills?",
         ),
         ('target = "deaths"', "game.toml, line 1: this game has no metric `deaths`"),
-        ("[metrics.kills]\nbounds = [0, 2]", "kills is 3, outside its `bounds`"),
+        ("[metrics.kills]\nbounds = [0, 2]", "kills is 3, outside the `bounds`"),
     ],
 )
 def test_a_wrong_description_is_an_error_with_its_place(text, words):

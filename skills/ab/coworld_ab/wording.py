@@ -178,11 +178,17 @@ def race_text(field: Sequence[Comparison]) -> list[str]:
         metric = result.metrics[result.target]
         main = result.main
         figures = (
-            [metric.show(main.cand), metric.show_change(main.diff), interval(main, metric)] if main else ["n/a"] * 3
+            [
+                f"{metric.show(main.base)} to {metric.show(main.cand)}",
+                metric.show_change(main.diff),
+                interval(main, metric),
+            ]
+            if main
+            else ["n/a"] * 3
         )
         failed = [f"; guard {guard.metric} failed" for guard in result.guards if not guard.passed]
         rows.append([result.candidate, result.episodes["candidate"].usable, *figures, fate(result) + "".join(failed)])
-    header = ["candidate", "games", field[0].target, "change", "95% interval", "fate"]
+    header = ["candidate", "games", f"{field[0].target} at its last look", "change", "95% interval", "fate"]
     return [race_headline(field), *table(header, rows), ""]
 
 

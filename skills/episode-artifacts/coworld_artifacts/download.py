@@ -88,13 +88,13 @@ class Download:
         unsent: int = 0,
         planned: int | None = None,
         *,
-        growing: bool = False,
+        growing: bool | None = None,
         games: Mapping[str, Published] | None = None,
         written_off: Mapping[str, WriteOff] | None = None,
     ) -> None:
         """Add or refresh rows. `unsent` counts the episodes whose requests have not been created yet.
 
-        A run that replaces dead games also records the usable count that it `planned`, and whether it is `growing`.
+        A run that replaces dead games also says whether it is `growing`, and any usable count that it `planned`.
         It knows its league, too, and so gives the `games` itself. A game that is `written_off` keeps only its row.
         """
         self._rows |= {row.id: row for row in rows}
@@ -104,9 +104,11 @@ class Download:
         episodes |= {row.id: (row.created_at, row.job_index) for row in self._rows.values()}
         given_up = {**(written_off or {}), **self._written_off}
         published = self._published(games or {})
-        index = Index(len(episodes) + unsent, dict(sorted(episodes.items())), planned, growing, published, given_up)
+        index = Index(
+            len(episodes) + unsent, dict(sorted(episodes.items())), planned, bool(growing), published, given_up
+        )
         # A fetch that adds nothing to an arm of a run leaves that run's plan as it is.
-        if before and planned is None and index == replace(before, planned=None, growing=False):
+        if before and growing is None and index == replace(before, planned=None, growing=False):
             return
         if index != before:
             INDEX.save(self.folder / INDEX_FILE, index)

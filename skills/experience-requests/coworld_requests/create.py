@@ -162,8 +162,9 @@ def create(client: Client, order: Order, limit: float | None, interval: float, d
 
 def _send_within(limit: float | None, client: Client, ledger: Ledger[Handle]) -> str | None:
     """What the rest of the order waits for, if anything."""
-    if limit is not None and ledger.unsent():
-        ledger.take_bills(map(client.request, ledger.request_ids()), read_account(client))
+    earlier = [client.request(id_) for id_ in ledger.request_ids()] if limit is not None and ledger.unsent() else []
+    if earlier:
+        ledger.take_bills(earlier, read_account(client))
     submit(client, ledger, limit)
     budget = ledger.budget(limit)
     if any(part.over_budget for part in ledger.parts) and not ledger.closed:
@@ -178,7 +179,7 @@ def _send_within(limit: float | None, client: Client, ledger: Ledger[Handle]) ->
     if budget.affords(rest) == rest:
         return "room in the queue"
     has_a_price = any(part.quote or part.bill.price is not None for part in ledger.parts)
-    if not has_a_price and not all(client.request(id_).finished for id_ in ledger.request_ids()):
+    if not has_a_price and sum(request.finished for request in earlier) < len(ledger.request_ids()):
         return "the first game's charge, since the platform gave no quote"
     raise CoworldError(
         f"{ledger.about.handle} has {count(ledger.created, 'episode')}, for {budget.committed:.3g} credits. The other "

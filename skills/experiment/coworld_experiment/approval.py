@@ -1,7 +1,6 @@
 """The gate: a design runs only as a human approved it."""
 
-from dataclasses import replace
-from datetime import UTC, datetime
+import time
 
 from coworld_experiment.critique import critique
 from coworld_experiment.design import Design
@@ -22,8 +21,9 @@ def approve(design: Design, by: str, words: str, source: EventSource, preferred:
         raise CoworldError("\n  ".join(["A design that does not hold cannot be approved.", *faults]))
     record = load_record(design.digest)
     if record is None:
-        record = ExperimentRecord(design.digest, portable(design.path), design.fields, design.claim, by, words, now())
-        record = replace(record, locked_at=datetime.now(UTC))
+        record = ExperimentRecord(
+            design.digest, portable(design.path), design.fields, design.claim, by, words, now(), locked_at=time.time()
+        )
         save_record(record)
     return record
 

@@ -234,12 +234,10 @@ def list_experiments(as_json: bool) -> None:
     Example:
       coworld-skills experiment list
     """
-    import msgspec
-
     from coworld_experiment.records import past_records
 
     records = past_records()
     root = project_root()
     rows = [[r.ran_at or r.approved_at, r.result or "not run", r.hypothesis, shown(root / r.file)] for r in records]
     lines = table(["when", "result", "hypothesis", "design"], rows) if rows else ["No experiment is approved here yet."]
-    answer(lines, {"experiments": msgspec.to_builtins(records)}, as_json)
+    answer(lines, {"experiments": list(map(asdict, records))}, as_json)

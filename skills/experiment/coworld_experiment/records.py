@@ -41,8 +41,8 @@ class ExperimentRecord:
     ran_at: str | None = None
     result: Result | None = None
     outcome: Ruling | None = None
-    locked_at: datetime | None = None
-    """`approved_at`, to the microsecond."""
+    locked_at: float | None = None
+    """`approved_at`, exactly, in seconds since 1970."""
 
     @property
     def hypothesis(self) -> str:

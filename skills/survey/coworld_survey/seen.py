@@ -1,8 +1,8 @@
 """The games in which a survey found a lead. They cannot test it, since it was picked for looking large there."""
 
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from coworld_shared.episodes.model import Episode
 from coworld_shared.errors import InputError
@@ -16,7 +16,8 @@ _FOLDER = "leads"
 
 @dataclass(frozen=True)
 class Sighting:
-    at: datetime
+    at: float
+    """In seconds since 1970."""
     leads: list[tuple[str, str]]
     """Each one's policy and metric."""
     episodes: list[str]
@@ -32,10 +33,10 @@ def remember_leads(leads: Iterable[Lead], episodes: Iterable[Episode]) -> None:
     ids = sorted(episode.id for episode in episodes)
     file = data_dir(_FOLDER, f"{digest([found, ids])}.json")
     if not file.exists():
-        _FORMAT.save(file, Sighting(datetime.now(UTC), found, ids))
+        _FORMAT.save(file, Sighting(time.time(), found, ids))
 
 
-def games_that_showed(policy: str, metric: str, until: datetime | None = None) -> set[str]:
+def games_that_showed(policy: str, metric: str, until: float | None = None) -> set[str]:
     """The ids of the episodes of every survey that had this lead."""
     seen: set[str] = set()
     for file in data_dir(_FOLDER, create=False).glob("*.json"):
