@@ -135,8 +135,9 @@ def main() -> None:
         raise SystemExit(__doc__)
     runs = int(sys.argv[2]) if len(sys.argv) > 2 else 10_000
     named = {name: case for name, case in cases(Path(sys.argv[1])).items() if "".join(sys.argv[3:]) in name}
+    sizes = [runs // 5 if name in traps.CASES else runs for name in named]  # those go through a whole comparison
     with ProcessPoolExecutor() as pool:
-        for name, means in zip(named, pool.map(partial(simulate, runs=runs), named.values()), strict=True):
+        for name, means in zip(named, pool.map(simulate, named.values(), sizes), strict=True):
             shown = (f"{key} {mean:{'.0f' if key.startswith('episodes') else '.2%'}}" for key, mean in means.items())
             print(f"{name}: {', '.join(shown)}", flush=True)
 
