@@ -135,7 +135,8 @@ def main() -> None:
         raise SystemExit(__doc__)
     runs = int(sys.argv[2]) if len(sys.argv) > 2 else 10_000
     named = {name: case for name, case in cases(Path(sys.argv[1])).items() if "".join(sys.argv[3:]) in name}
-    sizes = [runs // 5 if name in traps.CASES else runs for name in named]  # those go through a whole comparison
+    fewer = dict.fromkeys(traps.CASES, 5) | {name: 2 for name in named if name.startswith(("race", "chain"))}
+    sizes = [runs // fewer.get(name, 1) for name in named]  # those cases are the slowest
     with ProcessPoolExecutor() as pool:
         for name, means in zip(named, pool.map(simulate, named.values(), sizes), strict=True):
             shown = (f"{key} {mean:{'.0f' if key.startswith('episodes') else '.2%'}}" for key, mean in means.items())

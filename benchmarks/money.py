@@ -22,8 +22,9 @@ from unittest.mock import patch
 import httpx
 
 from coworld_ab.decision import PAUSES
+from coworld_ab.matches import Run
 from coworld_ab.question import Question
-from coworld_ab.run import Limits, Run, run_ab
+from coworld_ab.run import Limits, run_ab
 from coworld_bundle.sandbox.catalogue import Document
 from coworld_bundle.sandbox.play import Batch
 from coworld_bundle.sandbox.server import Sandbox, sandbox

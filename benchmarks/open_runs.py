@@ -49,7 +49,7 @@ def race(
         progress = progress.as_a_race()
         if progress.has_reached_a_look:
             racing = {arm: len(games[arm]) for arm in progress.playing if arm != BASELINE}
-            checkpoints.append(Checkpoint(len(games[BASELINE]), racing))
+            checkpoints.append(Checkpoint(progress.size, len(games[BASELINE]), racing))
             base = _tally(games[BASELINE], cells)
             courses = rule.replay({arm: (base, _tally(games[arm], cells)) for arm in courses}, checkpoints)
             continue

@@ -77,6 +77,12 @@ def checkouts(start: Path) -> list[Path]:
     return [folder for folder in (start, *start.parents) if (folder / ".git").exists()]
 
 
+def make_ignored_folder(folder: Path) -> None:
+    """For bulk. A folder that is there already is the user's, and is left as it is."""
+    if not folder.exists() and checkouts(folder.resolve()) and _DATA not in folder.resolve().parts:
+        write_file(folder / ".gitignore", "*\n")
+
+
 def project_root() -> Path:
     """Where data and preferences are kept. It is the same from a submodule, and from a subfolder without git."""
     here = Path.cwd()

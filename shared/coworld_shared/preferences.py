@@ -37,6 +37,7 @@ _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "budget": (lambda value: type(value) in (int, float) and value > 0, "150"),
     "private": (lambda value: type(value) is bool, "true"),
     "guards": (_texts, '["ops_fail_rate", "tasks"]'),
+    "journal": (lambda value: type(value) is bool, "false"),
     "expander": (_texts, '"tools/expand_replay"'),
 }
 

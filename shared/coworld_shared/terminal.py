@@ -61,6 +61,8 @@ def _program(command: str) -> list[str]:
     if running.suffix != ".py" or not launcher.exists():
         return [*filter(None, [os.environ.get("COWORLD_SKILLS_RUNNER")]), "coworld-skills", command]
     is_a_skills = running.resolve().parent.name == "scripts" and running.name != launcher.name
+    if is_a_skills and command == "status":
+        return ["uv", "run", shown(launcher.with_name("status.py"))]
     if is_a_skills and command in SCRIPTS:
         return ["uv", "run", shown(next(root.glob(f"skills/*/scripts/{SCRIPTS[command]}")))]
     return ["uv", "run", shown(launcher), command]

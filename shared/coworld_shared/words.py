@@ -18,6 +18,11 @@ def listing(items: Iterable[object], limit: int = 12) -> str:
     return " and ".join(filter(None, [all_but_last, *names[-1:]])) or "none"
 
 
+def plain(name: str) -> str:
+    """`Cogs vs Clips` and `cogs_vs_clips` are one name."""
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
 def suggestion(typed: str, known: Iterable[str]) -> str:
     """` Did you mean x?`, or nothing when no name is close."""
     by_lower = {name.lower(): name for name in known}

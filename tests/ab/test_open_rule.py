@@ -15,13 +15,13 @@ def arm(mean, games, variance_of_the_mean):
     return Tally(values, np.ones_like(values), np.ones_like(values), False)
 
 
-def states(gains, tau, handicap=0, games=28, **facts):
+def states(gains, tau, handicap=0, games=28, crashing=(), **facts):
     """After one look, with a lift of 1."""
     names = "abcd"[: len(gains)]
     arms = {
         name: (arm(0, games, 0.5 / tau), arm(gain, games, 0.5 / tau)) for name, gain in zip(names, gains, strict=True)
     }
-    look = Checkpoint(games, dict.fromkeys(names, games), {"a": handicap})
+    look = Checkpoint(games, games, dict.fromkeys(names, games), {"a": handicap}, list(crashing))
     return OpenRule(1, candidates=len(gains), **facts).replay(arms, [look])
 
 
@@ -32,6 +32,8 @@ def states(gains, tau, handicap=0, games=28, **facts):
         (1.49, 4, {}, "won", 1),
         (1.47, 4, {}, "playing", 0),
         (1.49, 4, {"handicap": 0.02}, "playing", 0),
+        (1.49, 4, {"handicap": 1.4}, "distrusted", 0),
+        (2.5, 4, {"handicap": 0.5, "crashing": "a"}, "distrusted", 0),
         (-1.49, 4, {"sign": -1}, "won", -1),
         (1.49, 4, {"games": 18}, "playing", 0),
         # The lower is -2.6 + 2.8 + 0.583 = 0.783, a gain of 0.196; with saved games, -0.029.
@@ -69,7 +71,12 @@ def test_a_race(gains, expected):
     assert [course.state for course in states(gains, 4).values()] == expected
 
 
+def test_a_candidate_that_leads_by_crashing_does_not_take_the_race_from_an_honest_one():
+    found = states([4, 2], 4, handicap=0.5, crashing="a")
+    assert [course.state for course in found.values()] == ["distrusted", "won"]
+
+
 def test_the_sizes():
     assert [next_look([], wave) for wave in (14, 18, 30)] == [28, 36, 30]
-    assert next_look([Checkpoint(60, {"a": 42})], 14) == 56
+    assert next_look([Checkpoint(42, 60, {"a": 50})], 14) == 56
     assert [baseline_games(28, 1), baseline_games(28, 4), baseline_games(36, 2, 6)] == [28, 56, 54]

@@ -10,14 +10,21 @@ from coworld_bundle.sample import SAMPLE_AB
 from support import BASE, CAND, cli, cli_json, error_of, kill_at_random_points, write_duels, write_episode
 
 OPEN = ("ab", "run", "--league=Duel", "--until-decided", "--lift=40%", "--budget=900", "--interval=0.05")
-WINS = {"v1": [1, 0, 0, 0], "v2": [0, 0, 1, 0], "v3": [1, 1, 1, 1], "v4": [0, 1, 0, 0], "v5": [None]}
+WINS = {
+    "v1": [1, 0, 0, 0],
+    "v2": [0, 0, 1, 0],
+    "v3": [1, 1, 1, 1],
+    "v4": [0, 1, 0, 0],
+    "v5": [None],
+    "v6": [1, 1, None],
+}
 
 
 @pytest.fixture
 def league(serve, tmp_path):
-    def start(*versions, **switches):
+    def start(*versions, more=(), **switches):
         folders = (write_duels(tmp_path / v, f"p:{v}", WINS[v] * (100 // len(WINS[v]))) for v in versions)
-        return serve(*folders, **switches)
+        return serve(*folders, *more, **switches)
 
     return start
 
@@ -94,7 +101,8 @@ def test_a_request_that_was_stopped_in_mid_game_is_not_reused(saved):
 
 def test_games_that_were_declined_stay_declined_and_deleted_ones_are_downloaded_again(saved):
     cli(*pair("v1", "v2"), "--fresh", "--budget=30", "--out=fresh")
-    assert reused() == 14
+    fresh = bought(saved)["v1"] - 4
+    assert reused() == fresh
     shutil.rmtree("fresh/baseline")
     assert cli_json(*pair("v1", "v3"))["episodes"]["baseline"]["usable"] == 28
     assert bought(saved)["v1"] == 4 + 28
@@ -129,6 +137,30 @@ def test_a_race_shares_its_baseline_drops_losers_and_goes_on_without_one_that_cr
     Path(result["report"]).write_text("")
     cli("ab", "report", Path(result["folder"], "comparison.json"))
     assert "p:v3 won the race of 3" in Path(result["report"]).read_text()
+
+
+def test_a_gain_that_crashes_could_explain_is_not_trusted(league):
+    league("v1", "v6")
+    result = cli_json(*pair("v1", "v6"))
+    assert (result["verdict"], result["winner"], result["deltas"][0]["cand"]) == ("inconclusive", None, 1)
+    assert "crashed" in result["withheld"]
+
+
+def test_one_odd_game_beside_many_saved_ones_is_no_mismatch(tmp_path):
+    base = write_duels(tmp_path / "a", "p:v1", [1, 0, 0, 0] * 50)
+    cand = write_duels(tmp_path / "b", "p:v2", [1] * 28)
+    write_episode(cand, 0, ["p:v2", "rival:v1"], {"scores": [0, 0]})
+    assert cli_json("ab", "compare", base, cand)["verdict"] == "improved"
+
+
+def test_a_bad_config_among_the_saved_games_does_not_end_the_next_run(league, tmp_path):
+    for index in range(3):
+        write_episode(
+            tmp_path / "bad", index - 9, ["p:v1", "rival:v1"], None, status="failed", error_type="config_error"
+        )
+    league("v1", "v3", more=[tmp_path / "bad"])
+    cli("ab", "run", "--baseline=p:v1", "--candidate=p:v3", "--league=Duel", "-n6", "--out=first")
+    assert cli_json(*pair("v1", "v3"))["winner"] == "p:v3"
 
 
 @pytest.mark.slow
@@ -214,6 +246,15 @@ def test_head_to_head_gives_no_verdict_if_the_games_show_them_as_teammates(serve
 def test_the_advice_to_confirm_comes_with_a_command_that_works(serve):
     serve()
     assert "onfirm" not in cli("ab", "compare", CAND, BASE, "--target=kills").stdout
+    lower = cli_json("ab", "compare", CAND, BASE, "--target=kills", "--better=lower", "--guard=score")
+    assert "--guard score" in lower["confirm_with"]
     command = cli_json("ab", "compare", BASE, CAND, "--target=kills")["confirm_with"]
     assert command in cli("ab", "compare", BASE, CAND, "--target=kills").stdout
     assert "Roles: natural. Decided by: win_rate." in cli(*shlex.split(command)[1:]).stdout
+
+
+def test_the_command_that_confirms_a_screen_keeps_its_direction_and_halves_its_lift(serve, tmp_path):
+    serve(meetings(tmp_path / "met", {}))
+    flags = ("--baseline=p:v2", "--candidate=p:v1", "--head-to-head", "--target=score", "--better=lower")
+    command = cli_json(*OPEN, *flags, "--clip", 0, 1)["confirm_with"]
+    assert "--target score --better lower --clip 0.0 1.0 --until-decided --lift 0.2 " in command

@@ -67,6 +67,8 @@ def test_games_that_never_differed_are_not_equivalent():
     Path("m.sql").write_text("-- kind: bounded" + SELECT)
     result = cli_json("ab", "compare", scored("v1", [3] * 28), scored("v2", [3] * 28), "--target=m.sql", "--margin=0.1")
     assert (result["verdict"], "never varied" in result["cautions"][-1]) == ("inconclusive", True)
+    assert result["deltas"][0]["high"] is None
+    assert any("no `-- better:` line" in caution for caution in result["cautions"])
 
 
 def test_a_gain_with_no_bounds_is_cautioned_and_bounds_allow_for_the_rare_loss():
@@ -107,6 +109,12 @@ def test_a_direction_is_understood_however_it_is_written(header):
         ("-- beter: lower", "Did you mean better?"),
         ("-- direction: lower", "is not a key"),
         ("-- better lower", "is not plain"),
+        ("-- meaning: losses; better: lower", "is not plain"),
+        ("-- meaning: losses, the lower the better", "is not plain"),
+        ("-- lower_is_better: true", "is not plain"),
+        ("-- higher is better: false", "is not plain"),
+        ("-- higher is worse", "is not plain"),
+        ("-- goal: min", "is not plain"),
         ("-- better: lowr", "should be one of"),
         ("-- kind: bounded, better: lower", "should be one of"),
         ("-- better: lower\n-- better: higher", "twice"),

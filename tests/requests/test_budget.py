@@ -66,6 +66,9 @@ def test_a_quote_that_passes_the_budget_is_cancelled_at_once(serve):
     save(episodes=9)
     assert "not yet played were cancelled" in error_of(*CREATE, "--budget", 10, code=1)
     assert 1000 - sandbox.state.balance == 1 + 3
+    save("b.json", subject="rookie:v2")
+    assert "which was cancelled" in cli(*CREATE, "b.json", "--budget", 500, code=1).stdout
+    assert not list(sandbox.state.batches.values())[-1].cancelled
 
 
 @pytest.mark.parametrize("released", [False, True])

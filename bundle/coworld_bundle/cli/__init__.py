@@ -8,6 +8,7 @@ from coworld_bundle.cli.demo import demo
 from coworld_bundle.cli.game import game
 from coworld_bundle.doctor.cli import doctor
 from coworld_bundle.sandbox.cli import sandbox
+from coworld_bundle.status.cli import status
 from coworld_bundle.vendoring.cli import vendor
 from coworld_experiment.cli import experiment
 from coworld_refit.cli.probing import probe
@@ -23,6 +24,7 @@ from coworld_warehouse.cli.building import build, stream
     "coworld-skills",
     cls=Group,
     commands=[
+        status,
         demo,
         sandbox,
         doctor,

@@ -14,8 +14,6 @@ from coworld_shared.files import data_dir, locked, write_file
 from coworld_shared.terminal import command_line
 from coworld_survey.cli import survey
 
-_MARKER = ".made-by-demo"
-
 
 @click.command(cls=Command)
 @click.option("-o", "--out", type=FOLDER, help="Where the games and pages go. Default: .coworld-skills/demo.")
@@ -26,6 +24,7 @@ def demo(out: Path | None) -> None:
     Example:
       coworld-skills demo
     """
+    from coworld_ab.known_runs import DEMO_MARKER
     from coworld_bundle.sandbox.server import sandbox
     from coworld_bundle.sandbox.switches import Switches
 
@@ -33,11 +32,11 @@ def demo(out: Path | None) -> None:
     folder = out / "ab"
     with locked(out), sandbox(sample_episodes().episodes, Switches(pace=0.1)) as running:
         # The last demo's requests went with its sandbox, so there is nothing to resume.
-        if (folder / _MARKER).exists():
+        if (folder / DEMO_MARKER).exists():
             shutil.rmtree(folder)
         elif folder.exists() and any(folder.iterdir()):
             raise InputError(f"{folder} exists, and the demo did not make it. Choose another --out.")
-        write_file(folder / _MARKER, "")
+        write_file(folder / DEMO_MARKER, "")
         click.echo("The sandbox replays recorded Crewrift games; no policy is run and no credit is spent.")
         click.echo("rookie:v1 waits before it hunts. rookie:v2 does not. Did that help?")
         _show(run, "ab", "run", arguments=[*SAMPLE_AB, "--server", running.url, "--out", folder])

@@ -311,7 +311,8 @@ def memberships(call: Call) -> Any:
         for world in call.state.catalogue.worlds
         if call.admits("league_id", world.league["id"]) and call.admits("division_id", world.division["id"])
         for entry in world.champions
-        if entry["policy_name"] == call.state.catalogue.mine or not call.state.holds("player-token")
+        if entry["policy_name"] == call.state.catalogue.mine
+        or not (call.state.holds("player-token") or call.get("mine") == "true")
     ]
     page = call.page(rows, 1000)
     if page["next_cursor"]:

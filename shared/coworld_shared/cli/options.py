@@ -122,6 +122,11 @@ exclude_option = click.option(
     "--exclude", multiple=True, metavar="PLAYER", help="Leave out this rival, by player or policy. Ours are already."
 )
 
+PERIOD_OPTIONS = (
+    click.option("--since", metavar="DATE|3d", help="Only games created from this day (UTC), or this long ago, on."),
+    click.option("--until", metavar="DATE|3d", help="Only games created up to the end of this day, or this long ago."),
+)
+
 SELECTION_OPTIONS = (
     click.option("--xreq", multiple=True, metavar="ID", help="An experience request, a batch handle, or its link."),
     click.option("--ereq", "--episode", "ereq", multiple=True, metavar="ID", help="One episode, or its link."),
@@ -134,8 +139,9 @@ SELECTION_OPTIONS = (
         "-n",
         "--num",
         type=click.IntRange(min=0),
-        help="How many for each division or policy: 100 by default, 0 for all. Requests and rounds always come whole.",
+        help="How many for each division or policy: 100, or with --since all; 0 for all. Requests come whole.",
     ),
+    *PERIOD_OPTIONS,
     click.option("--pool", hidden=True),
 )
 """Which games to download."""

@@ -13,6 +13,7 @@ from coworld_shared.games.game import Game
 from coworld_shared.games.registry import GENERIC
 from coworld_shared.games.rules import Rules
 from coworld_shared.games.scoresheet import Scoresheet, Seat
+from coworld_shared.period import Period
 from coworld_shared.policy import pick_policy
 from coworld_shared.words import count, listing
 
@@ -90,6 +91,8 @@ class EpisodeSet:
     """What lay among the episodes and could not be used, and why."""
     is_planned: bool = False
     """A run fixed its size beforehand. A folder that `fetch` fills can be added to after a look."""
+    left_out: str | None = None
+    """What a choice of dates has taken out, in words."""
 
     def __add__(self, other: "EpisodeSet") -> "EpisodeSet":
         merged = {episode.id: episode for episode in (*self.episodes, *other.episodes)}
@@ -122,6 +125,17 @@ class EpisodeSet:
         labels = {seat.who.version_id: seat.policy for episode in self.episodes for seat in episode.seats}
         return pick_policy(labels.get(typed.strip().lower(), typed), self.policies, self.source)
 
+    def within(self, period: Period) -> "EpisodeSet":
+        kept = tuple(episode for episode in self.episodes if period.holds(episode.created_at))
+        if len(kept) == len(self.episodes):
+            return self
+        undated = sum(episode.created_at is None for episode in self.episodes)
+        outside = count(len(self.episodes) - len(kept), "episode")
+        left_out = f"Left out: {outside} not created {period.typed}{f', {undated} of them undated' * bool(undated)}."
+        if not kept:
+            raise InputError(f"No episode in {self.source} is of those dates. {left_out}")
+        return EpisodeSet(kept, self.paths, skipped=self.skipped, left_out=left_out)
+
     def require_usable(self) -> None:
         if not self.usable:
             raise InputError(f"No usable episode in {self.source}: {self.accounting}. Fetch or request more.")
@@ -149,6 +163,7 @@ class EpisodeSet:
         notes = Counter(caution for episode in usable for caution in episode.cautions)
         lines = [f"{count(number, 'episode')}: {caution}" for caution, number in notes.items()]
         lines += self.skipped_lines()
+        lines += filter(None, [self.left_out])
         if self.unknown_winners:
             games = count(self.unknown_winners, "episode")
             lines.append(f"{games}: the results name no winner, although others do. win_rate leaves them out.")

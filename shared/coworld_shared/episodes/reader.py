@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from coworld_shared.accounting import REHEARSAL
 from coworld_shared.blobs import Blob
 from coworld_shared.episodes.layouts import EpisodeFiles, find, seat_of
 from coworld_shared.episodes.manifests import published_near
@@ -226,7 +227,7 @@ def _judged(episode: Episode, row: EpisodeRow, results: Json | None) -> Episode:
             require_numbers(f"`{name}`", values, ". If that is usual, list it under `ignore` in game.toml")
     cautions = list(outcome.cautions)
     if episode.rehearsal:
-        cautions.append("replayed by the sandbox. This is a rehearsal, and says nothing about your own policy.")
+        cautions.append(REHEARSAL)
     if results is None:
         cautions.append("no results file, so only the row's scores are known: no natural roles or game statistics.")
     elif row_scores and not (_close(row_scores, scores) or _close(row_scores, outcome.scores)):

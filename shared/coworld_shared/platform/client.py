@@ -34,9 +34,7 @@ class Client:
         self._coworlds: dict[str, models.Coworld] = {}
 
     @classmethod
-    def connect(cls, server: str | None = None) -> Self:
-        from coworld_shared.platform.session import Session
-
+    def connect(cls, server: str | None = None, *, patient: bool = True) -> Self:
         server = auth.resolve_server(server)
         token = auth.load_token(server)
         if token is None and not auth.is_loopback(server):  # a sandbox needs no login
@@ -44,7 +42,9 @@ class Client:
                 f"You are not logged in to {server}. Run `{auth.login_command(server)}`, or rehearse without a "
                 "login: start `coworld-skills sandbox` and pass its address as --server."
             )
-        return cls(Session(server, token))
+        from coworld_shared.platform.session import Session
+
+        return cls(Session(server, token, patient=patient))
 
     def __enter__(self) -> Self:
         return self
@@ -145,6 +145,12 @@ class Client:
     def memberships(self, division_id: str) -> list[models.Membership]:
         query = {"division_id": division_id, "active_only": True, "limit": 1000}
         return list(self._many(models.Membership.parse, "/v2/league-policy-memberships", **query))
+
+    def my_memberships(self) -> list[models.Membership]:
+        """In every league, those that have ended too."""
+        mine = {version.id for version in self.policy_versions(mine=True)}
+        found = self._many(models.Membership.parse, "/v2/league-policy-memberships", mine=True, limit=1000)
+        return [membership for membership in found if membership.policy.id in mine]
 
     def coworld(self, coworld_id: str) -> models.Coworld:
         if coworld_id not in self._coworlds:

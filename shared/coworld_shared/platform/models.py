@@ -206,6 +206,11 @@ class Request:
         )
 
     @property
+    def is_rehearsal(self) -> bool:
+        """The sandbox marks its rows."""
+        return any(row.raw.get("rehearsal") for row in self.episodes)
+
+    @property
     def finished(self) -> bool:
         """A request can read `failed` while episodes still run, and no count covers cancelled ones."""
         return self.status in TERMINAL and all(row.finished for row in self.episodes)
@@ -291,12 +296,21 @@ class Membership:
     policy: PolicyVersion
     is_champion: bool
     created_at: datetime | None
+    status: str = ""
+    league_id: str | None = None
+    division_id: str | None = None
 
     @classmethod
     def parse(cls, data: Json) -> Self:
-        player = (data.get("player") or {}).get("id")
-        policy = PolicyVersion.parse(data["policy_version"])
-        return cls(player, policy, bool(data.get("is_champion")), moment(data["created_at"]))
+        return cls(
+            (data.get("player") or {}).get("id"),
+            PolicyVersion.parse(data["policy_version"]),
+            bool(data.get("is_champion")),
+            moment(data["created_at"]),
+            str(data.get("status") or ""),
+            (data.get("league") or {}).get("id"),
+            (data.get("division") or {}).get("id"),
+        )
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,10 @@ class Session:
         *,
         transport: httpx.BaseTransport | None = None,
         sleep: Callable[[float], None] = time.sleep,
+        patient: bool = True,
     ) -> None:
+        """One that is not `patient` tries each call once, and briefly."""
+        self._patient = patient
         self.server = server
         self._token = token
         self._sleep = sleep
@@ -57,7 +60,7 @@ class Session:
         self._http = httpx.Client(
             base_url=f"{server}/observatory",
             headers=headers,
-            timeout=httpx.Timeout(120, connect=10),
+            timeout=httpx.Timeout(120, connect=10) if patient else httpx.Timeout(10, connect=3),
             transport=transport,
             verify=certificates(trust_env),
             trust_env=trust_env,
@@ -96,7 +99,8 @@ class Session:
             retry=tenacity.retry_if_exception_type(_TransientError),
             wait=self._wait,
             stop=lambda state: (
-                state.attempt_number >= (ATTEMPTS if self._answered else FIRST_CONTACT_ATTEMPTS)
+                not self._patient
+                or state.attempt_number >= (ATTEMPTS if self._answered else FIRST_CONTACT_ATTEMPTS)
                 or state.upcoming_sleep > LONGEST_WAIT_SECONDS
             ),
             sleep=self._pause,

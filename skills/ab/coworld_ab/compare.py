@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from coworld_ab import evidence, matchups, rule
-from coworld_ab.advice import confirming_command
 from coworld_ab.arms import Arm, make_arms, subject_of
 from coworld_ab.comparison import (
     HEAD_TO_HEAD,
@@ -20,7 +19,7 @@ from coworld_ab.guards import Guard
 from coworld_ab.judge import Judgement, Measured, judge
 from coworld_ab.matching import mismatches, unfair_meetings
 from coworld_ab.open_rule import Course
-from coworld_ab.question import Question, Terms
+from coworld_ab.question import Terms
 from coworld_shared.episodes.assumptions import assumptions
 from coworld_shared.episodes.model import EpisodeSet
 from coworld_shared.errors import CoworldError, InputError
@@ -43,11 +42,15 @@ def compare_episodes(
     terms.require_units_of(found.wanted[terms.target])
     arms = make_arms(base, cand, baseline, candidate, found)
     for arm in arms:
+        if arm.episodes.accounting.excluded.get("in_both_arms") and not arm.episodes.usable:
+            raise InputError(
+                f"No usable episode in {arm.episodes.source}: {arm.episodes.accounting}. Give each version's own "
+                "folder. Games played head to head are judged again, for free, by the `ab run` that bought them."
+            )
         arm.episodes.require_usable()
     result = compare(*arms, terms)
     require_measured(result, InputError)
-    asked = Question(baseline, candidate, league=cand.usable[0].coworld_name)
-    return replace(result, confirm_with=confirming_command(result, asked))
+    return result
 
 
 def require_measured(result: Comparison, error: type[CoworldError]) -> None:
@@ -85,11 +88,9 @@ def compare(base: Arm, cand: Arm, terms: Terms, course: Course | None = None) ->
     if target not in chosen:  # nobody ever wins, so there is nothing to judge
         measured.insert(0, replace(_measured(target, base, cand), roles=[]))
     planned = rule.harmonic(base.episodes.planned or 0, cand.episodes.planned or 0) or None
-    ruled = None
     if course:
         planned = None
-        ruled = course.analysis
-    judged = judge(measured, rule.Schedule(planned, paired=base.paired), terms.margin, ruled)
+    judged = judge(measured, rule.Schedule(planned, paired=base.paired), terms.margin, course)
     unlike = unfair_meetings(base, cand) if met else mismatches(base, cand)
     if met or not terms.accept_mismatch:
         judged = _unless_mismatched(judged, target, unlike)
@@ -159,7 +160,7 @@ def _on_rare_games(judged: Judgement, target: Metric, terms: Terms) -> Iterator[
     fix = "Give its bounds with --clip LOW HIGH, or in game.toml, and the verdict allows for that."
     if target.has_bounds or judged.main is None:
         return
-    if terms.margin and judged.verdict == "inconclusive" and not judged.main.se:
+    if judged.verdict == "inconclusive" and not judged.main.se:
         yield f"{target.name} never varied, which does not show that it never will. {fix}"
     elif judged.verdict == "equivalent" or (judged.verdict == "improved" and target.kind == "unbounded"):
         yield f"{target.name} has no known bounds, so a rare, large loss that these games missed could undo this. {fix}"

@@ -143,6 +143,8 @@ class Comparison:
     reused: Reused | None = None
     confirm_with: str | None = None
     """The command that tests an unconfirmed gain in the league's own games."""
+    submit_with: str | None = None
+    """The official command that would enter the candidate. Only the human runs it."""
 
     @property
     def is_confounded(self) -> bool:
@@ -158,7 +160,12 @@ class Comparison:
     def rank(self) -> tuple[bool, bool, bool, float]:
         """Among the candidates of a race: the winner, then those still in it, then by their gain."""
         gain = self.metrics[self.target].sign * self.main.diff if self.main else -math.inf
-        return self.verdict == "improved", self.state in ("won", "playing"), self.verdict != "regressed", gain
+        return (
+            self.verdict == "improved",
+            self.state in ("won", "playing", "distrusted"),
+            self.verdict != "regressed",
+            gain,
+        )
 
     @property
     def by_role(self) -> list[Delta]:

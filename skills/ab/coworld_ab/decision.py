@@ -22,7 +22,8 @@ PAUSES: tuple[Reason, ...] = ("budget", "credits", "no events", "deadline", "ref
 
 _MOST_REQUESTED = 4
 """Times the planned size. Real batches have lost three games in four."""
-_PAST_RETRYING = ("recordings_exhausted", "config_error")
+_PAST_RETRYING = {"recordings_exhausted": 1, "config_error": 3}
+"""With so many of these, more games would end the same way."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class ArmProgress:
     """The usable episodes that it is to have, if not the run's."""
     reused: int = 0
     """Of those `requested`, by an earlier run."""
+    own_losses: Mapping[str | None, int] = field(default_factory=dict)
+    """Why the episodes that this run bought were excluded."""
 
     @property
     def ended(self) -> int:
@@ -195,11 +198,11 @@ def _to_a_whole_round(arm: ArmProgress, episodes: int, progress: Progress) -> in
 def _keeps_dying(arm: ArmProgress, progress: Progress) -> bool:
     """More of its games are unlikely to be usable."""
     size = arm.size or progress.size
-    enough_to_tell = min(2 * progress.wave, max(size, 4))
+    enough_to_tell = min(max(2 * progress.wave, 10), max(size, 4))
     if not arm.counted.usable and arm.ended >= enough_to_tell:
         return True
-    if arm.counted.excluded.get(REPEATED, 0) >= max(arm.counted.usable, progress.wave / 2):
+    if arm.counted.excluded.get(REPEATED, 0) >= max(arm.counted.usable, progress.wave / 2, 4):
         return True
     if arm.requested - arm.reused >= _MOST_REQUESTED * size:
         return True
-    return any(reason in arm.counted.excluded for reason in _PAST_RETRYING)
+    return any(arm.own_losses.get(reason, 0) >= most for reason, most in _PAST_RETRYING.items())

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
 
+from coworld_ab.journaling import record_run
 from coworld_ab.resuming import RunRecord
 from coworld_artifacts.download import Download, Options, downloading
 from coworld_requests.credits import read_account
@@ -44,6 +45,7 @@ def playing(client: Client, ledger: Ledger[RunRecord], watch: Watch, budget: flo
 def set_aside(client: Client, ledger: Ledger[RunRecord]) -> None:
     """Free the folder of a run that was refused before both arms had begun. Safe to repeat."""
     ledger.close(client)
+    record_run(ledger.folder)
     aside = ledger.folder / f"abandoned-{datetime.now(UTC):%Y%m%dT%H%M%S%f}"
     aside.mkdir()
     shutil.rmtree(ledger.folder / RUN_WAREHOUSE, ignore_errors=True)
@@ -124,7 +126,8 @@ class Games:
         ledger.discard_saved(first)
 
     def _write_offs(self, arm: str) -> Iterator[tuple[str, WriteOff]]:
-        subject = self.ledger.about.lineup.policies[arm]
+        about = self.ledger.about
+        subject = None if about.question.head_to_head else about.lineup.policies[arm]  # there, either may have hung
         for part in self.ledger.parts:
             for row in self.watch.rows([part.request_id]) if part.request_id and part.group == arm else ():
                 if row.id in part.hung:

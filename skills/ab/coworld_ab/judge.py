@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from coworld_ab import rule
 from coworld_ab.comparison import Delta, Verdict
+from coworld_ab.open_rule import Course
 from coworld_ab.rule import Analysis, Schedule
 from coworld_shared.estimator import ALL, Indexes, Tally
 from coworld_shared.games.metrics import OWN_FAILURES
@@ -48,17 +49,23 @@ class _Test:
 
 
 def judge(
-    measured: Sequence[Measured], schedule: Schedule, margin: float | None = None, ruled: Analysis | None = None
+    measured: Sequence[Measured], schedule: Schedule, margin: float | None = None, course: Course | None = None
 ) -> Judgement:
-    """The first of `measured` is the target. `ruled` is what the open rule made of it, in place of the planned one."""
+    """The first of `measured` is the target. A `course` is what the open rule made of it, in place of the planned one."""
     target = measured[0]
-    tests = _tests(target, schedule, ruled) + [test for each in measured[1:] for test in _tests(each, schedule)]
+    tests = _tests(target, schedule, course.analysis if course else None) + [
+        test for each in measured[1:] for test in _tests(each, schedule)
+    ]
     overall = {test.metric.name: test.analysis for test in tests if ALL in test.groups}
     main = overall.get(target.metric.name)
     verdict = _verdict(main, target.metric, margin) if main else "inconclusive"
     withheld = None
-    if main and verdict == "improved":
-        withheld = _wins_by_dying(main, target, overall.get(OWN_FAILURES.name))
+    failures = overall.get(OWN_FAILURES.name)
+    if main and failures:
+        is_in_doubt = (
+            course.state == "distrusted" if course else verdict == "improved" and _wins_by_dying(main, target, failures)
+        )
+        withheld = _on_failures(failures) if is_in_doubt else None
     if withheld:
         verdict = "inconclusive"
     deltas = _deltas(tests[0], main.p, verdict) if main else []
@@ -103,19 +110,23 @@ def _verdict(found: Analysis, metric: Metric, margin: float | None = None) -> Ve
         return "improved" if found.direction == metric.sign else "regressed"
     if not margin or found.p is None or found.low is None or found.high is None:
         return "inconclusive"
-    if not found.se:  # games that never differed say nothing of a rare one that does
+    if not found.se:
         return "inconclusive"
     return "equivalent" if -margin < found.low and found.high < margin else "inconclusive"
 
 
-def _wins_by_dying(main: Analysis, target: Measured, failures: Analysis | None) -> str | None:
+def _wins_by_dying(main: Analysis, target: Measured, failures: Analysis) -> bool:
     """Dead games are dropped, so a candidate that crashes when it is losing would otherwise look better."""
-    if failures is None or failures.diff <= 0 or target.metric.counts_dead_games:
-        return None
-    could_be_chance = failures.diff < 2 * failures.se
-    has_allowed_for_it = main.method == "open"
-    if could_be_chance and (has_allowed_for_it or main.survives(handicap(target, failures.diff))):
-        return None
+    if failures.diff <= 0 or target.metric.counts_dead_games:
+        return False
+    return is_beyond_chance(failures) or not main.survives(handicap(target, failures.diff))
+
+
+def is_beyond_chance(failures: Analysis) -> bool:
+    return failures.diff >= 2 * failures.se
+
+
+def _on_failures(failures: Analysis) -> str:
     return (
         f"The candidate crashed, hung or disconnected in {OWN_FAILURES.show(failures.cand)} of its games, against "
         f"{OWN_FAILURES.show(failures.base)}. Dropping those games could explain the gain."

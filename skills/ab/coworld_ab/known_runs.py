@@ -2,15 +2,19 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
-from coworld_ab.resuming import RunRecord
 from coworld_requests.ledger import LEDGER_FILE, Ledger
 from coworld_shared.errors import InputError
 from coworld_shared.files import data_dir, digest, portable, project_root
 from coworld_shared.progress import note
 from coworld_shared.records import Format
 
+DEMO_MARKER = ".made-by-demo"
+"""In the folder of a run that is not to be remembered."""
 _USUAL_PLACES = ("ab/*", "experiments/*/run")
+
+About = TypeVar("About")
 
 
 @dataclass(frozen=True)
@@ -22,27 +26,40 @@ _FORMAT = Format("run-pointer", Pointer)
 
 
 def remember_run(folder: Path) -> None:
-    if folder.resolve() not in _in_the_usual_places():
+    if folder.resolve() not in _in_the_usual_places() and not (folder / DEMO_MARKER).exists():
         place = portable(folder)
         _FORMAT.save(data_dir("runs", f"{digest(place)}.json"), Pointer(place))
 
 
-def known_runs() -> list[Ledger[RunRecord]]:
-    """The oldest first. One that has been deleted is forgotten, and a damaged one is named and passed over."""
-    ledgers = {}
-    for place in (*_in_the_usual_places(), *data_dir("runs", create=False).glob("*.json")):
+def run_folders() -> list[Path]:
+    """One that has been deleted is forgotten."""
+    folders = _in_the_usual_places()
+    for file in data_dir("runs", create=False).glob("*.json"):
         try:
-            pointer = _FORMAT.load(place) if place.is_file() else None
-            folder = (project_root() / pointer.folder).resolve() if pointer else place
-            ledgers[folder] = Ledger.load(folder, RunRecord)
+            pointer = _FORMAT.load(file)
         except InputError as error:
             note(f"Passing over an earlier run: {error}")
-    return sorted((ledger for ledger in ledgers.values() if ledger and ledger.own_parts), key=_began)
+            continue
+        folders += [(project_root() / pointer.folder).resolve()] if pointer else []
+    return [folder for folder in dict.fromkeys(folders) if (folder / LEDGER_FILE).is_file()]
+
+
+def known_runs(about: type[About]) -> list[Ledger[About]]:
+    """The oldest first. A damaged one is named and passed over."""
+    ledgers = []
+    for folder in run_folders():
+        try:
+            ledgers.append(Ledger.load(folder, about))
+        except InputError as error:
+            note(f"Passing over an earlier run: {error}")
+    return sorted(filter(None, ledgers), key=_began)
 
 
 def _in_the_usual_places() -> list[Path]:
     return [folder.resolve() for pattern in _USUAL_PLACES for folder in data_dir(create=False).glob(pattern)]
 
 
-def _began(ledger: Ledger[RunRecord]) -> float:
-    return ledger.own_parts[0].sent_at or (ledger.folder / LEDGER_FILE).stat().st_mtime
+def _began(ledger: Ledger[About]) -> float:
+    return next(
+        (part.sent_at for part in ledger.own_parts if part.sent_at), (ledger.folder / LEDGER_FILE).stat().st_mtime
+    )

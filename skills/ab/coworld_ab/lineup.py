@@ -45,6 +45,9 @@ class Lineup:
     published: Published | None = None
     more_candidates: dict[str, str] = field(default_factory=dict)
     """By arm."""
+    league: str | None = None
+    league_id: str | None = None
+    game_version: str | None = None
 
     @property
     def candidates(self) -> dict[str, str]:
@@ -129,6 +132,9 @@ def make_lineup(client: Client, question: Question, also_measured: Sequence[str]
         target,
         arena.published,
         {arm: composed.subjects[arm] for arm in others},
+        league=arena.league.name if arena.league else None,
+        league_id=arena.league.id if arena.league else None,
+        game_version=arena.coworld.version,
     )
 
 

@@ -3,19 +3,23 @@
 import functools
 import operator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from coworld_ab.advice import confirming_command
+from coworld_ab.advice import with_commands
 from coworld_ab.arms import Arm, head_to_head, make_arms
 from coworld_ab.compare import compare, target_of
 from coworld_ab.comparison import Comparison
-from coworld_ab.judge import handicap
+from coworld_ab.decision import Reason
+from coworld_ab.judge import handicap, is_beyond_chance
 from coworld_ab.lineup import BASELINE, CANDIDATE
 from coworld_ab.open_rule import Checkpoint, Course, OpenRule
 from coworld_ab.question import Question
 from coworld_ab.resuming import RunRecord
+from coworld_ab.rule import Schedule, analyse
+from coworld_requests.budget import Spending
 from coworld_requests.ledger import Ledger
 from coworld_shared.episodes.reader import scan
-from coworld_shared.estimator import estimate
+from coworld_shared.errors import PlatformError
 from coworld_shared.files import digest
 from coworld_shared.games.metrics import OWN_FAILURES
 from coworld_shared.text import read_text
@@ -37,6 +41,28 @@ class Match:
 
     def cautioned(self, *cautions: str) -> "Match":
         return replace(self, comparison=replace(self.comparison, cautions=[*self.comparison.cautions, *cautions]))
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    matches: dict[str, Match]
+    """By each candidate's arm."""
+    request_ids: list[str]
+    """Its own."""
+    spending: Spending
+    stopped: Reason
+    detail: str = ""
+    """What the platform refused, what is still running, or what the next look would cost."""
+
+    @property
+    def match(self) -> Match:
+        """The winner's, or else that of the candidate which has done best."""
+        return max(self.matches.values(), key=lambda match: match.comparison.rank)
+
+    @property
+    def exit_code(self) -> int:
+        return {"deadline": 1, "no events": 1, "refused": 1, "credits": PlatformError.exit_code}.get(self.stopped, 0)
 
 
 def read_arms(
@@ -62,7 +88,7 @@ def judge_arms(ledger: Ledger[RunRecord], question: Question, arms: Arms) -> dic
     matches = {}
     for arm, (base, cand) in arms.items():
         comparison = replace(compare(base, cand, question, courses.get(arm)), reused=ledger.about.reused)
-        comparison = replace(comparison, confirm_with=confirming_command(comparison, question, ledger.server))
+        comparison = with_commands(comparison, question, ledger.about.lineup.league_id, ledger.server)
         edits = _edits_to_the_target(ledger, question) if comparison.main else []  # until then it may need mending
         matches[arm] = Match(base, cand, comparison).cautioned(*base.measurements.warnings, *edits)
     return matches
@@ -78,14 +104,17 @@ def _courses(about: RunRecord, question: Question, arms: Arms) -> dict[str, Cour
 def checkpoint(question: Question, arms: Arms) -> Checkpoint:
     """A look at every game that these arms have now."""
     targets = {arm: target_of(*pair, question) for arm, pair in arms.items()}
-    handicaps = {arm: handicap(targets[arm], _failures(cand) - _failures(base)) for arm, (base, cand) in arms.items()}
+    handicaps = {}
+    crashing = []
+    for arm, (base, cand) in arms.items():
+        before, after = (each.seats(OWN_FAILURES).tally(OWN_FAILURES) for each in (base, cand))
+        failures = analyse(before, after, Schedule())
+        handicaps[arm] = handicap(targets[arm], failures.diff if failures else 0)
+        if failures and handicaps[arm] and is_beyond_chance(failures):
+            crashing.append(arm)
+    size = min(len(cand.played) for _, cand in arms.values())
     baseline = len(next(iter(targets.values())).base)
-    return Checkpoint(baseline, {arm: len(target.cand) for arm, target in targets.items()}, handicaps)
-
-
-def _failures(arm: Arm) -> float:
-    found = estimate(arm.seats(OWN_FAILURES).tally(OWN_FAILURES))
-    return found.value if found else 0
+    return Checkpoint(size, baseline, {arm: len(target.cand) for arm, target in targets.items()}, handicaps, crashing)
 
 
 def _edits_to_the_target(ledger: Ledger[RunRecord], question: Question) -> list[str]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
-from math import sqrt
+from math import comb, sqrt
 
 from scipy.special import ndtri
 
@@ -138,6 +138,7 @@ def _compare(what: str, traits: Traits, fixed: bool, base: Arm, cand: Arm) -> It
     for trait in every:
         pooled, gap = (a[trait] + b[trait]) / (m + n), abs(a[trait] / m - b[trait] / n)
         surprising = gap > -ndtri(_CHANCE / 2 / len(every)) * sqrt(pooled * (1 - pooled) * (1 / m + 1 / n))
+        surprising = surprising and _fisher(a[trait], m, b[trait], n) < _CHANCE / len(every)
         words = f"{trait}: {a[trait]} of {m} baseline games, {b[trait]} of {n} candidate games"
         if surprising or (gap == 1 and min(m, n) > 1):
             clear.append(words)
@@ -145,3 +146,10 @@ def _compare(what: str, traits: Traits, fixed: bool, base: Arm, cand: Arm) -> It
             slight.append(words)
     if differences := clear or slight:
         yield Mismatch(what, listing((f"({words})" for words in differences), 2), bool(clear), what in _CUT_BOTH_WAYS)
+
+
+def _fisher(hits: int, games: int, other_hits: int, other_games: int) -> float:
+    """His exact test, two-sided. The normal approximation is fooled by one odd game in a small arm beside a large."""
+    total = hits + other_hits
+    ways = [comb(games, own) * comb(other_games, total - own) for own in range(min(total, games) + 1)]
+    return sum(each for each in ways if each <= ways[hits]) / sum(ways)

@@ -27,20 +27,25 @@ _LEFT_BEHIND = 3
 _GAMES_PER_UNIT = {"dud": 3.6, "gain": 6.1, "tail": 11.5}
 """Per arm, over (variance of A + variance of B) / lift². One real gain in twenty takes longer than the tail."""
 
-State = Literal["playing", "won", "dropped", "outrun", "dying"]
-"""`outrun`: another candidate of its race did better. `dying`: too few of its games were usable to go on."""
+State = Literal["playing", "won", "dropped", "outrun", "distrusted", "dying"]
+"""`outrun`: another candidate of its race did better. `distrusted`: its own dead games could explain its gain.
+`dying`: too few of its games were usable to go on."""
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     """A look, as a run records it, so that a replay gives the same verdict."""
 
+    size: int
+    """The usable games of each candidate."""
     baseline: int
-    """Usable games."""
+    """The games that count for the target."""
     candidates: dict[str, int]
     """The same, of those still in the race."""
     handicaps: dict[str, float] = field(default_factory=dict)
     """How much of a candidate's gain its extra dead games could explain."""
+    crashing: list[str] = field(default_factory=list)
+    """The candidates that kill more of their games than the baseline does, beyond chance. They cannot win."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +87,7 @@ class OpenRule:
                 reading = self._read(paths[arm], look, readings[arm])
                 if reading:
                     now[arm] = readings[arm][look] = reading
-            states |= self._decide(now, checkpoint.handicaps)
+            states |= self._decide(now, checkpoint)
             if "won" in states.values():
                 states = {arm: "outrun" if state == "playing" else state for arm, state in states.items()}
         return {
@@ -112,27 +117,35 @@ class OpenRule:
         line = 5.3 + 1.3 * math.log(self.candidates) + 0.3 * reading.tau - reading.overshoot
         return line * self.lift / reading.tau
 
-    def _is_a_dud(self, reading: _Reading) -> bool:
+    def _is_a_dud(self, reading: _Reading, gain: float) -> bool:
         is_alone = self.candidates == 1
         if is_alone and reading.tau >= _LAST_INFORMATION:
             return True
         patience = 3.5 if is_alone and self.has_saved_games else 2.6  # a baseline that survives has been lucky
-        return reading.gain * reading.tau / self.lift <= -patience + 0.7 * reading.tau + reading.overshoot
+        return gain * reading.tau / self.lift <= -patience + 0.7 * reading.tau + reading.overshoot
 
-    def _decide(self, readings: Mapping[str, _Reading], handicaps: Mapping[str, float]) -> dict[str, State]:
-        gains = {arm: reading.gain - handicaps.get(arm, 0) for arm, reading in readings.items()}
-        leader = max(gains, key=gains.__getitem__, default="")
+    def _decide(self, readings: Mapping[str, _Reading], checkpoint: Checkpoint) -> dict[str, State]:
+        gains = {arm: reading.gain - checkpoint.handicaps.get(arm, 0) for arm, reading in readings.items()}
+        trusted = [arm for arm in readings if arm not in checkpoint.crashing]
+        leader = max(trusted, key=gains.__getitem__, default=None)
         decided: dict[str, State] = {}
         for arm, reading in readings.items():
-            has_crossed = gains[arm] >= self._gain_that_wins(reading)
-            noise = readings[leader].own_variance + reading.own_variance
+            winning = self._gain_that_wins(reading)
+            has_crossed = gains[arm] >= winning
+            looks_like_a_gain = reading.gain >= winning
             if has_crossed and arm == leader:
                 decided[arm] = "won"
-            elif not has_crossed and self._is_a_dud(reading):
-                decided[arm] = "dropped"
-            elif gains[leader] > gains[arm] and self.lift * (gains[leader] - gains[arm]) >= _LEFT_BEHIND * noise:
+            elif looks_like_a_gain and arm not in trusted:
+                decided[arm] = "distrusted"
+            elif not has_crossed and self._is_a_dud(reading, gains[arm]):
+                is_plain = self._is_a_dud(reading, reading.gain) and not looks_like_a_gain
+                decided[arm] = "dropped" if is_plain else "distrusted"
+            elif leader and self._trails(reading, readings[leader], gains[leader] - gains[arm]):
                 decided[arm] = "outrun"
         return decided
+
+    def _trails(self, own: _Reading, leader: _Reading, gap: float) -> bool:
+        return gap > 0 and self.lift * gap >= _LEFT_BEHIND * (leader.own_variance + own.own_variance)
 
     def _analysis(
         self, state: State, path: Differences, readings: Mapping[int, _Reading], base: Tally
@@ -148,7 +161,11 @@ class OpenRule:
             if look != last or state not in ("won", "dropped"):
                 half = max(half, self._gain_that_wins(reading))
             row[:4] = path.n_cand[look], path.diff[look], half, path.se[look]
-        low, high = base.possible(diff - looks[-1, 2], diff + looks[-1, 2]) if readings else (None, None)
+        low, high = (
+            base.possible(diff - looks[-1, 2], diff + looks[-1, 2])
+            if readings and (diff or path.se[last])
+            else (None, None)
+        )
         direction = 0
         if state == "won":
             direction = self.sign
@@ -176,7 +193,7 @@ def next_look(checkpoints: Sequence[Checkpoint], wave: int) -> int:
     """The usable games that each candidate needs for it."""
     if not checkpoints:
         return math.ceil(FIRST_LOOK / wave) * wave
-    return max(checkpoints[-1].candidates.values()) + wave
+    return checkpoints[-1].size + wave
 
 
 def baseline_games(look: int, in_the_race: int, round_: int = 1) -> int:

@@ -20,11 +20,11 @@ _WIDEST_VARIANCE = 0.5
 """Of two rates, summed."""
 
 
-def episodes(question: Question, start: Start) -> int:
+def episodes(question: Question, start: Start, limits: Limits) -> int:
     """The most that a planned run buys if no game dies. For an open one, the fewest: those of its first look."""
     lineup = start.lineup
     if question.until_decided:
-        wave = math.ceil(open_rule.WAVE / len(lineup.cells)) * len(lineup.cells)
+        wave = math.ceil((limits.wave or open_rule.WAVE) / len(lineup.cells)) * len(lineup.cells)
         return _to_buy(start, open_rule.next_look([], wave))
     return len(lineup.bodies) * lineup.size(question.num)
 
@@ -54,10 +54,11 @@ def preview(question: Question, start: Start, limits: Limits, account: Credits |
     yield from lineup.seating
     yield _opponents(question, lineup)
     yield from wording.on_reuse(start.reused, lineup.baseline)
-    yield from filter(None, [start.declined])
+    yield from filter(None, [start.declined, start.reused and "To decline the saved games, add --fresh."])
     usual_price = account.price_in(lineup.coworld) if account else None
-    total = episodes(question, start)
+    total = episodes(question, start, limits)
     if question.until_decided:
+        yield f"The first look comes after {total} new episodes. The budget only pauses the run."
         yield from _open_size(question, start, metric)
         cost, balance = forecast(account, total, usual_price)
         yield from (cost.replace("Cost:", "Cost to the first look:"), balance)
@@ -104,14 +105,16 @@ def _planned_reach(metric: Metric, size: int) -> str:
 
 
 def _open_size(question: Question, start: Start, metric: Metric) -> Iterator[str]:
-    yield f"The first look comes after {episodes(question, start)} new episodes. The budget only pauses the run."
-    if question.more_candidates:
-        yield "The candidates share the baseline, and duds leave early. `ab plan` prices one candidate alone."
-        return
     if metric.kind != "rate":
         yield "`ab plan` gives the expected cost, from earlier games or a guess at the spread."
         return
     variance = 2 * _WIDEST_VARIANCE if question.head_to_head else _WIDEST_VARIANCE
     games = open_rule.expected_games(variance, question.lift or 1)
     dud, gain, tail = (_to_buy(start, games[case]) for case in ("dud", "gain", "tail"))
+    if question.more_candidates:  # its winner has a higher line to cross
+        others = (len(question.candidates) - 1) * games["dud"]
+        winner = round(games["gain"] * (1 + math.log(len(question.candidates)) / 5))
+        gain = others + winner + max(0, winner - (start.reused.games if start.reused else 0))
+        yield f"Expect about {dud:,} new episodes if all are duds, and {gain:,} if one is a gain."
+        return
     yield f"Expect about {dud:,} new episodes for a dud and {gain:,} for a gain. One gain in 20 takes over {tail:,}."

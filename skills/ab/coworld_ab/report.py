@@ -2,19 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from coworld_ab import wording
 from coworld_ab.advice import next_step, submission
 from coworld_ab.comparison import AUTHORS_WORDS, COMPARISON, AuthorsWords, Comparison
+from coworld_ab.journaling import COMPARISON_FILE
+from coworld_ab.matches import Run
 from coworld_shared.files import write_file, write_json
 from coworld_shared.pages import render
 
-if TYPE_CHECKING:
-    from coworld_ab.run import Run
 
-
-def why_it_stopped(run: "Run") -> str:
+def why_it_stopped(run: Run) -> str:
     why = {
         "verdict": "The run stopped on its verdict.",
         "futility": "The run stopped, since more games were unlikely to show a gain.",
@@ -27,8 +26,8 @@ def why_it_stopped(run: "Run") -> str:
         "Next: the same command with a working --expand-replay carries on.",
         "deadline": f"Not finished: nothing moved before the deadline. Next: the same command carries on. {run.detail}",
         "refused": f"The run can buy no more games, so this judges those that were paid for. {run.detail} "
-        "Next: the same command asks again. If a rival has been withdrawn for good, a new --out starts a new run "
-        "against today's field.",
+        "Next: the same command asks again. If a rival has been withdrawn for good, a new --out with --fresh starts a "
+        "new run against today's field.",
     }[run.stopped]
     if run.detail and run.detail not in why:
         why += f" {run.detail}"
@@ -39,13 +38,13 @@ def document(result: Comparison) -> dict[str, Any]:
     return COMPARISON.encode(result) | {"supports_submission": submission(result)[0]}
 
 
-def save_run(run: "Run") -> dict[str, Any]:
-    """Write a run's report and JSON into its folder, keeping the author's words, and return the JSON."""
+def run_document(run: Run) -> dict[str, Any]:
+    """With any words that the author has added to the stored one."""
     folder = run.folder.absolute()
     best = run.match.comparison
     field = [match.comparison for match in run.matches.values()]
-    words = AUTHORS_WORDS.load(folder / "comparison.json") or AuthorsWords()
-    saved = document(best) | {
+    words = AUTHORS_WORDS.load(folder / COMPARISON_FILE) or AuthorsWords()
+    return document(best) | {
         "winner": best.candidate if best.verdict == "improved" else None,
         "candidates": list(map(document, field)),
         "folder": str(folder),
@@ -56,9 +55,14 @@ def save_run(run: "Run") -> dict[str, Any]:
         "stopped": run.stopped,
         **words.to_json(),
     }
-    write_file(folder / "report.html", page(best, words, field))
-    write_json(folder / "comparison.json", saved)
-    return saved
+
+
+def save_run(run: Run) -> None:
+    saved = run_document(run)
+    field = [match.comparison for match in run.matches.values()]
+    words = AUTHORS_WORDS.decode(saved, run.folder)
+    write_file(run.folder / "report.html", page(run.match.comparison, words, field))
+    write_json(run.folder / COMPARISON_FILE, saved)
 
 
 def best_first(field: Iterable[Comparison]) -> list[Comparison]:

@@ -36,6 +36,11 @@ class RunRecord(msgspec.Struct, omit_defaults=True):
     checkpoints: list[Checkpoint] = []
     """The open rule's looks."""
     reused: Reused | None = None
+    took_the_best: bool = False
+    """No baseline was named."""
+    budget: float | None = None
+    expanders: tuple[str, ...] = ()
+    """As last given, for the command that resumes it."""
 
 
 def spelled_one_way(question: Question) -> Question:

@@ -165,6 +165,8 @@ def analyse(base: Tally, cand: Tally, schedule: Schedule) -> Analysis | None:
     looked = p[:-1][~np.isnan(p[:-1])]
     least_p = float(looked.min()) if len(looked) else None
     low, high = _bounds(diff, float(half[-1]))
+    if not (diff or path.se[-1]):  # games that never differed say nothing of a rare one that does
+        low = high = None
     direction = int(np.sign(path.diff[crossings[0]])) if len(crossings) else 0
     if low is not None and high is not None:
         if direction and min(direction * low, direction * high) <= 0:

@@ -5,6 +5,7 @@ Everything that a run knows is on disk, so a kill at any point loses nothing.
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -15,20 +16,21 @@ from coworld_ab.compare import require_measured
 from coworld_ab.comparison import Comparison
 from coworld_ab.decision import PAUSES, ArmProgress, Buy, Progress, Reason, Stop, Wait, decide
 from coworld_ab.games import Games, playing, set_aside
+from coworld_ab.journaling import record_run
 from coworld_ab.known_runs import remember_run
 from coworld_ab.lineup import BASELINE, CANDIDATE, make_lineup
-from coworld_ab.matches import Arms, Match, checkpoint, judge_arms, read_arms
+from coworld_ab.matches import Arms, Match, Run, checkpoint, judge_arms, read_arms
 from coworld_ab.question import Question
+from coworld_ab.report import save_run
 from coworld_ab.resuming import RunRecord, as_resumed, resume, spelled_one_way
 from coworld_ab.saved import Start, start_from_saved
 from coworld_ab.wording import on_reuse
-from coworld_requests.budget import Spending
 from coworld_requests.compose import turn_of
 from coworld_requests.interruption import interruptible, still_costing
 from coworld_requests.ledger import MAX_EPISODES, Ledger, LedgerRecord
 from coworld_requests.watch import Watch
 from coworld_shared.episodes.model import AWAITED
-from coworld_shared.errors import CoworldError, PlatformError
+from coworld_shared.errors import CoworldError
 from coworld_shared.files import locked
 from coworld_shared.platform.client import Client
 from coworld_shared.progress import Advance, note, silent
@@ -38,6 +40,8 @@ from coworld_warehouse.settings import Settings
 
 _USUAL_WAVE = 12
 """Episodes per arm, before rounding up."""
+_LOOKS_WITH_NO_VALUE = 5
+"""After as many, a target is not merely rare."""
 
 
 @dataclass(frozen=True)
@@ -52,28 +56,10 @@ class Limits:
     settings: Settings = Settings()  # noqa: RUF009
     beyond: float = 0
     """A gain too small to matter. A run goes on until it has shown more, or has ruled out this plus the lift."""
-
-
-@dataclass(frozen=True)
-class Run:
-    folder: Path
-    matches: dict[str, Match]
-    """By each candidate's arm."""
-    request_ids: list[str]
-    """Its own."""
-    spending: Spending
-    stopped: Reason
-    detail: str = ""
-    """What the platform refused, what is still running, or what the next look would cost."""
-
-    @property
-    def match(self) -> Match:
-        """The winner's, or else that of the candidate which has done best."""
-        return max(self.matches.values(), key=lambda match: match.comparison.rank)
-
-    @property
-    def exit_code(self) -> int:
-        return {"deadline": 1, "no events": 1, "refused": 1, "credits": PlatformError.exit_code}.get(self.stopped, 0)
+    took_the_best: bool = False
+    """No baseline was named."""
+    on_change: Callable[[Path], object] = record_run
+    """Called with the run's folder whenever it has bought something, and when it stops."""
 
 
 def plan_start(client: Client, question: Question, limits: Limits) -> Start:
@@ -94,12 +80,18 @@ def run_ab(
             ledger = _begin(client, question, folder, start or plan_start(client, question, limits))
         remember_run(folder)
         question = as_resumed(ledger, question)
-        guards = spelled_one_way(question).guards
-        if set(guards) != set(ledger.about.question.guards):
-            ledger.about.question = replace(ledger.about.question, guards=guards)
-            ledger.save()
-        with interruptible(lambda: still_costing(ledger, watch, folder)):
-            run = _Runner(client, ledger, question, limits, watch).finish(advance)
+        about = ledger.about
+        about.question = replace(about.question, guards=spelled_one_way(question).guards)
+        about.took_the_best = about.took_the_best or limits.took_the_best
+        about.budget = limits.budget
+        about.expanders = tuple(str(expander.path) for expander in limits.settings.expanders)
+        ledger.save()
+        try:
+            with interruptible(lambda: still_costing(ledger, watch, folder)):
+                run = _Runner(client, ledger, question, limits, watch).finish(advance)
+            save_run(run)
+        finally:
+            limits.on_change(folder)
     if run.stopped not in PAUSES:
         require_measured(run.match.comparison, CoworldError)  # the input was good, and credits were spent
     return run
@@ -206,12 +198,14 @@ class _Runner:
 
     def _arm_progress(self, arm: str, matches: dict[str, Match]) -> ArmProgress:
         parts = [part for part in self.ledger.parts if part.group == arm and part.state != "dropped"]
+        own = {part.request_id for part in parts if not part.reused}
         return ArmProgress(
             requested=sum(part.episodes for part in parts),
             counted=_arm_of(arm, matches).episodes.accounting,
             is_baseline=arm == BASELINE,
             settled=None if arm == BASELINE else self._settled(matches[arm].comparison),
             reused=sum(part.episodes for part in parts if part.reused),
+            own_losses=Counter(e.excluded for e in _arm_of(arm, matches).episodes.episodes if e.request_id in own),
         )
 
     def _size(self) -> int:
@@ -239,14 +233,16 @@ class _Runner:
         return standing
 
     def _settled(self, result: Comparison) -> Literal["verdict", "futility"] | None:
-        if result.withheld:
+        checkpoints = self.ledger.about.checkpoints
+        has_been_looked_at = bool(checkpoints) and result.episodes[CANDIDATE].usable <= checkpoints[-1].size
+        if result.withheld and (result.state != "playing" or has_been_looked_at):
             return "verdict"
         if result.verdict == "improved" and self.limits.beyond:
             return "verdict" if self._is_clear_of_the_threshold(result) and not self.watch.running else None
         if result.verdict != "inconclusive":
             return "verdict"
         if result.state:
-            is_never_measured = result.main is None and self.ledger.about.checkpoints
+            is_never_measured = result.main is None and len(checkpoints) >= _LOOKS_WITH_NO_VALUE
             return "futility" if result.state != "playing" or is_never_measured else None
         return "futility" if result.futile_at and self.limits.futility and not result.margin else None
 
@@ -270,6 +266,7 @@ class _Runner:
             ledger.add(lineup.paired_wave(self.question.paired, pairs))
         before = ledger.created
         games.send()
+        self.limits.on_change(ledger.folder)
         return ledger.created > before or bool(games.blocked)
 
     def _end(self, reason: Reason, progress: Progress) -> None:

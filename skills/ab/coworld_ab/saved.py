@@ -76,7 +76,7 @@ def start_from_saved(client: Client, question: Question, lineup: Lineup) -> Star
     tests = {
         "were played in another setup or game version": lambda source: _has_the_setup(source, question, lineup),
         "were played before this target was named": lambda source: _suits_the_target(source, lineup),
-        "are over a week old, or gone from the platform": lambda source: _is_recent(client, source, requests),
+        "are over a week old, or gone from the platform": lambda source: _is_recent(client, source, lineup, requests),
     }
     for why, passes in tests.items():
         kept = list(filter(passes, sources))
@@ -92,7 +92,7 @@ def start_from_saved(client: Client, question: Question, lineup: Lineup) -> Star
 
 def _sources(server: str, baseline: str) -> Iterator[_Source]:
     """The oldest first. Games on fixed seeds, or against the other version, are no sample of the field."""
-    for ledger in known_runs():
+    for ledger in known_runs(RunRecord):
         question = ledger.about.question
         if ledger.server == server and question.paired is None and not question.head_to_head:
             sources = (_Source(ledger, arm) for arm, label in ledger.about.lineup.policies.items() if label == baseline)
@@ -144,18 +144,20 @@ def _suits_the_target(source: _Source, lineup: Lineup) -> bool:
     return not about.target_sql and about.question.target.removesuffix("_mean") == name.lower()
 
 
-def _is_recent(client: Client, source: _Source, requests: dict[str, Request | None]) -> bool:
-    """`requests` keeps what was read."""
-    for part in source.parts:
-        id_ = str(part.request_id)
-        if id_ not in requests:
-            requests[id_] = None
-            with suppress(RefusedError):
-                requests[id_] = client.request(id_, patience=0)
-        request = requests[id_]
-        if request is None or datetime.now(UTC) - (request.created_at or NEVER) > _LONGEST_KEPT:
-            return False
-    return True
+def _is_recent(client: Client, source: _Source, today: Lineup, requests: dict[str, Request | None]) -> bool:
+    """Old games drop out by their age alone. But a roster that the field has left behind goes with its oldest game.
+
+    `requests` keeps what was read, with None for one that is old or gone.
+    """
+    ids = [str(part.request_id) for part in source.parts]
+    for id_ in (id_ for id_ in ids if id_ not in requests):
+        requests[id_] = None
+        with suppress(RefusedError):
+            request = client.request(id_, patience=0)
+            if datetime.now(UTC) - (request.created_at or NEVER) <= _LONGEST_KEPT:
+                requests[id_] = request
+    is_todays_roster = _setup(source.cells) == _setup([bodies[BASELINE] for bodies in today.cells])
+    return (any if is_todays_roster else all)(requests[id_] for id_ in ids)
 
 
 def _is_whole(part: Part, request: Request) -> bool:
@@ -169,8 +171,8 @@ def _start(today: Lineup, sources: list[_Source], requests: dict[str, Request]) 
     folders: dict[str, Path] = {}
     for source in sources:
         for part in source.parts:
-            request = requests[str(part.request_id)]
-            if _is_whole(part, request):
+            request = requests.get(str(part.request_id))
+            if request and _is_whole(part, request):
                 parts.setdefault(request.id, replace(part, group=BASELINE, reused=True))
                 on_disk = (source.ledger.folder / source.arm / row.id for row in request.episodes)
                 folders |= {folder.name: folder for folder in on_disk if folder.is_dir()}

@@ -27,10 +27,13 @@ def headline(result: Comparison) -> str:
     change = f"on {result.target}, which went from {metric.show(main.base)} to {metric.show(main.cand)}"
     new = result.candidate
     old = result.baseline
+    has_failed_a_guard = not all(guard.passed for guard in result.guards)
+    if HEAD_TO_HEAD in result.unconfirmed:
+        change = f"head to head, with {result.target} of {metric.show(main.cand)} against {metric.show(main.base)}"
     if result.state == "dropped" and result.verdict == "inconclusive" and not result.withheld:
         return f"{new} was dropped: it shows too little gain over {old} {change}."
     return {
-        "improved": f"{new} is better than {old} {change}.",
+        "improved": f"{new} is better than {old} {change}.{' But a guard failed.' * has_failed_a_guard}",
         "regressed": f"{new} is worse than {old} {change}.",
         "equivalent": f"{new} and {old} are within {metric.show_size(result.margin)} {change}.",
         "inconclusive": f"These games cannot tell whether {new} is better than {old} {change}.",
@@ -52,7 +55,11 @@ def explanation(result: Comparison) -> list[str]:
     size = f"{main.n_base} and {main.n_cand} games{', paired by seed' if result.paired else ''}"
     if HEAD_TO_HEAD in result.unconfirmed:
         size = f"{main.n_cand} games with both in them"
-    spread = f"95% interval {interval(main, metric)}" if main.low is not None else "too few games for an interval"
+    spread = (
+        f"95% interval {interval(main, metric)}"
+        if main.low is not None
+        else "no interval: too few games, or none that differ"
+    )
     lines = [f"The difference is {metric.show_change(main.diff)} ({spread}; {size})."]
     if result.is_confounded:
         change = f"from {metric.show(main.base)} to {metric.show(main.cand)}"
@@ -98,7 +105,9 @@ def _under_the_open_rule(result: Comparison, main: Delta) -> list[str]:
     if result.state == "won":
         return ["A run that stops on a gain tends to overstate it."]
     if result.state == "playing":
-        return ["It is not decided yet. The figures are those of the last look, if there has been one."]
+        return [
+            f"It {'was never decided' if result.complete else 'is not decided yet'}. The figures are of its last look."
+        ]
     if result.state == "dying":
         return ["It left the race, since too few of its games were usable."]
     if result.state == "outrun":
@@ -134,7 +143,7 @@ def on_reuse(reused: Reused | None, baseline: str) -> list[str]:
     age = "under an hour" if age == "0 hours" else age
     lines = [
         f"Reused: {count(reused.games, 'saved game')} of {baseline}, the oldest {age} old, which saves up to "
-        f"{reused.credits:g} credits. --fresh declines them."
+        f"{reused.credits:g} credits."
     ]
     if reused.left or reused.joined:
         lines.append(
@@ -144,8 +153,8 @@ def on_reuse(reused: Reused | None, baseline: str) -> list[str]:
     if reused.tries:
         chance = 1 - (1 - FALSE_GAINS) ** (reused.tries + 1)
         lines.append(
-            f"They have faced {count(reused.tries, 'candidate')} before. Each try has its own {FALSE_GAINS:.0%} chance "
-            f"of a false gain, so up to {chance:.0%} over these {reused.tries + 1}."
+            f"They had faced {count(reused.tries, 'candidate')} before this run. Each try has its own {FALSE_GAINS:.0%} "
+            f"chance of a false gain, so up to {chance:.0%} for those and this run together."
         )
     return lines
 
@@ -154,9 +163,14 @@ def race_headline(field: Sequence[Comparison]) -> str:
     """`field` has the best first."""
     best = field[0]
     race = f"race of {len(field)} against {best.baseline} on {best.target}"
+    failed = [guard.metric for guard in best.guards if not guard.passed]
+    if best.verdict == "improved" and failed:
+        return (
+            f"{best.candidate} won the {race}, but failed its guard on {listing(failed)}, so do not keep it as it is."
+        )
     if best.verdict == "improved":
         return f"{best.candidate} won the {race}. That shows that it beats the baseline, not that it beats the others."
-    if any(result.state == "playing" and not result.withheld for result in field):
+    if any(result.state == "playing" and not (result.withheld or result.complete) for result in field):
         return f"The {race} has no winner yet."
     return f"Nobody won the {race}."
 
@@ -167,7 +181,7 @@ def fate(result: Comparison) -> str:
         return "not trusted"
     if result.verdict == "regressed":
         return "regressed"
-    return {"playing": "still in", "outrun": "left behind", "dying": "games kept dying"}.get(
+    return {"playing": "undecided", "outrun": "left behind", "dying": "games kept dying"}.get(
         str(result.state), str(result.state)
     )
 
@@ -210,7 +224,9 @@ def collapsed(result: Comparison) -> list[str]:
 def cautions(result: Comparison) -> list[str]:
     lines = list(result.cautions)
     if needs_confirming(result):
-        lines.append(f"The gain needs confirming in the league's own games, because {listing(result.unconfirmed)}.")
+        lines.append(
+            f"The gain needs confirming in the league's own games, because {listing(needs_confirming(result))}."
+        )
     lines += [f"`{f.event}` never fired in the candidate's games." for f in result.fired if f.cand[1] and not f.cand[0]]
     if not result.complete:
         lines.append(
@@ -246,14 +262,19 @@ def _name(delta: Delta) -> str:
 
 def text(result: Comparison) -> list[str]:
     lines = [f"{result.verdict.upper()}: {headline(result)}", *explanation(result), ""]
-    lines += [f"Baseline  {result.baseline}: {result.episodes['baseline']}"]
-    lines += [f"Candidate {result.candidate}: {result.episodes['candidate']}"]
+    if HEAD_TO_HEAD in result.unconfirmed:
+        lines.append(f"Games of both: {result.episodes['candidate']}")
+    else:
+        lines.append(f"Baseline  {result.baseline}: {result.episodes['baseline']}")
+        lines.append(f"Candidate {result.candidate}: {result.episodes['candidate']}")
     lines += on_reuse(result.reused, result.baseline)
     lines += [f"Caution: {line}" for line in cautions(result)]
     lines += [f"Assumed: {line}" for line in result.assumed]
     rows = []
     for delta in result.scan:
         metric = result.metrics[delta.metric]
+        if delta.group == "all" and any(guard.metric == delta.metric for guard in result.guards):
+            continue
         if delta.verdict != "inconclusive" or _could_be_chance(delta) or delta.metric in (result.target, *OUTCOMES):
             values = metric.show(delta.base), metric.show(delta.cand), metric.show_change(delta.diff)
             rows.append([_name(delta), *values, interval(delta, metric), scan_word(delta, metric)])
@@ -266,6 +287,8 @@ def text(result: Comparison) -> list[str]:
         lines += ["", *table(["also measured", "baseline", "candidate", "change", "95% interval", "scan"], rows)]
     if any(_could_be_chance(delta) and result.metrics[delta.metric].better != "neither" for delta in result.scan):
         lines.append("`could be chance`: among this many metrics, such an interval often misses zero by luck.")
-    if quiet := len(result.scan) - len(rows):
+    guarded = {(guard.metric, "all") for guard in result.guards}
+    quiet = sum((delta.metric, delta.group) not in guarded for delta in result.scan) - len(rows)
+    if quiet:
         lines.append(f"{quiet} more showed no clear change; they are in the report and in --json.")
     return [*lines, "", next_step(result), submission(result)[1]]

@@ -15,7 +15,7 @@ from coworld_artifacts.storage import Storage, TransferError
 from coworld_requests.lookup import ladder_of
 from coworld_shared.episodes.records import INDEX, INDEX_FILE, Index, ReceiptLine, WriteOff
 from coworld_shared.errors import CoworldError, PlatformError
-from coworld_shared.files import locked
+from coworld_shared.files import locked, make_ignored_folder
 from coworld_shared.games.published import Published
 from coworld_shared.platform.client import MAX_IDS, Client
 from coworld_shared.platform.models import Artifact, EpisodeRow
@@ -64,6 +64,7 @@ class Totals:
 
 @contextmanager
 def downloading(client: Client, folder: Path, options: Options) -> Iterator["Download"]:
+    make_ignored_folder(folder)
     with locked(folder), closing(Storage(client.server, options.workers)) as storage:
         yield Download(client, storage, folder, options)
 

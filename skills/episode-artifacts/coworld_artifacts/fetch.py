@@ -9,11 +9,12 @@ from coworld_artifacts.history import past_rows
 from coworld_artifacts.selection import Selection
 from coworld_requests.handles import expand_handles
 from coworld_requests.interruption import interruptible, still_running
+from coworld_requests.journaling import take_bills
 from coworld_requests.watch import Watch
 from coworld_shared.errors import InputError
 from coworld_shared.platform.client import Client
 from coworld_shared.progress import Advance, silent
-from coworld_shared.words import listing
+from coworld_shared.words import count, listing
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,17 @@ def fetch(
     watcher = watch or Watch(client)
     rows, notes = past_rows(client, selection)
     request_ids, unsent = expand_handles(selection.requests, client.server)
-    if not (watcher.rows(request_ids) or rows or unsent):
-        raise InputError(f"The platform has no finished episodes for {listing(selection.names)}. Check the selection.")
+    period = selection.period
+    named = [*rows, *watcher.rows(request_ids)]
+    outside = sum(not period.holds(row.created_at) for row in named)
+    if outside:
+        notes.append(f"Left out: {count(outside, 'episode')} not created {period.typed}.")
+    if outside == len(named) and not unsent:
+        what = f"{listing(selection.names)} {period.typed}".strip()
+        raise InputError(f"The platform has no finished episodes for {what}. Check the selection.")
     with downloading(client, folder, options or Options()) as download, interruptible(lambda: still_running(watcher)):
         while True:
-            download.want([*rows, *watcher.rows(request_ids)], unsent)
+            download.want((row for row in (*rows, *watcher.rows(request_ids)) if period.holds(row.created_at)), unsent)
             download.fetch(advance)
             on_arrival(download.settled)
             loose = any(not row.finished and row.request_id not in request_ids for row in rows)
@@ -53,4 +60,5 @@ def fetch(
                 break
             request_ids, unsent = expand_handles(selection.requests, client.server)
             rows = [row if row.finished else client.episode(row.id) for row in rows]
+        take_bills(client, watcher.requests.values())
         return Fetched(folder, download.totals(), notes)

@@ -7,6 +7,7 @@ from typing import Any
 
 from coworld_shared.errors import InputError
 from coworld_shared.files import digest, slug
+from coworld_shared.period import Period
 from coworld_shared.platform.links import ids_in
 from coworld_shared.policy import UUID, PolicyRef
 
@@ -25,6 +26,7 @@ class Selection:
     policies: tuple[str, ...] = ()
     league: str | None = None
     limit: int | None = None
+    period: Period = Period()  # noqa: RUF009
 
     @classmethod
     def from_flags(
@@ -37,6 +39,8 @@ class Selection:
         league: str | None,
         version: int | None,
         num: int | None,
+        since: str | None,
+        until: str | None,
         pool: str | None,
     ) -> "Selection":
         if pool:
@@ -45,7 +49,8 @@ class Selection:
             raise InputError("--version goes with --policy NAME.")
         refs = map(PolicyRef.parse, policy)
         policies = tuple(str(PolicyRef(ref.name, version) if ref.version is None else ref) for ref in refs)
-        selection = cls(policies=policies, league=league, limit=num).including([*xreq, *rounds])
+        period = Period.from_flags(since, until)
+        selection = cls(policies=policies, league=league, limit=num, period=period).including([*xreq, *rounds])
         return selection.including(ereq, "episodes").including(division, "divisions")
 
     def including(self, typed: Iterable[str], kind: str | None = None) -> "Selection":
@@ -76,6 +81,5 @@ class Selection:
     def folder_name(self) -> str:
         """The same for the same selection, so that a rerun resumes."""
         first, *others = sorted(self.names)
-        if not others:
-            return slug(first)
-        return f"{slug(first)}-and-{len(others)}-more-{digest(others, 6)}"
+        name = f"{slug(first)}-and-{len(others)}-more-{digest(others, 6)}" if others else slug(first)
+        return f"{name}-{slug(self.period.typed)}" if self.period.typed else name

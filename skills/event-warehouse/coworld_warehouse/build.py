@@ -10,7 +10,7 @@ from pathlib import Path
 from coworld_shared.accounting import Accounting
 from coworld_shared.episodes.model import AWAITED, Episode, EpisodeSet
 from coworld_shared.errors import CoworldError
-from coworld_shared.files import data_dir, locked, name_after
+from coworld_shared.files import data_dir, locked, make_ignored_folder, name_after
 from coworld_shared.progress import Advance, note, silent
 from coworld_warehouse.described import described_otherwise, description_digests
 from coworld_warehouse.diagnosis import diagnose, mismatch_warning
@@ -61,6 +61,7 @@ def build(
     folder = Path(folder)
     settings = settings or Settings()
     ready = [episode for episode in episodes.episodes if episode.excluded not in AWAITED]
+    make_ignored_folder(folder)
     with locked(folder):
         store = Store.open(folder, create=True)
         records_before = dict(store.records)

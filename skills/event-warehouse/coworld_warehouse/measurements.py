@@ -200,6 +200,13 @@ def _with_events(
         metrics[name] = game.as_described(each.metric)
         measures[name] = each.measure(rows)
     cautions = _left_out(records, len(episodes)) if built_in else []
+    unsaid = (
+        sql.metric.name for sql in own if not (sql.has_a_direction or sql.metric.name in game.stated.get("metrics", {}))
+    )
+    cautions += [
+        f"The SQL of {name} has no `-- better:` line, so its own direction is taken to be higher."
+        for name in dict.fromkeys(unsaid)
+    ]
     return replace(found, metrics=metrics, measures=measures, cautions=cautions)
 
 

@@ -31,10 +31,12 @@ class SqlMetric:
     metric: Metric
     sql: str
     source: str
+    has_a_direction: bool = True
 
     @classmethod
     def parse(cls, sql: str, path: Path) -> Self:
-        return cls(Metric(path.stem, **read_header(sql, path)), sql, str(path))
+        facts = read_header(sql, path)
+        return cls(Metric(path.stem, **facts), sql, str(path), "better" in facts)
 
     @classmethod
     def fired(cls, event: str) -> Self:

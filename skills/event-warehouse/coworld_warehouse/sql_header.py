@@ -14,8 +14,9 @@ _CHOICES = {"kind": ("rate", "bounded", "unbounded"), "better": ("higher", "lowe
 _COMMENT = re.compile(r"""'[^']*'?|"[^"]*"?|--+([^\n]*)|/\*+(.*?)(?:\*/|\Z)""", re.DOTALL)
 _SETTING = re.compile(r"[\s*@#!-]*(\w[\w ]{0,30}?)\s*[:=]\s*(.*?)[\s*]*")
 _DIRECTION = re.compile(r"\b(?:(lower|less|fewer|smaller|shorter|low)|higher|more|larger|bigger|longer|high)\b")
-_PREFERENCE = re.compile(rf"{_DIRECTION.pattern}(?: \w+)? (?:is|are|=) better")
-_SOUNDS_LIKE_A_DIRECTION = re.compile(r"\b(?:better|minimi[sz]e|maximi[sz]e)\b|^\W*(?:lower|higher)\W*$")
+_PREFERENCE = re.compile(rf"{_DIRECTION.pattern}(?: \w+)? (?:is|are|=) better\s*(?:[.,;)]|$)", re.MULTILINE)
+_PRAISE = re.compile(r"\b(?:bett?er|worse|is (?:best|worst|good|bad)|minimi[sz]e|maximi[sz]e)\b")
+_SOUNDS_LIKE_A_DIRECTION = re.compile(r"^\W*(?:\w+\W+)?(?:lower|higher|min|max|up|down|asc|desc)\W*$")
 _NUMBER = re.compile(r"-?\d{1,15}(?:\.\d+)?")
 
 
@@ -78,11 +79,11 @@ def _is_a_slip(key: str, value: str) -> bool:
 
 def _direction_in_words(remarks: list[str], meaning: str, path: Path) -> dict[str, str]:
     """Such as "lower is better"."""
-    text = "\n".join([*remarks, meaning]).lower()
-    said = {"lower" if found[1] else "higher" for found in _PREFERENCE.finditer(text)}
-    if len(said) == 1:
-        return {"better": said.pop()}
-    for remark in remarks:
-        if _SOUNDS_LIKE_A_DIRECTION.search(remark.lower()):
-            raise InputError(f"{path}: `{remark}` is not plain. Add `-- better: lower` or `-- better: higher`.")
-    return {}
+    lines = [line.lower().replace("_", " ") for line in (*remarks, meaning)]
+    said = {"lower" if found[1] else "higher" for line in lines for found in _PREFERENCE.finditer(line)}
+    for typed, line in zip((*remarks, meaning), lines, strict=True):
+        is_denied = _PREFERENCE.search(line) and re.search(r"\b(?:not|never)\b", line)
+        rest = _PREFERENCE.sub("", line)
+        if len(said) > 1 or is_denied or _PRAISE.search(rest) or _SOUNDS_LIKE_A_DIRECTION.search(rest):
+            raise InputError(f"{path}: `{typed}` is not plain. Add a line `-- better: lower` or `-- better: higher`.")
+    return {"better": said.pop()} if said else {}

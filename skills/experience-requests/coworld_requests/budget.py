@@ -26,6 +26,8 @@ class Bill:
     """Those whose charge is known. One that was cancelled before it started is free."""
     price: float | None = None
     """The mean charge of a game that was played to its end."""
+    is_over: bool = False
+    """None of its episodes is left to play."""
 
     @classmethod
     def of(cls, request: Request, account: Credits | None) -> Self:
@@ -37,9 +39,10 @@ class Bill:
         completed = [row.id for row in finished if row.status == "completed"]
         total = account.charged_for(request.id) if account and request.finished else 0
         if total > sum(charges.values()) + _ROUNDING:
-            return cls(total, len(finished), total / len(completed) if completed else None)
+            return cls(total, len(finished), total / len(completed) if completed else None, is_over=True)
         prices = [charges[id_] for id_ in completed if id_ in charges]
-        return cls(sum(charges.values()), len(charges) + len(free), sum(prices) / len(prices) if prices else None)
+        price = sum(prices) / len(prices) if prices else None
+        return cls(sum(charges.values()), len(charges) + len(free), price, request.finished)
 
 
 @dataclass(frozen=True)
@@ -128,5 +131,9 @@ class Spending:
         quoted = "none quoted" if self.quoted is None else f"{round(self.quoted, 2):g} quoted"
         if self.charged is None:
             return f"Credits: {quoted}; the platform has given no charge{' yet' * bool(self.unknown)}."
-        rest = f", and {count(self.unknown, 'episode')} whose charge is not known" if self.unknown else ""
+        rest = (
+            f", and {count(self.unknown, 'episode')} not billed yet, which may cost as much as the others"
+            if self.unknown
+            else ""
+        )
         return f"Credits: {quoted}, {round(self.charged, 2):g} charged{rest}."

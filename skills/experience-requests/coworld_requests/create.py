@@ -12,6 +12,7 @@ from coworld_requests.checks import Origin, as_the_platform_spells_it, validate
 from coworld_requests.credits import read_account
 from coworld_requests.handles import PREFIX, Handle, handle_folder, saved_ledgers
 from coworld_requests.interruption import interruptible, still_costing
+from coworld_requests.journaling import record_order
 from coworld_requests.ledger import Ledger, LedgerRecord, Part, split
 from coworld_requests.pitfalls import pitfalls
 from coworld_requests.repeats import LABELS, with_what_was_bought
@@ -37,14 +38,17 @@ Bodies = dict[str, tuple[Json, Origin]]
 class Order:
     """Bodies that are valid, and not yet sent."""
 
-    handle: str
-    """The same for the same bodies, whatever their titles, so that a rerun cannot pay twice."""
+    about: Handle
+    """Its handle is the same for the same bodies, whatever their titles, so that a rerun cannot pay twice."""
     parts: list[Part]
     """Each fits one request. Those of different bodies alternate, so that they are played at about the same time."""
     warnings: list[str]
-    again: str | None
     account: Credits | None
     usual_price: float | None
+
+    @property
+    def handle(self) -> str:
+        return self.about.handle
 
     @property
     def episodes(self) -> int:
@@ -53,12 +57,19 @@ class Order:
     def ledger(self, server: str) -> Ledger[Handle]:
         """As it stands now, with whatever another order has bought of the same bodies. It is not saved."""
         folder = handle_folder(self.handle)
-        new = LedgerRecord(server, Handle(self.handle, self.again), parts=self.parts)
+        new = LedgerRecord(server, self.about, parts=self.parts)
         ledger = Ledger.load(folder, Handle) or Ledger(folder, new)
-        others = [other.parts for other in saved_ledgers(server) if other.about.again == self.again]
+        others = [other.parts for other in saved_ledgers(server) if other.about.again == self.about.again]
         ledger.parts = with_what_was_bought(ledger.parts, others)
         ledger.usual_price = self.usual_price
         return ledger
+
+
+def cancelled_elsewhere(ledger: Ledger[Handle]) -> list[str]:
+    """The other orders that bought some of its bodies, and have been cancelled."""
+    shared = {part.request_id for part in ledger.parts if part.shared}
+    closed = (other for other in saved_ledgers(ledger.server) if other.closed and other.folder != ledger.folder)
+    return [other.about.handle for other in closed if shared.intersection(other.request_ids())]
 
 
 def read_bodies(paths: Sequence[Path]) -> Bodies:
@@ -111,7 +122,10 @@ def prepare(client: Client, bodies: Bodies, again: str | None, preferred_overrid
     handle = PREFIX + digest([client.server, sorted(games), again], 10)
     parts = [part for turn in zip_longest(*groups) for part in turn if part]
     usual_price = max(filter(None, prices)) if all(prices) else None
-    return Order(handle, parts, list(dict.fromkeys(warnings)), again, account, usual_price)
+    about = Handle(
+        handle, again, arena.league.name if arena.league else None, arena.coworld.name, arena.coworld.version
+    )
+    return Order(about, parts, list(dict.fromkeys(warnings)), account, usual_price)
 
 
 def refuse_if_futile(client: Client, ledger: Ledger[Handle], limit: float | None) -> None:
@@ -147,7 +161,10 @@ def create(client: Client, order: Order, limit: float | None, interval: float, d
             with locked(handle_folder("", create=True)):
                 ledger = order.ledger(client.server)
                 ledger.save()
-                awaited = _send_within(limit, client, ledger)
+                try:
+                    awaited = _send_within(limit, client, ledger)
+                finally:
+                    record_order(ledger)
             if awaited is None:
                 return ledger
             if ledger.created != created:
@@ -167,7 +184,7 @@ def _send_within(limit: float | None, client: Client, ledger: Ledger[Handle]) ->
         ledger.take_bills(earlier, read_account(client))
     submit(client, ledger, limit)
     budget = ledger.budget(limit)
-    if any(part.over_budget for part in ledger.parts) and not ledger.closed:
+    if any(part.over_budget and not part.shared for part in ledger.parts) and not ledger.closed:
         ledger.close(client)
         raise CoworldError(
             f"At the quoted {budget.price:.2g} credits each, {ledger.about.handle} passes the budget, so the episodes "

@@ -22,7 +22,7 @@ def cost_line(episodes: int, usual_price: float | None) -> str:
         return f"Cost: about {max(1, episodes * usual_price):,.0f} credits, {basis}."
     return (
         f"Cost: {episodes * LOWEST_PRICE:,.0f} to {episodes * HIGHEST_PRICE:,.0f} credits, "
-        f"going by past quotes of {LOWEST_PRICE} to {HIGHEST_PRICE} each."
+        f"since quotes for an episode have run from {LOWEST_PRICE} to {HIGHEST_PRICE}."
     )
 
 

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from coworld_requests.budget import Bill, Cost, Spending
 from coworld_requests.ledger import LEDGER_FILE, Ledger
 from coworld_shared.errors import InputError
 from coworld_shared.files import data_dir, locked
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.links import ids_in
-from coworld_shared.platform.models import Credits, Request
 
 PREFIX = "batch_"
 
@@ -23,6 +21,9 @@ class Handle:
     handle: str
     again: str | None = None
     """The label under which its bodies were bought once more."""
+    league: str | None = None
+    game: str | None = None
+    game_version: str | None = None
 
 
 def handle_folder(handle: str, *, create: bool = False) -> Path:
@@ -59,12 +60,6 @@ def expand_handles(names: Iterable[str], server: str) -> tuple[list[str], int]:
         else:
             ids.append(name)
     return list(dict.fromkeys(ids)), unsent
-
-
-def spending_on(requests: Iterable[Request], account: Credits | None, server: str) -> Spending:
-    """The platform gives a quote only once, so it is known only of a request that a handle holds."""
-    quotes = {part.request_id: part.quote for ledger in saved_ledgers(server) for part in ledger.parts}
-    return Spending.of([Cost(each.episode_count, quotes.get(each.id), Bill.of(each, account)) for each in requests])
 
 
 def cancel_all(client: Client, names: Iterable[str]) -> None:

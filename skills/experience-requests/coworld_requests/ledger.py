@@ -53,6 +53,8 @@ class Part:
     """Its episodes that never finished. It was cancelled, and a late result of theirs is ignored."""
     reused: bool = False
     """An earlier job bought it, so it costs this one nothing."""
+    shared: bool = False
+    """Another order had the same body, and bought it."""
 
     @property
     def episodes(self) -> int:
@@ -74,6 +76,8 @@ class LedgerRecord(Generic[About]):
     """What the requests are for. Each kind of job has a type of its own."""
     closed: bool = False
     """Nothing more will be sent."""
+    rehearsal: bool | None = None
+    """The sandbox deals its games. None until one has been read."""
     parts: list[Part] = field(kw_only=True)
     """No default: a ledger that had lost them would buy everything again."""
 
@@ -104,6 +108,7 @@ class Ledger(Generic[About]):
         self.server = record.server
         self.about = record.about
         self.closed = record.closed
+        self.rehearsal = record.rehearsal
         self.parts = list(record.parts)
         self.usual_price: float | None = None
         """What the account has lately paid for an episode of this game. It is looked up anew by each command."""
@@ -114,7 +119,7 @@ class Ledger(Generic[About]):
         return Ledger(folder, record) if record else None
 
     def save(self) -> None:
-        record = LedgerRecord(self.server, self.about, self.closed, parts=self.parts)
+        record = LedgerRecord(self.server, self.about, self.closed, self.rehearsal, parts=self.parts)
         _format(type(self.about)).save(self.folder / LEDGER_FILE, record, durable=True)
 
     def add(self, parts: Iterable[Part]) -> None:
@@ -151,7 +156,10 @@ class Ledger(Generic[About]):
 
     def take_bills(self, requests: Iterable[Request], account: Credits | None) -> None:
         """Note what these have been charged. A charge that the platform no longer shows is kept."""
-        bills = {request.id: Bill.of(request, account) for request in requests}
+        bills = {}
+        for request in requests:
+            bills[request.id] = Bill.of(request, account)
+            self.rehearsal = request.is_rehearsal
         before = list(self.parts)
         for index, part in enumerate(before):
             bill = bills.get(part.request_id or "")

@@ -16,7 +16,7 @@ from coworld_shared.platform.client import Client
 from coworld_shared.platform.ladder import Ladder
 from coworld_shared.platform.models import Coworld, Division, Json, League, PolicyVersion, Standing
 from coworld_shared.policy import PolicyRef
-from coworld_shared.words import listing, suggestion
+from coworld_shared.words import listing, plain, suggestion
 
 Named = TypeVar("Named", League, Division)
 
@@ -103,9 +103,6 @@ def find_division(client: Client, typed: str | None, league: League | None) -> D
 
 
 def _pick(typed: str, known: Sequence[Named], noun: str) -> Named:
-    def plain(name: str) -> str:
-        return "".join(filter(str.isalnum, name.casefold()))
-
     matches = [item for item in known if typed.strip() in (item.id, item.name)]
     matches = matches or [item for item in known if plain(typed) == plain(item.name)]
     if len(matches) > 1:

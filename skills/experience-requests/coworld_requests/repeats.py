@@ -19,7 +19,11 @@ def with_what_was_bought(parts: Sequence[Part], other_orders: Iterable[Sequence[
         for body, own in _by_body(parts).items():
             if _progress(other.get(body, [])) > _progress(own):
                 group = own[0].group
-                taken = [replace(part, group=group) for part in other[body]]
+                bought_here = {part.request_id for part in own if part.request_id and not part.shared}
+                taken = [
+                    replace(part, group=group, shared=part.may_exist and part.request_id not in bought_here)
+                    for part in other[body]
+                ]
                 parts = taken + [part for part in parts if part.group != group]
     return parts
 

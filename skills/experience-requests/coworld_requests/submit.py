@@ -10,8 +10,8 @@ from coworld_shared.progress import note
 from coworld_shared.words import count
 
 _READ_BACK_SECONDS = 31
-_WORTH_A_LINE_EACH = 4
-"""A gauntlet or a paired run makes dozens of requests at a time."""
+_WORTH_A_LINE_EACH = 2
+"""A race, a gauntlet or a paired run makes many requests at a time."""
 
 
 class SeatingError(CoworldError):
@@ -71,5 +71,5 @@ def _announce(parts: list[Part]) -> None:
         note(f"Created {len(parts)} requests ({episodes}); seating verified.")
         return
     for part in parts:
-        quote = "" if part.quote is None else f", quoted at {part.quote:g} credits"
+        quote = "" if part.quote is None else f", with a quote of {part.quote:g}"
         note(f"Created {part.request_id} ({part.group}, {count(part.episodes, 'episode')}{quote}); seating verified.")

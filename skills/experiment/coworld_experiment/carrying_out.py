@@ -4,12 +4,14 @@ from dataclasses import replace
 
 from coworld_ab import report
 from coworld_ab.decision import PAUSES
+from coworld_ab.matches import Run
 from coworld_ab.question import Question
-from coworld_ab.run import Limits, Run, run_ab
+from coworld_ab.run import Limits, run_ab
 from coworld_experiment.approval import require_approval
 from coworld_experiment.design import Design
 from coworld_experiment.earlier_runs import carry_over
 from coworld_experiment.evidence import Evidence
+from coworld_experiment.journaling import record_experiment, supports_a_submission
 from coworld_experiment.records import Ruling, now, run_folder, save_record
 from coworld_experiment.ruling import from_query, from_run
 from coworld_requests.watch import Watch
@@ -50,18 +52,29 @@ def carry_out(
         ruling = from_query(design, Evidence.load(design, source))
     else:
         settings = Settings().with_expanders(source.expanders)
-        limits = Limits(budget, also_measured=tuple(design.all_metrics), settings=settings, beyond=design.too_small)
+        limits = Limits(
+            budget,
+            also_measured=tuple(design.all_metrics),
+            settings=settings,
+            beyond=design.too_small,
+            on_change=lambda _: record_experiment(record),
+        )
         folder = run_folder(design.digest)
         with Client.connect(server) as client, progress("Usable episodes") as advance:
             for line in carry_over(design, client.server):
                 note(line)
             run = run_ab(client, _question(design), folder, limits, Watch(client, interval, deadline), advance)
-        report.save_run(run)
         if run.stopped in PAUSES:
             raise PausedError(design, run)
         ruling = from_run(design, run.match)
         ruling = replace(ruling, counted=[*ruling.counted, str(run.spending)])
-    save_record(replace(record, ran_at=now(), result=ruling.result, outcome=ruling))
+        submit_with = run.match.comparison.submit_with
+        if submit_with and supports_a_submission(ruling, record):
+            advice = f"This would support a league submission, which is the human's decision: {submit_with}"
+            ruling = replace(ruling, counted=[*ruling.counted, advice])
+    record = replace(record, ran_at=now(), result=ruling.result, outcome=ruling)
+    save_record(record)
+    record_experiment(record)
     return ruling
 
 

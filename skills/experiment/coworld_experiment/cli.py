@@ -114,8 +114,9 @@ def check(path: Path, expanders: tuple[str, ...], as_json: bool, preferences: Pr
 
     points = critique(*_open(path, expanders, preferences), preferences.values)
     holds = not any(point.fails for point in points)
-    lines = ["The design holds." if holds else "The design does not hold yet."]
-    lines += [f"{'FAIL' if point.fails else 'note'} {point.code}: {point.text}" for point in points]
+    said = [f"{'FAIL' if point.fails else 'note'} {point.code}: {point.text}" for point in points]
+    answered = sum(point.code.endswith("_before") for point in points)  # these come first
+    lines = [*said[:answered], "The design holds." if holds else "The design does not hold yet.", *said[answered:]]
     lines.append(
         f"Next: {command_line('experiment', 'report', path)}" if holds else "Next: mend these, and check again."
     )
@@ -238,6 +239,13 @@ def list_experiments(as_json: bool) -> None:
 
     records = past_records()
     root = project_root()
-    rows = [[r.ran_at or r.approved_at, r.result or "not run", r.hypothesis, shown(root / r.file)] for r in records]
+    rows = []
+    documents = []
+    for record in records:
+        is_rehearsal = bool(record.outcome and record.outcome.is_rehearsal)
+        result = f"{record.result or 'not run'}{' (rehearsal)' * is_rehearsal}"
+        rows.append([record.ran_at or record.approved_at, result, record.hypothesis, shown(root / record.file)])
+        documents.append(asdict(record) | {"rehearsal": is_rehearsal})
     lines = table(["when", "result", "hypothesis", "design"], rows) if rows else ["No experiment is approved here yet."]
-    answer(lines, {"experiments": list(map(asdict, records))}, as_json)
+    lines.append(f"Those of other checkouts are in the journal: {command_line('status', 'experiment')}")
+    answer(lines, {"experiments": documents}, as_json)

@@ -6,9 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from coworld_ab import sizing
+from coworld_ab.journaling import earlier_answers
+from coworld_ab.question import Question
 from coworld_experiment.design import HALF_WIDTHS_FOR_POWER, Design, Range
 from coworld_experiment.evidence import Evidence
+from coworld_experiment.journaling import claim_of
 from coworld_experiment.records import past_records
+from coworld_shared import journal
 from coworld_shared.errors import InputError
 from coworld_shared.estimator import ALL
 from coworld_shared.games.registry import game_for
@@ -20,6 +24,7 @@ from coworld_warehouse.measurements import EventSource
 from coworld_warehouse.metrics import FIRED, sql_file
 
 _NEEDED = ("hypothesis", "mechanism", "where", "what_changes", "if_true", "if_false", "decision_rule")
+_ANSWERS_SHOWN = 3
 _SEVERAL = re.compile(r";|\+|\b(and|also|plus|as well as)\b", re.IGNORECASE)
 
 
@@ -31,7 +36,8 @@ class Point:
 
 
 def critique(design: Design, source: EventSource, preferences: Mapping[str, Any]) -> list[Point]:
-    points = [*_completeness(design), *_predictions(design), *_confounds(design), *_unstated(design, preferences)]
+    points = [*_answered_before(design), *_completeness(design), *_predictions(design), *_confounds(design)]
+    points += _unstated(design, preferences)
     if not design.metric or design.kind not in ("query", "run"):
         return points
     try:
@@ -218,10 +224,25 @@ def _advice(design: Design, metric: Metric, evidence: Evidence | None) -> Iterat
         if have:
             what = "already has both versions, and could decide this"
         yield Point("cheaper", f"A query is free, and one on the games at hand {what}.", fails=False)
+
+
+def _answered_before(design: Design) -> Iterator[Point]:
+    """The journal has what a clone lacks, and the local records what a journal that is off lacks."""
+    claim = claim_of(design.claim)
+    answers = {
+        (entry.day, entry.verdict, entry.question, entry.rehearsal): entry.results[0].estimate
+        for entry in journal.read().entries
+        if entry.claim == claim and entry.results and entry.verdict
+    }
     for record in past_records():
-        if record.result == "refuted" and record.claim == design.claim and record.digest != design.digest:
-            yield Point(
-                "refuted_before",
-                f"This was refuted on {record.ran_at}: {record.hypothesis} Say what is new.",
-                fails=False,
-            )
+        if record.outcome and record.claim == design.claim and all(key[2] != record.hypothesis for key in answers):
+            key = str(record.ran_at)[:10], record.outcome.result, record.hypothesis, record.outcome.is_rehearsal
+            answers[key] = record.outcome.evidence
+    for (day, result, hypothesis, is_rehearsal), evidence in list(answers.items())[-_ANSWERS_SHOWN:]:
+        where = ", in a rehearsal" * is_rehearsal
+        code = "refuted_before" if result == "refuted" else "answered_before"
+        yield Point(code, f"This was {result} on {day}{where}: {hypothesis} {evidence} Say what is new.", fails=False)
+    if design.kind == "run" and not answers:
+        given = design.instrument
+        for line in earlier_answers(Question(given.baseline, given.policy, league=given.league), None):
+            yield Point("answered_before", line, fails=False)

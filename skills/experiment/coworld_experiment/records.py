@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
+from coworld_shared.accounting import REHEARSAL
 from coworld_shared.files import data_dir
 from coworld_shared.records import Format
 
@@ -26,6 +27,12 @@ class Ruling:
     failed_guards: list[str] = field(default_factory=list)
     guards: list[str] = field(default_factory=list)
     """Each one's result, in words."""
+    games: int = 0
+    """Of a query."""
+
+    @property
+    def is_rehearsal(self) -> bool:
+        return any(REHEARSAL in note for note in self.notes)
 
 
 @dataclass(frozen=True)

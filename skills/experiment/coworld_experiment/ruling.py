@@ -67,6 +67,7 @@ def from_query(design: Design, evidence: Evidence) -> Ruling:
     if not (evidence.metric.is_outcome or goes_with_winning(evidence.seats, evidence.metric, evidence.group)):
         notes.append(f"These games do not show that {evidence.metric.name} goes with {evidence.seats.success}.")
     ruling = _rule(design, read, [f"Episodes: {evidence.episodes.accounting}"], notes)
+    ruling = replace(ruling, games=len(evidence.episodes.usable))
     if evidence.episodes.distorts_wins and evidence.metric.name in OF_THE_WINNER:
         return _withheld(ruling, UNKNOWN_WINNERS)
     return ruling
@@ -91,7 +92,7 @@ def from_run(design: Design, match: Match) -> Ruling:
     ruling = _rule(design, read, counted, [*comparison.cautions, *collapsed(comparison), *assumed])
     if ruling.result == "confirmed" and needs_confirming(comparison):
         how = f": {comparison.confirm_with}" if comparison.confirm_with else "."
-        why = listing(comparison.unconfirmed)
+        why = listing(needs_confirming(comparison))
         ruling = replace(ruling, notes=[*ruling.notes, f"Since {why}, confirm the gain in the league's own games{how}"])
     if comparison.withheld and (ruling.result == "confirmed" or comparison.is_confounded):
         return _withheld(ruling, comparison.withheld)

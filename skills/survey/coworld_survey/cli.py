@@ -10,7 +10,9 @@ from coworld_shared.cli.command import Command, answer, page_path
 from coworld_shared.cli.options import (
     FILE,
     PATH,
+    PERIOD_OPTIONS,
     expander_option,
+    gathered,
     json_file_option,
     json_option,
     page_option,
@@ -19,6 +21,7 @@ from coworld_shared.cli.options import (
 )
 from coworld_shared.errors import InputError
 from coworld_shared.files import data_dir, name_after, slug, write_file
+from coworld_shared.period import Period
 from coworld_shared.preferences import Preferences
 from coworld_shared.terminal import command_line, shown
 
@@ -39,6 +42,7 @@ _highlight_option = click.option(
 )
 @expander_option
 @click.option("--game-version", metavar="VERSION", help="Only the episodes of this version of the game.")
+@gathered("period", Period.from_flags, *PERIOD_OPTIONS)
 @click.option("--reasons", type=FILE, help="JSON from an episode's id or folder name to why it is worth watching.")
 @click.option("--title", help="The page's title.")
 @click.option("--mint-replays", is_flag=True, hidden=True, expose_value=False)  # replay links are always written
@@ -53,6 +57,7 @@ def survey(
     metrics: tuple[str, ...],
     expanders: tuple[str, ...],
     game_version: str | None,
+    period: Period,
     reasons: Path | None,
     title: str | None,
     out: Path | None,
@@ -76,7 +81,7 @@ def survey(
     sources = [*paths, *episodes]
     if not sources:
         raise InputError("Say what to survey: give a folder of episodes.")
-    found = read_episodes(*sources)
+    found = read_episodes(*sources).within(period)
     if game_version:
         found = of_game_version(found, game_version)
     # Without a metric that asks for events, a survey builds nothing, and has no use for a preferred expander.
@@ -85,7 +90,7 @@ def survey(
     result = take_survey(found, highlight=highlight, source=source, extra_metrics=metrics, reasons=own_reasons)
     remember_leads(result.leads, found.usable)
     warehouse = result.warehouse
-    page = page_path(out, "survey", f"{name_after(sources)}-{slug(result.highlight)}")
+    page = page_path(out, "survey", f"{name_after(sources)}-{slug(f'{result.highlight} {period.typed}')}")
     viewers = {}
     then = f"Next, for behaviour and a viewer, build and then survey again: {command_line('build', *sources)}"
     if warehouse:

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from coworld_ab.cli.options import finding_option, terms_options
-from coworld_ab.question import Terms
+from coworld_ab.question import Question, Terms
 from coworld_shared.cli.command import Command, answer, page_path
 from coworld_shared.cli.options import (
     FILE,
@@ -58,19 +58,32 @@ def compare(
       coworld-skills ab compare base/ cand/ --baseline rookie:v1 --candidate rookie:v2 --target kills
     """
     from coworld_ab import report, wording
+    from coworld_ab.advice import with_commands
     from coworld_ab.compare import compare_episodes
     from coworld_ab.comparison import AuthorsWords
+    from coworld_ab.journaling import record_comparison
+    from coworld_shared import journal
     from coworld_shared.episodes.reader import read_episodes
     from coworld_warehouse.measurements import EventSource
 
     source = EventSource.from_flags(warehouse, expanders, preferences)
     terms = terms.preferring(preferences)
-    result = compare_episodes(read_episodes(base_dir), read_episodes(cand_dir), baseline, candidate, terms, source)
+    base = read_episodes(base_dir)
+    cand = read_episodes(cand_dir)
+    result = compare_episodes(base, cand, baseline, candidate, terms, source)
+    game = cand.usable[0]
+    known = (entry.league_id for entry in journal.read().entries if entry.is_in(None, game.coworld_name))
+    asked = Question(result.baseline, result.candidate, league=game.coworld_name, **vars(terms))
+    result = with_commands(result, asked, next(filter(None, known), None))
     page = page_path(out, "ab", f"{name_after([base_dir, cand_dir])}-{slug(result.target)}")
-    write_file(page, report.page(result, AuthorsWords(read_text(finding) if finding else None)))
+    words = AuthorsWords(read_text(finding) if finding else None)
+    write_file(page, report.page(result, words))
+    document = report.document(result) | {"report": str(page.absolute())}
+    games = [episode.id for episode in (*cand.usable, *base.usable)]
+    document["journal"] = record_comparison(document | words.to_json(), games, game.coworld_name, game.game_version)
     lines = [*wording.text(result), "", f"Report: {shown(page)}"]
     lines.append(f"Next: {command_line('survey', cand_dir, '--highlight', result.candidate)}")
-    answer(lines, report.document(result) | {"report": str(page.absolute())}, json_file, preferences)
+    answer(lines, document, json_file, preferences)
 
 
 @click.command(cls=Command)
@@ -90,6 +103,7 @@ def report(diff: Path, finding: Path | None, verdict: str | None, out: Path | No
     """
     from coworld_ab import report
     from coworld_ab.comparison import from_json
+    from coworld_ab.journaling import record_finding
 
     saved = read_json(diff)
     result, words = from_json(saved, diff)
@@ -111,4 +125,5 @@ def report(diff: Path, finding: Path | None, verdict: str | None, out: Path | No
     else:
         page = page_path(out, "ab", name_after([diff]))
     write_file(page, html)
+    record_finding(saved | words.to_json())
     answer([f"Report: {shown(page)}"], {"report": str(page.absolute())}, as_json)

@@ -109,7 +109,8 @@ def _text(plan: "Plan", typed_target: str) -> Iterator[str]:
             f"A gain there is not yet a gain in {metric.label}."
         )
     if plan.is_hopeless and not plan.cheaper:
-        yield "Test a metric nearer to the change instead; earlier games (--episodes) can suggest one."
+        how = "these earlier games suggest none" if basis.seats else "earlier games (--episodes) can suggest one"
+        yield f"Test a metric nearer to the change instead, or a larger lift; {how}."
     if plan.purchase:
         sizes = []
         for per_arm, lift in zip(plan.purchase.per_arm, plan.purchase.resolves, strict=True):

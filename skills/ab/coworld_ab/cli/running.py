@@ -27,7 +27,7 @@ from coworld_shared.cli.options import (
 )
 from coworld_shared.errors import InputError
 from coworld_shared.preferences import Preferences
-from coworld_shared.progress import progress
+from coworld_shared.progress import note, progress
 from coworld_shared.terminal import command_line, shown
 from coworld_shared.words import listing
 
@@ -44,7 +44,9 @@ _num_option = click.option(
 
 
 @click.command(cls=Command)
-@click.option("--baseline", required=True, metavar="NAME:vN", help="The best version so far.")
+@click.option(
+    "--baseline", metavar="NAME:vN", help="The version to beat. Default: the best so far, as `status` gives it."
+)
 @click.option(
     "--candidate",
     "candidates",
@@ -84,7 +86,7 @@ _num_option = click.option(
 @json_option
 @preferences_option
 def run(
-    baseline: str,
+    baseline: str | None,
     candidates: tuple[str, ...],
     until_decided: bool,
     fresh: bool,
@@ -117,7 +119,9 @@ def run(
     """
     from coworld_ab import report, wording
     from coworld_ab.decision import PAUSES
-    from coworld_ab.resuming import default_folder
+    from coworld_ab.default_baseline import with_a_baseline
+    from coworld_ab.journaling import earlier_answers
+    from coworld_ab.resuming import default_folder, with_labels
     from coworld_ab.run import Limits, run_ab
     from coworld_requests.watch import Watch
     from coworld_shared.platform.client import Client
@@ -135,20 +139,35 @@ def run(
         _refuse(unfit | {"--seats": brief.seats > 1}, "--head-to-head", "seats two versions as equal rivals")
     brief = brief.preferring(preferences, "ab", sized=not is_open)
     how = {"paired": paired, "until_decided": is_open, "fresh": fresh and is_open, "head_to_head": head_to_head}
-    question = Question.of(baseline, candidates, terms.preferring(preferences), brief, **how)
+    question = Question.of(baseline or "", candidates, terms.preferring(preferences), brief, **how)
     settings = Settings().with_expanders(preferences.expanders(expanders))
-    limits = Limits(budget, wave, futility, settings=settings)
+    limits = Limits(budget, wave, futility, settings=settings, took_the_best=not baseline)
     with Client.connect(server) as client:
+        first = []
+        if not baseline:
+            question, why, out = with_a_baseline(client, question, out)
+            first.append(why)
         folder = out or default_folder(client, question, create=not dry_run)
+        answered = earlier_answers(with_labels(client, question), folder)
+        first = [*answered, *first]
         if dry_run:
-            answer(*_dry_run(client, question, folder, limits), as_json, preferences)
+            lines, document = _dry_run(client, question, folder, limits)
+            answer([*first, *lines], document | {"answered": answered}, as_json, preferences)
             return
+        for line in first:
+            note(line)
         with progress("Usable episodes") as advance:
             done = run_ab(client, question, folder, limits, Watch(client, interval, deadline), advance)
     field = report.best_first(match.comparison for match in done.matches.values())
-    document = report.save_run(done)
-    lines = wording.race_text(field) if len(field) > 1 else []
-    lines += [*wording.text(field[0]), "", report.why_it_stopped(done), f"Report: {shown(folder / 'report.html')}"]
+    document = report.run_document(done) | {"answered": answered}
+    lines = [*answered, *(wording.race_text(field) if len(field) > 1 else [])]
+    lines += [
+        *wording.text(field[0]),
+        "",
+        *first[len(answered) :],
+        report.why_it_stopped(done),
+        f"Report: {shown(folder / 'report.html')}",
+    ]
     if done.stopped not in PAUSES:
         games = dict.fromkeys([*done.match.base.episodes.paths, *done.match.cand.episodes.paths])
         lines.append(f"Next: {command_line('survey', *games, '--highlight', field[0].candidate)}")
@@ -172,6 +191,7 @@ def _refuse(flags: dict[str, object], by: str, why: str) -> None:
 
 
 def _dry_run(client: "Client", question: Question, folder: Path, limits: "Limits") -> tuple[list[str], dict[str, Any]]:
+    from coworld_ab.journaling import run_entry
     from coworld_ab.preview import episodes, preview
     from coworld_ab.resuming import resume
     from coworld_ab.run import plan_start
@@ -181,9 +201,15 @@ def _dry_run(client: "Client", question: Question, folder: Path, limits: "Limits
     if ledger:
         state = "is over, and would only be reported" if ledger.closed else "would resume"
         lines = [f"The run in {shown(folder)} {state}. Nothing was sent.", str(ledger.spending)]
+        entry = run_entry(folder)
+        if entry and entry.verdict:
+            lines.insert(0, f"Already answered on {entry}")
         return lines, {"resumes": str(folder.absolute())}
     start = plan_start(client, question, limits)
     lines = [*preview(question, start, limits, read_account(client))]
     lines.append("Nothing was sent. Next: the same command without --dry-run.")
     document = {key: value for key, value in asdict(start.lineup).items() if key != "published"}
-    return lines, document | {"episodes": episodes(question, start), "reused": start.reused and asdict(start.reused)}
+    return lines, document | {
+        "episodes": episodes(question, start, limits),
+        "reused": start.reused and asdict(start.reused),
+    }

@@ -1,6 +1,7 @@
 """The `build` and `stream` commands."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -113,10 +114,12 @@ def build(
         with Client.connect(server) as client, progress("Episodes fetched") as advance:
             fetched = fetch(client, selection, data_dir("episodes", selection.folder_name), advance=advance)
         sources.append(fetched.folder)
-    found = read_episodes(*sources)
+    found = read_episodes(*sources).within(selection.period)
     out = out or default_folder(sources)
     with progress("Episodes built") as advance:
         built = build_warehouse(found, out, settings, workers=Workers(workers, scheduler), force=force, advance=advance)
+    if found.left_out:
+        built = replace(built, warnings=[*built.warnings, found.left_out])
     _report(built, fetched, as_json, preferences)
 
 

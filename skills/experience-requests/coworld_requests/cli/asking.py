@@ -96,7 +96,7 @@ def resolve(
 @click.command(cls=Command)
 @click.argument("kind", type=click.Choice(["field", "ab", "role", "natural", "self-play"], case_sensitive=False))
 @click.option("--policy", "--candidate", "policy", metavar="NAME:vN", help="Our policy; for ab, the candidate.")
-@click.option("--baseline", metavar="NAME:vN", help="For ab: the version to beat.")
+@click.option("--baseline", metavar="NAME:vN", help="For ab: the version to beat. Default: the best so far.")
 @gathered(
     "brief",
     Brief,
@@ -140,16 +140,21 @@ def compose(
       coworld-skills request compose role --policy rookie:v1 --league Crewrift --role imposter -n 21 --out body.json
     """
     from coworld_requests import questions
+    from coworld_requests.baseline import best_version
     from coworld_shared.platform.client import Client
 
     policy = preferences.fill("policy", policy)
-    if kind == "ab" and not (policy and baseline):
-        raise InputError("Give --baseline and --candidate.")
+    if kind == "ab" and not policy:
+        raise InputError("Give --candidate NAME:vN.")
     if not policy or (baseline and kind != "ab"):
         raise InputError("Give --policy NAME:vN, and no --baseline.")
-    subjects = {"baseline": baseline, "candidate": policy} if baseline else {kind: policy}
+    brief = brief.preferring(preferences, kind)
     with Client.connect(server) as client:
-        composed = questions.compose(client, kind, subjects, brief.preferring(preferences, kind), title)
+        if kind == "ab" and not baseline:
+            baseline, why = best_version(client, brief)
+            note(why)
+        subjects = {"baseline": baseline, "candidate": policy} if baseline else {kind: policy}
+        composed = questions.compose(client, kind, subjects, brief, title)
     bodies = {name: questions.merged(own) for name, own in composed.bodies.items()}
     place = out or data_dir("bodies", f"{slug(policy)}-{kind}-{digest(bodies, 6)}{'' if baseline else '.json'}")
     files = [place / f"{name}.json" if baseline or place.is_dir() else place for name in bodies]

@@ -103,17 +103,22 @@ def create(
         if part.request_id
     ]
     spending = ledger.spending
+    stopped = creating.cancelled_elsewhere(ledger)
     quote = "no quote" if spending.quoted is None else f"quoted at {spending.quoted:g} credits"
     lines = [
         f"{order.handle}: {ledger.created:,} of {count(order.episodes, 'episode')} requested, {quote}.",
         *(f"  {row['id']}  {row['episodes']:3} episodes  {row['link'] or ''}".rstrip() for row in requests),
         *lines,
         *_what_happened(earlier.created, ledger, balance),
+        *(
+            f"Some were bought by {other}, which was cancelled. To request them anew, add --again LABEL."
+            for other in stopped
+        ),
         f"Next, in the background: {command_line('fetch', '--xreq', order.handle, '--watch', server=server)}",
     ]
     sent = {"requests": requests, "quote": spending.quoted, "charged": spending.charged, "cancelled": ledger.closed}
     answer(lines, document | sent, as_json, preferences)
-    sys.exit(1 if ledger.unsent() or ledger.closed else 0)
+    sys.exit(1 if ledger.unsent() or ledger.closed or stopped else 0)
 
 
 def _what_happened(existed: int, ledger: "Ledger[Any]", balance: str) -> Iterator[str]:

@@ -34,9 +34,10 @@ def monitor(
     Example:
       coworld-skills request monitor xreq_... batch_... --once
     """
-    from coworld_requests.credits import read_account
-    from coworld_requests.handles import expand_handles, request_names, spending_on
+    from coworld_requests.budget import Spending
+    from coworld_requests.handles import expand_handles, request_names
     from coworld_requests.interruption import interruptible, still_running
+    from coworld_requests.journaling import take_bills
     from coworld_requests.status import Status
     from coworld_requests.watch import Watch
     from coworld_shared.platform.client import Client
@@ -53,7 +54,7 @@ def monitor(
                 if once or finished or not watch.wait(soon=bool(unsent)):
                     break
         statuses = [Status.of(watch.requests[id_], client.server) for id_ in ids]
-        spending = spending_on(watch.requests.values(), read_account(client), client.server)
+        spending = Spending.of(take_bills(client, watch.requests.values()))
     lines = [line for status in statuses for line in (str(status), status.link and f"  {status.link}") if line]
     lines.append(str(spending))
     if unsent:
@@ -123,6 +124,7 @@ def cancel(requests: tuple[str, ...], dry_run: bool, server: str | None, as_json
       coworld-skills request cancel batch_...
     """
     from coworld_requests.handles import cancel_all, expand_handles, open_run, request_names
+    from coworld_requests.journaling import take_bills
     from coworld_requests.status import Status
     from coworld_shared.platform.client import Client
 
@@ -136,7 +138,9 @@ def cancel(requests: tuple[str, ...], dry_run: bool, server: str | None, as_json
             cancel_all(client, names)
         names += [id_ for folder in folders for id_ in open_run(folder, client.server).request_ids()]
         ids, _ = expand_handles(names, client.server)
-        statuses = [Status.of(client.request(id_), client.server) for id_ in ids]
+        found = [client.request(id_) for id_ in ids]
+        take_bills(client, found)
+        statuses = [Status.of(request, client.server) for request in found]
     cancelled = count(sum(status.counts.get("cancelled", 0) for status in statuses), "episode")
     lines = [
         "Nothing was cancelled." if dry_run else f"{cancelled} stand cancelled. Those that had started are charged."

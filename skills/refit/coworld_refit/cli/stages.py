@@ -156,12 +156,15 @@ def vendor(call: Call, dry_run: bool, rollback: bool) -> None:
       coworld-skills refit vendor --rollback
     """
     from coworld_refit import attempt
+    from coworld_refit.journaling import record_rollback
     from coworld_refit.vendor import finish_earlier, roll_back
 
     if call.config.weights is None:
         raise InputError("Say which file the player loads: --weights FILE, or `weights` in the config.")
     if rollback:
         at = roll_back(call.config.weights.resolve(), call.config, dry_run=dry_run)
+        if not dry_run:
+            record_rollback(call.config.weights, at)
         lines = [
             f"{shown(call.config.weights)} {'would go back to how' if dry_run else 'is as'} "
             f"it was before the refit of {at}."
@@ -218,8 +221,14 @@ def _judge_saved(config: "Config", *, try_commands: bool) -> "Attempt":
 
 def _conclude(call: Call, attempt: "Attempt") -> None:
     from coworld_refit import wording
+    from coworld_refit.fit import candidate_path
+    from coworld_refit.gates import failed
+    from coworld_refit.journaling import record_refit
 
     write_file(attempt.page, wording.page(attempt))
+    if not call.config.shuffle_labels:
+        why = " ".join(f"The {gate.name} gate failed." for gate in failed(attempt.gates))
+        record_refit(candidate_path(call.config), attempt.status, call.config.weights, why)
     lines = wording.text(attempt)
     if attempt.status == "vendored":
         lines.append(f"To undo it: {call.command('vendor', '--rollback')}")

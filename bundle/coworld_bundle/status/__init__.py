@@ -1,0 +1,1 @@
+"""What was tried, what it cost, which version is the best, and what to do next."""

@@ -1,0 +1,30 @@
+#!/usr/bin/env -S uv run --script
+# /// script
+# requires-python = ">=3.11"
+# dependencies = [
+#     "chardet>=7,<8",
+#     "click>=8.2,<9",
+#     "filelock>=3.16,<5",
+#     "httpx>=0.28,<1",
+#     "jinja2>=3.1,<4",
+#     "jsonschema>=4.23,<5",
+#     "markdown-it-py>=3,<5",
+#     "msgspec>=0.19,<1",
+#     "pyarrow>=21,<28",
+#     "pyyaml>=6,<7",
+#     "rich>=14,<16",
+#     "tenacity>=9,<10",
+# ]
+# ///
+"""What was tried, what it cost, which version is the best, and what to do next."""
+
+import sys
+from pathlib import Path
+
+BUNDLE = Path(__file__).resolve().parents[2]
+sys.path[:0] = map(str, [BUNDLE / "shared", *BUNDLE.glob("skills/*/"), BUNDLE / "bundle"])
+
+from coworld_bundle.status.cli import status
+
+if __name__ == "__main__":
+    status()

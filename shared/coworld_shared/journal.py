@@ -1,0 +1,186 @@
+"""The journal: one small file for each thing that was learned or spent, meant to be committed.
+
+An entry's file is named after what it is about, so a resumed run rewrites its own, and branches merge.
+"""
+
+import os
+import subprocess
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from coworld_shared.errors import InputError
+from coworld_shared.failures import redact
+from coworld_shared.files import project_root, slug
+from coworld_shared.preferences import Preferences
+from coworld_shared.progress import note
+from coworld_shared.records import Format
+from coworld_shared.words import plain
+
+LONGEST_TEXT = 2000
+
+
+@dataclass(frozen=True)
+class Result:
+    """One version against the other side."""
+
+    version: str
+    verdict: str
+    estimate: str
+    """In words."""
+    gain: float | None = None
+    """In the metric's units, signed so that more is better; and likewise its interval."""
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    id: str
+    kind: Literal["ab", "experiment", "refit", "request", "note"]
+    at: datetime
+    """When it began, or when it reached its verdict."""
+    question: str
+    verdict: str | None = None
+    finished: bool = True
+    rehearsal: bool = False
+    credits: float = 0
+    """Charged. An episode whose charge is not known counts at its expected price."""
+    estimated_episodes: int = 0
+    """How many count so."""
+    games: int = 0
+    versions: list[str] = field(default_factory=list)
+    """Ours, the baseline first."""
+    baseline: str | None = None
+    metric: str | None = None
+    results: list[Result] = field(default_factory=list)
+    """The best first."""
+    setup: str | None = None
+    """How its games differ from the league's."""
+    claim: str | None = None
+    """A digest of what makes two experiments the same idea."""
+    winner: str | None = None
+    """The version whose submission this would support, or that the human called the best."""
+    league: str | None = None
+    league_id: str | None = None
+    game: str | None = None
+    game_version: str | None = None
+    leaders: list[str] = field(default_factory=list)
+    """The league's field that it was played against."""
+    server: str | None = None
+    """Unless it is the platform."""
+    requests: list[str] = field(default_factory=list)
+    finding: str | None = None
+    commit: str | None = None
+    """Of the player's repository."""
+    weights: str | None = None
+    """For a refit: the player's file, from the root of the repository."""
+
+    @property
+    def day(self) -> str:
+        return f"{self.at:%Y-%m-%d}"
+
+    def is_in(self, league: str | None, game: str | None = None) -> bool:
+        """Games on disk name no league, only their game."""
+        if self.league and league:
+            return plain(self.league) == plain(league)
+        theirs = {plain(name) for name in (league, game) if name}
+        return any(name and plain(name) in theirs for name in (self.league, self.game))
+
+    def __str__(self) -> str:
+        found = f" {self.results[0].estimate}" if self.results else ""
+        verdict = f" {self.verdict.capitalize()}." if self.verdict else ""
+        return f"{self.day}{', rehearsal' * self.rehearsal}: {self.question}{verdict}{found}"
+
+
+@dataclass(frozen=True)
+class Journal:
+    entries: list[Entry]
+    """The oldest first."""
+    damaged: list[str]
+    """What is wrong with each file that was skipped."""
+
+
+_FORMAT = Format("journal", Entry)
+
+
+def lab_folder(name: str) -> Path:
+    return project_root() / "coworld-lab" / name
+
+
+def is_on() -> bool:
+    """Whatever `--no-preferences` says, since the journal is shared. Preferences that cannot be read may mean no."""
+    try:
+        return bool(Preferences().values.get("journal", True))
+    except InputError:
+        return False
+
+
+def read() -> Journal:
+    entries = {}
+    damaged = []
+    for file in sorted(lab_folder("journal").glob("*.json")):
+        try:
+            entry = _FORMAT.load(file)
+        except (InputError, OSError) as error:
+            damaged.append(str(error).replace(f"{project_root()}{os.sep}", ""))
+            continue
+        if entry:
+            entries[entry.id] = replace(entry, at=entry.at if entry.at.tzinfo else entry.at.replace(tzinfo=UTC))
+    return Journal(sorted(entries.values(), key=lambda entry: entry.at), damaged)
+
+
+def write(entry: Entry, *, is_now: bool = True) -> Entry:
+    """Add or update it, and give it as it then stands. One that `is_now` takes the player's commit.
+
+    It never fails, since the work that it records has been paid for.
+    """
+    entry = replace(entry, question=shareable(entry.question), finding=entry.finding and shareable(entry.finding))
+    if not is_on():
+        return entry
+    file = _file_of(entry)
+    try:
+        before = _FORMAT.load(file)
+        if before:
+            is_news = (entry.verdict, entry.finished) != (before.verdict, before.finished) and entry.kind != "request"
+            at = entry.at if is_news else before.at
+            entry = replace(entry, at=at, commit=before.commit, finding=entry.finding or before.finding)
+        elif is_now:
+            entry = replace(entry, commit=_commit())
+        if entry != before:
+            _FORMAT.save(file, entry)
+    except (InputError, OSError) as error:
+        note(f"The journal was not updated: {error}")
+    return entry
+
+
+def has(entry: Entry) -> bool:
+    return _file_of(entry).exists()
+
+
+def _file_of(entry: Entry) -> Path:
+    return lab_folder("journal") / f"{entry.kind}-{slug(entry.id)}.json"
+
+
+def shareable(text: str) -> str:
+    """Short, and with no secret or path of this machine."""
+    text = redact(text.replace(f"{project_root()}{os.sep}", "").strip()[: 2 * LONGEST_TEXT])
+    return text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]} [cut]"
+
+
+def _commit() -> str | None:
+    command = ["git", "describe", "--always", "--abbrev=12", "--exclude=*"]
+    try:
+        done = subprocess.run(command, cwd=project_root(), capture_output=True, text=True, timeout=10, check=False)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return done.stdout.strip() or None
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def modified(file: Path) -> datetime:
+    return datetime.fromtimestamp(file.stat().st_mtime, UTC)

@@ -1,0 +1,21 @@
+"""The baseline that an A/B takes when none is named."""
+
+from coworld_requests.brief import Brief
+from coworld_requests.lookup import find_arena
+from coworld_shared import journal
+from coworld_shared.best import basis, best_in
+from coworld_shared.errors import InputError
+from coworld_shared.platform.client import Client
+
+
+def best_version(client: Client, brief: Brief) -> tuple[str, str]:
+    """Its label, and a sentence that says so."""
+    arena = find_arena(client, league=brief.league, division=brief.division)
+    league = arena.league.name if arena.league else None
+    best = best_in(journal.read().entries, league, arena.coworld.name)
+    if best is None or best.winner is None:
+        raise InputError(
+            f"No version is known to be the best in {league} yet. Give --baseline NAME:vN, or record the human's word "
+            "with `status best NAME:vN`."
+        )
+    return best.winner, f"The baseline is {best.winner}, the best version in {league} {basis(best)}."
