@@ -10,9 +10,11 @@
 #     "jsonschema>=4.23,<5",
 #     "markdown-it-py>=3,<5",
 #     "msgspec>=0.19,<1",
+#     "numpy>=2,<3",
 #     "pyarrow>=21,<28",
 #     "pyyaml>=6,<7",
 #     "rich>=14,<16",
+#     "scipy>=1.13,<2",
 #     "tenacity>=9,<10",
 # ]
 # ///

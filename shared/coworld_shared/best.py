@@ -14,9 +14,10 @@ def best_versions(entries: Sequence[Entry]) -> dict[str, Entry]:
     The human's word always does. A result does if it is real, would support a submission, and beat the best so far.
     """
     best: dict[str, Entry] = {}
+    places = list({(entry.league, entry.league_id, entry.game): entry for entry in entries}.values())
     for entry in entries:
         if entry.winner and not entry.rehearsal:
-            league = league_of(entry, entries)
+            league = league_of(entry, places)
             holder = best.get(league)
             if entry.kind == "note" or holder is None or entry.baseline == holder.winner:
                 best[league] = entry

@@ -3,7 +3,7 @@ import json
 import httpx
 import pytest
 
-from support import CREWRIFT, cli, error_of, request_body, spawn
+from support import CREWRIFT, cli, cli_json, error_of, request_body, spawn
 
 
 def create(sandbox, body):
@@ -84,5 +84,6 @@ def test_the_demo_runs_and_will_not_clear_a_folder_that_is_not_its_own(tmp_path)
         str(page) in text and page.exists()
         for page in (tmp_path / "demo/ab/report.html", tmp_path / "demo/survey.html")
     )
+    assert cli_json("status")["entries"] == []
     (tmp_path / "mine" / "ab" / "games").mkdir(parents=True)
     assert "did not make it" in error_of("demo", "--out", tmp_path / "mine", code=2)

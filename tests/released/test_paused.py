@@ -1,5 +1,6 @@
 """A run that a released version left half-paid carries on. `freeze.pause` made each archive."""
 
+import shlex
 from pathlib import Path
 
 import pytest
@@ -22,3 +23,9 @@ def test_it_buys_only_what_is_missing_and_counts_every_game(paused):
     main = result["deltas"][0]
     assert (main["n_base"], main["n_cand"]) == (10, 10)
     assert (main["base"], main["cand"]) == pytest.approx((0.2, 0.9))
+
+
+def test_status_gives_the_command_that_resumes_it(paused):
+    (job,) = cli_json("status")["unfinished"]
+    assert cli_json(*shlex.split(job["resume"])[1:], "--interval=0.1")["verdict"] == "improved"
+    assert sum(len(batch.plays) for batch in paused.state.batches.values()) == 20

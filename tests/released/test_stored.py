@@ -66,3 +66,15 @@ def test_how_an_episode_was_built_is_read_from_version_1(recipe, built_with):
     manifest = load(Path("warehouse/manifest.json"))
     manifest["episodes"][0]["recipe"] = recipe
     assert MANIFEST.decode(manifest, "manifest.json").episodes[0].built_with == built_with
+
+
+def test_what_it_stored_is_taken_into_the_journal_once():
+    for _ in range(2):
+        entries = cli_json("status")["entries"]
+        found = {(entry["kind"], entry["verdict"], entry["rehearsal"], entry["credits"]) for entry in entries}
+        assert found == {
+            ("ab", "improved", True, 24),
+            ("experiment", "confirmed", True, 0),
+            ("refit", "vendored", False, 0),
+        }
+        assert len(list(Path("coworld-lab/journal").iterdir())) == 3

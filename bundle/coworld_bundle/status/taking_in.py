@@ -82,8 +82,12 @@ def _refit(candidate: Path) -> Entry | None:
     entry = refit_entry(candidate, "fitted")
     if journal.has(entry):
         return None
+    from coworld_refit.champion import fingerprint
+
     swaps = candidate.with_name("vendored.json")
-    was_vendored = swaps.exists() and swaps.stat().st_mtime >= candidate.stat().st_mtime
+    was_vendored = swaps.exists() and str(fingerprint(candidate.read_bytes())) in swaps.read_text(
+        encoding="utf-8", errors="replace"
+    )
     return journal.write(replace(entry, verdict="vendored") if was_vendored else entry, is_now=False)
 
 

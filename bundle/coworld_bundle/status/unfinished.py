@@ -28,6 +28,7 @@ _NOT_FLAGS = ("baseline", "candidate", "more_candidates", "target", "overrides",
 class Unfinished:
     id: str
     question: str
+    credits: float
     state: str
     resume: str | None
     cancel: str
@@ -55,7 +56,7 @@ def unfinished(entries: Sequence[Entry]) -> list[Unfinished]:
             state = "its folder is not in this checkout, and running it here would pay again"
             resume = None
         cancel = command_line("request", "cancel", *names, server=entry.server)
-        found.append(Unfinished(entry.id, entry.question, state, resume, cancel))
+        found.append(Unfinished(entry.id, entry.question, entry.credits, state, resume, cancel))
     return found
 
 
@@ -66,7 +67,7 @@ def _of_a_run(ledger: Ledger[RunFacts], entry: Entry) -> tuple[str, str]:
     state = "it is running, or was stopped with games out" if stopped is None else f"paused ({stopped})"
     if stopped == "budget":
         budget = math.ceil(2 * max(budget or 0, entry.credits))
-        state = "paused at its budget; the human must agree to a higher one"
+        state = "paused at its budget, so resuming needs a higher one"
     flags: list[object] = ["--budget", f"{budget:g}"] if budget else []
     flags += [word for expander in ledger.about.expanders for word in ("--expand-replay", expander)]
     is_an_experiment = ledger.folder.is_relative_to(data_dir("experiments", create=False).resolve())

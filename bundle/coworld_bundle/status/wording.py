@@ -1,7 +1,7 @@
 """The overview as one screen of text, as JSON, and as a page."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from textwrap import shorten
 from typing import Any
@@ -22,7 +22,7 @@ _MOST = {"leagues": 4, "unfinished": 3, "recent": 6, "refuted": 3, "warnings": 3
 def text(found: Overview) -> list[str]:
     lines = [*_cut(found.warnings, "warnings", "Warning: "), *_best(found)]
     for job in found.unfinished[: _MOST["unfinished"]]:
-        lines.append(f"Unfinished: {_short(job.question)} {job.state[0].upper()}{job.state[1:]}.")
+        lines.append(f"Unfinished: {_short(job.question)} {job.credits:g} credits so far; {job.state}.")
         lines += [
             f"  {name}: {command}" for name, command in (("Resume", job.resume), ("Cancel", job.cancel)) if command
         ]
@@ -60,11 +60,14 @@ def _best(found: Overview) -> Iterator[str]:
 
 def line(entry: Entry) -> str:
     cost = f" {count(entry.games, 'game')}, {entry.credits:g} credits." if entry.credits else ""
-    others = "".join(f" {result.version}: {result.verdict}." for result in entry.results[1:])
+    words = str(entry)
+    if entry.results[1:]:
+        fates = listing(f"{result.version} {result.verdict}" for result in entry.results)
+        first = entry.results[0]
+        words = f"{replace(entry, verdict=None, results=[])} {fates}. {first.version}: {first.estimate}"
     setup = f" ({entry.setup})" if entry.setup else ""
     finding = f" Finding: {_short(entry.finding, 100)}" if entry.finding else ""
-    winner = f" Best of them: {entry.results[0].version}." if entry.results[1:] else ""
-    return f"{_short(f'{entry}{winner}{others}')}{setup}{cost}{finding}"
+    return f"{_short(words)}{setup}{cost}{finding}"
 
 
 def _short(words: str, width: int = _WIDEST) -> str:
@@ -106,9 +109,8 @@ def _movement(now: Look, earlier: Sequence[Look]) -> str:
 
 
 def next_step(found: Overview) -> str:
-    for job in found.unfinished:
-        if job.resume:
-            return f"finish or cancel what is unfinished: {job.resume}"
+    if found.unfinished and found.unfinished[0].resume:
+        return f"if the human agrees, finish what is unfinished: {found.unfinished[0].resume}"
     for league, entry in reversed(found.best.items()):
         standing = next((each for each in found.standings if each.league == league), None)
         if standing and standing.changes:

@@ -51,7 +51,7 @@ class _Test:
 def judge(
     measured: Sequence[Measured], schedule: Schedule, margin: float | None = None, course: Course | None = None
 ) -> Judgement:
-    """The first of `measured` is the target. A `course` is what the open rule made of it, in place of the planned one."""
+    """The first of `measured` is the target. With a `course`, the open rule has judged it."""
     target = measured[0]
     tests = _tests(target, schedule, course.analysis if course else None) + [
         test for each in measured[1:] for test in _tests(each, schedule)

@@ -165,9 +165,7 @@ def race_headline(field: Sequence[Comparison]) -> str:
     race = f"race of {len(field)} against {best.baseline} on {best.target}"
     failed = [guard.metric for guard in best.guards if not guard.passed]
     if best.verdict == "improved" and failed:
-        return (
-            f"{best.candidate} won the {race}, but failed its guard on {listing(failed)}, so do not keep it as it is."
-        )
+        return f"{best.candidate} won the {race}, but failed its guard on {listing(failed)}."
     if best.verdict == "improved":
         return f"{best.candidate} won the {race}. That shows that it beats the baseline, not that it beats the others."
     if any(result.state == "playing" and not (result.withheld or result.complete) for result in field):

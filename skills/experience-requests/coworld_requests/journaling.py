@@ -98,3 +98,10 @@ def take_bills(client: Client, requests: Collection[Request]) -> Sequence[Cost]:
             record_order(ledger)
     quotes = {part.request_id: part.quote for order in orders for part in order.parts}
     return [Cost(each.episode_count, quotes.get(each.id), Bill.of(each, account)) for each in requests]
+
+
+def record_cancelling(request_ids: Collection[str]) -> None:
+    """A run of another checkout has no ledger here, so this is the only word of its end."""
+    for entry in journal.read().entries:
+        if not entry.finished and entry.kind != "request" and entry.requests and entry.requests[-1] in request_ids:
+            journal.write(replace(entry, finished=True, verdict="cancelled"))

@@ -124,7 +124,7 @@ def cancel(requests: tuple[str, ...], dry_run: bool, server: str | None, as_json
       coworld-skills request cancel batch_...
     """
     from coworld_requests.handles import cancel_all, expand_handles, open_run, request_names
-    from coworld_requests.journaling import take_bills
+    from coworld_requests.journaling import record_cancelling, take_bills
     from coworld_requests.status import Status
     from coworld_shared.platform.client import Client
 
@@ -140,6 +140,7 @@ def cancel(requests: tuple[str, ...], dry_run: bool, server: str | None, as_json
         ids, _ = expand_handles(names, client.server)
         found = [client.request(id_) for id_ in ids]
         take_bills(client, found)
+        record_cancelling([] if dry_run else ids)
         statuses = [Status.of(request, client.server) for request in found]
     cancelled = count(sum(status.counts.get("cancelled", 0) for status in statuses), "episode")
     lines = [
