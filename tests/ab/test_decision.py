@@ -43,3 +43,10 @@ def three_arms(first, second, **facts):
 )
 def test_the_next_step_of_a_run_with_three_arms(progress, step):
     assert decide(progress) == step
+
+
+def test_a_budget_too_small_for_one_game_of_each_arm_at_the_accounts_price_stops_the_run():
+    arms = {"old": arm(is_baseline=True), "new": arm()}
+    unpriced = Progress(arms, size=24, wave=10, budget=Budget.of(3, []))
+    assert decide(unpriced) == Buy({"old": 1, "new": 1})
+    assert decide(replace(unpriced, budget=Budget.of(9, [], usual_price=8))) == Stop("budget")

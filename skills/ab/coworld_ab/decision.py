@@ -184,8 +184,8 @@ def _within_the_budget(wanted: Mapping[str, int], progress: Progress) -> dict[st
         for name in reach:
             more[name] -= reach[name] == max(reach.values())
     whole = {name: _to_a_whole_round(arms[name], episodes, progress) for name, episodes in more.items()}
-    is_first = not any(arm.requested > arm.reused for arm in arms.values())
-    if is_first and not any(whole.values()) and (budget.limit or 0) >= len(more) * LOWEST_PRICE:
+    may_begin = budget.must_learn_the_price(len(more)) and (budget.limit or 0) >= len(more) * LOWEST_PRICE
+    if may_begin and not any(whole.values()):
         # The price is only a guess so far. The ledger sends one episode to learn it, and checks the rest.
         return {name: max(1, episodes) for name, episodes in more.items()}
     return {name: episodes for name, episodes in whole.items() if episodes}

@@ -153,8 +153,8 @@ def on_reuse(reused: Reused | None, baseline: str) -> list[str]:
     if reused.tries:
         chance = 1 - (1 - FALSE_GAINS) ** (reused.tries + 1)
         lines.append(
-            f"They had faced {count(reused.tries, 'candidate')} before this run. Each try has its own {FALSE_GAINS:.0%} "
-            f"chance of a false gain, so up to {chance:.0%} for those and this run together."
+            f"They had faced {count(reused.tries, 'candidate')} before this run. Each try has its own "
+            f"{FALSE_GAINS:.0%} chance of a false gain, so up to {chance:.0%} for those and this run together."
         )
     return lines
 

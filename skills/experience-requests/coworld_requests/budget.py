@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 from coworld_shared.platform.models import Credits, Request
 from coworld_shared.words import count
@@ -65,6 +65,7 @@ class Budget:
     """The credits that were charged, and those held for episodes whose charge is not known yet."""
     price: float = HIGHEST_PRICE
     """Expected of the next episode."""
+    priced_by: Literal["guess", "account", "job"] = "job"
 
     @classmethod
     def of(cls, limit: float | None, costs: Sequence[Cost], usual_price: float | None = None) -> Self:
@@ -77,7 +78,18 @@ class Budget:
             if cost.quote and latest_quote:
                 each *= cost.quoted_price / latest_quote
             committed += cost.bill.credits + each * (cost.episodes - cost.bill.episodes)
-        return cls(limit, committed, price)
+        if costs:
+            return cls(limit, committed, price, "job")
+        return cls(limit, committed, price, "guess" if usual_price is None else "account")
+
+    def must_learn_the_price(self, episodes: int) -> bool:
+        """From a first request of one episode. Past charges spare it that, if the budget has room to spare too."""
+        if self.limit is None or self.priced_by == "job":
+            return False
+        if self.priced_by == "guess":
+            return self.limit >= LOWEST_PRICE
+        has_room = Budget(self.limit).affords(episodes) == episodes
+        return bool(self.affords(1)) and not has_room
 
     def affords(self, episodes: int) -> int:
         """How many of these `episodes` may be bought."""

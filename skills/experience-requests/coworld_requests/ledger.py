@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
-from coworld_requests.budget import LOWEST_PRICE, Bill, Budget, Cost, Spending
+from coworld_requests.budget import Bill, Budget, Cost, Spending
 from coworld_requests.compose import turn_of, turned
 from coworld_shared.errors import PlatformError, QueueFullError
 from coworld_shared.platform.client import Client
@@ -189,7 +189,7 @@ class Ledger(Generic[About]):
         budget = self.budget(limit)
         if self.parts[index].state == "sending":  # the budget counts it already
             return self._recover(client, index) if budget.is_passed else self._create(client, index)
-        if self._must_learn_the_price(budget):
+        if budget.must_learn_the_price(self.unsent()):
             self._cut_off_one_episode(index)
         elif budget.affords(self.unsent()) < self.unsent():
             return False
@@ -218,15 +218,6 @@ class Ledger(Generic[About]):
             if is_recent and request.episode_count == part.episodes and request.id not in ours:
                 return True
         return False
-
-    def _must_learn_the_price(self, budget: Budget) -> bool:
-        """From a first request of one episode. Past charges spare it that, if the budget has room to spare too."""
-        if budget.limit is None or self._costs:
-            return False
-        if self.usual_price is None:
-            return budget.limit >= LOWEST_PRICE
-        has_room = Budget(budget.limit).affords(self.unsent()) == self.unsent()
-        return bool(budget.affords(1)) and not has_room
 
     def _cut_off_one_episode(self, index: int) -> None:
         part = self.parts[index]
