@@ -29,9 +29,17 @@ class Decoded:
 class Decoder:
     scratch: ClassVar[Mapping[str, Mapping[str, str]]] = {}
     """Tables that only the game's `derive/` SQL reads, with their columns' types."""
+    without_events: ClassVar[str] = (
+        "If the game has a program that prints a replay's events, pass it as --expand-replay PROGRAM."
+    )
+    """What a user can do about episodes that gave no events."""
 
     def from_replay(self, replay: Blob) -> Decoded | None:
         """For a replay that records what happened. None for one that holds inputs only, and needs an expander."""
+        return None
+
+    def without_trace(self, episode: Episode, replay: Blob | None) -> Decoded | None:
+        """The rows that can be had when there are no events."""
         return None
 
     def check_replay(self, replay: Blob) -> None:
