@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-_HIDDEN = "<hidden>"
+HIDDEN = "<hidden>"
+SHORTEST_SECRET = 8
 _VALUE = r"""(?:"[^"\n]*"|'[^'\n]*'|\[[^\]\n]*\]|[^\s,;&}]+)"""
 SECRET_NAME = (
     r"[\w-]{0,40}(?:token|secret|password|passwd|credential|signature|api[_-]?key|access[_-]?key|_key\b)[\w-]{0,40}"
@@ -20,14 +21,19 @@ _SECRETS = [
     r"()\b(?:eyJ[\w-]{8,}\.[\w.-]+|sk-[\w-]{16,}|gh[pousr]_\w{16,}|AKIA\w{16})",
     r"()(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}\b",
 ]
+SIGNS_OF_A_SECRET = (
+    r"authorization|cookie|bearer|token|secret|passw|credential|signature|(?:api|access)-?key|_key"
+    r"|://|ply_|eyJ|\bsk-|gh[pousr]_|AKIA|@"
+)
+"""Quick to look for, and part of whatever `_SECRETS` matches."""
 
 
 def without_secrets(text: str, known: Iterable[str] = ()) -> str:
     """`text` without the `known` secrets, anything that looks like one, or email addresses."""
-    for secret in sorted((value for value in known if len(value) >= 8), key=len, reverse=True):
-        text = text.replace(secret, _HIDDEN)
+    for secret in sorted((value for value in known if len(value) >= SHORTEST_SECRET), key=len, reverse=True):
+        text = text.replace(secret, HIDDEN)
     for pattern in _SECRETS:
-        text = re.sub(pattern, rf"\1{_HIDDEN}", text, flags=re.IGNORECASE)
+        text = re.sub(pattern, rf"\1{HIDDEN}", text, flags=re.IGNORECASE)
     return text
 
 

@@ -31,7 +31,7 @@ _NOT_EPISODES = {"__MACOSX", "__pycache__", "node_modules"}
 _PARTS_OF_AN_EPISODE = {"logs", "artifacts"}
 _SORTED_BY_KIND = ("replays", "metadata")
 _EPISODE_ID = re.compile(f"ereq_{UUID}")
-_SEAT_FILE = re.compile(r"policy_(?:agent|artifact)_([0-9]{1,4})\b")
+_SEAT_FILE = re.compile(r"policy_(?:agent|artifact|annotations)_([0-9]{1,4})\b")
 _FILLER_WORDS = re.compile(
     r"episode|results?|replay|metadata|(and[._-])?participants|trace(-\d+)?|events|\.(jsonl?|z|gz|zst|bit|parquet)|[._-]"
 )

@@ -9,7 +9,7 @@ import duckdb
 import pyarrow as pa
 
 from coworld_shared.episodes.model import Episode
-from coworld_shared.errors import MALFORMED, InputError
+from coworld_shared.errors import MALFORMED
 from coworld_warehouse.decoder import Decoded, decoder_for
 from coworld_warehouse.derive import derive, derived_tables, result_metrics, seat_row
 from coworld_warehouse.errors import HASH_FAILURES, TraceError
@@ -18,9 +18,9 @@ from coworld_warehouse.manifest import EpisodeRecord
 from coworld_warehouse.metrics import definitions_digest
 from coworld_warehouse.parquet import TableWriter
 from coworld_warehouse.schema import EVERY_GAME, tables
+from coworld_warehouse.seat_logs import write_seat_logs
 from coworld_warehouse.settings import Job, Settings
 from coworld_warehouse.store import Batch, new_batch_name, table_file
-from coworld_warehouse.telemetry import check_logs, telemetry
 
 Row = dict[str, Any]
 
@@ -83,24 +83,7 @@ class _Shard:
         for table, rows in converted.items():
             self._writers[table].add(episode.id, rows)
         events = sum(len(converted[table]) for table in decoded.tables if table in self._stored)
-        return self._record(job, expansion, None, self._add_telemetry(episode), events)
-
-    def _add_telemetry(self, episode: Episode) -> str | None:
-        """A seat with a file that cannot be read is left unmeasured. Returns why, if there is such a seat."""
-        problem = None
-        for slot in sorted({slot for slot, _ in episode.seat_files}):
-            files = [blob for own, blob in episode.seat_files if own == slot]
-            try:
-                check_logs(files)
-            except InputError as error:
-                problem = str(error)
-                continue
-            lines = 0
-            for rows in telemetry(slot, files):
-                self._write("telemetry", episode, rows)
-                lines += len(rows)
-            self._write("telemetry_seats", episode, [(slot, lines)])
-        return problem
+        return self._record(job, expansion, None, write_seat_logs(episode, self._writers), events)
 
     def _write(self, table: str, episode: Episode, rows: Sequence[Any]) -> None:
         writer = self._writers[table]

@@ -1,47 +1,41 @@
-"""The JSON lines that a policy wrote about itself, from its log and its artifact zip. No log is ever held whole."""
+"""The JSON lines that a policy wrote about itself, from its log, its artifact zip and its annotations."""
 
-import codecs
 import json
-import zipfile
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from io import BytesIO
 from itertools import chain
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from coworld_shared.blobs import Blob, compression, open_member, unpacked
-from coworld_shared.errors import InputError
-from coworld_shared.text import LONGEST_LINE, unwrap_bytes_literal
+from coworld_shared.blobs import Blob
+from coworld_shared.episodes.logs import logs_in
+from coworld_shared.failures import Redactor
+from coworld_shared.games.results import is_number
+from coworld_shared.platform.models import Json
 
 _TICK_FIELDS = ("tick", "ts", "step")
 _NAME_FIELDS = ("event", "kind", "type", "name", "key")
 _LONGEST_GAME = 10**8
 """Ticks. A larger `ts` is a wall-clock time."""
 _COMPACT = json.JSONEncoder(separators=(",", ":"))
+_SORTED = json.JSONEncoder(separators=(",", ":"), sort_keys=True)
 
 Line = tuple[int | None, str, str]
 Row = tuple[int | None, int, str, str]
-Log = Iterator[str]
-"""In blocks of whole lines."""
-
-
-def check_logs(files: Sequence[Blob]) -> None:
-    """Raise unless all of a seat's files can be read to the end. Rows that are written cannot be taken back."""
-    for log in chain.from_iterable(map(_logs, files)):
-        for _ in log:
-            pass
 
 
 def telemetry(slot: int, files: Sequence[Blob]) -> Iterator[list[Row]]:
     """One seat's rows, a block at a time. A line that is both printed and saved counts once."""
+    redactor = Redactor()
     taken = array("q")
-    for log in chain.from_iterable(map(_logs, files)):
+    for log in chain.from_iterable(map(logs_in, files)):
         earlier = _Hashes(taken)
-        for block in log:
+        for block in log.blocks:
             rows = []
-            for tick, event, value in filter(None, map(_parse, block.split("\n"))):
+            for tick, event, value in _lines(block, slot, redactor):
                 if not earlier.remove(hash(value)):
                     taken.append(hash(value))
                     rows.append((tick, slot, event, value))
@@ -65,47 +59,47 @@ class _Hashes:
         return True
 
 
-def _logs(blob: Blob) -> Iterator[Log]:
-    """The file itself, or the logs in it if it is a zip. Read each before asking for the next."""
-    with blob.open() as stream:
-        if blob.head(2) != b"PK":
-            yield _blocks(unpacked(stream, str(blob)), str(blob))
-            return
-        with zipfile.ZipFile(BytesIO(blob.read()) if compression(blob.stored(4)) else stream) as archive:
-            for name in archive.namelist():
-                if name.removesuffix(".gz").endswith((".jsonl", ".ndjson", ".log")):
-                    source = f"{blob}:{name}"
-                    with open_member(archive, name, source) as member:
-                        yield _blocks(unpacked(member, source), source)
-
-
-def _blocks(pieces: Iterator[bytes], source: str) -> Log:
-    start = next(pieces, b"")
-    if start.startswith((b"b'", b'b"')):
-        while len(start) <= LONGEST_LINE and (piece := next(pieces, b"")):
-            start += piece
-        start = unwrap_bytes_literal(start)
-    unfinished = ""
-    for text in codecs.iterdecode(chain([start], pieces), json.detect_encoding(start), errors="replace"):
-        block, _, unfinished = (unfinished + text.replace("\r", "\n")).rpartition("\n")
-        if len(unfinished) > LONGEST_LINE:
-            raise InputError(f"{source} has a line of over {LONGEST_LINE >> 20} MB, so it is no log.")
-        yield block
-    yield unfinished.rstrip("\x1a\0")
-
-
-def _parse(line: str) -> Line | None:
+def _lines(block: str, slot: int, redactor: Redactor) -> Iterator[Line]:
     """A logger may put a time or a level before the JSON."""
-    start = line.find("{")
-    if start < 0:
-        return None
-    try:
-        record = json.loads(line[start:])
-    except (ValueError, RecursionError):
-        return None
+    lines = [line[line.index("{") :] for line in block.split("\n") if "{" in line]
+    suspects = pc.match_substring_regex(pa.array(lines, pa.string()), redactor.signs, ignore_case=True)
+    for line, is_suspect in zip(lines, suspects.to_pylist(), strict=True):
+        try:
+            record = json.loads(line)
+            if is_suspect:
+                record = redactor.redact_json(record)
+        except (ValueError, RecursionError):
+            continue
+        parsed = _annotation(record, slot) if _is_annotation(record) else _event(record)
+        if parsed:
+            yield parsed
+
+
+def _event(record: Json) -> Line | None:
     ticks = (record.get(field) for field in _TICK_FIELDS)
     tick = next((value for value in ticks if type(value) is int and 0 <= value < _LONGEST_GAME), None)
     name = next((record[field] for field in _NAME_FIELDS if isinstance(record.get(field), str)), None)
     if name is None and tick is None:
         return None
-    return tick, (name or "").encode(errors="replace").decode(), _COMPACT.encode(record)
+    return tick, _storable(name or ""), _COMPACT.encode(record)
+
+
+def _is_annotation(record: Json) -> bool:
+    return isinstance(record.get("function"), str) and "args" in record and is_number(record.get("time"))
+
+
+def _annotation(record: Json, slot: int) -> Line | None:
+    """What the platform adds or respells is undone, so that a printed copy of the annotation is the same line."""
+    if record.pop("participant_slot", slot) != slot:
+        return None
+    record.pop("seq", None)
+    record.setdefault("schema_version", 1)
+    for field in ("time", "end_time"):
+        if isinstance(record.get(field), float) and record[field].is_integer():
+            record[field] = int(record[field])
+    tick = int(record["time"]) if 0 <= record["time"] < _LONGEST_GAME else None
+    return tick, _storable(record["function"]), _SORTED.encode(record)
+
+
+def _storable(name: str) -> str:
+    return name.encode(errors="replace").decode()

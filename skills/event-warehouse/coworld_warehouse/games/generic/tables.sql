@@ -49,12 +49,20 @@ CREATE TABLE seat_metrics (
     denominator DOUBLE
 );
 
--- The JSON lines that our own seats wrote to their logs and artifacts.
-CREATE TABLE telemetry (
-    ts BIGINT, -- the line's `tick`, `ts` or `step`; null if it has none
+-- Every line that our own seats printed, but for empty ones. What looks like a secret is `<hidden>`.
+CREATE TABLE logs (
     slot INTEGER,
-    event VARCHAR, -- its `event`, `kind`, `type`, `name` or `key`
-    value VARCHAR -- the whole line
+    file VARCHAR, -- the log's name; `zip:member` for one in the seat's artifact
+    line BIGINT, -- its number in that file, from 1
+    text VARCHAR
+);
+
+-- The JSON lines that our own seats wrote to their logs, artifacts and annotations.
+CREATE TABLE telemetry (
+    ts BIGINT, -- the line's `tick`, `ts` or `step`, or an annotation's `time`; null if it has none
+    slot INTEGER,
+    event VARCHAR, -- its `event`, `kind`, `type`, `name` or `key`, or an annotation's `function`
+    value VARCHAR -- the whole line, but for secrets
 );
 
 -- The seats whose logs could be read, so that an event that never fired can be told from a log that is absent.
