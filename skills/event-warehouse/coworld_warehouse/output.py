@@ -55,7 +55,22 @@ def as_csv(found: Answer, line_end: str = "\r\n") -> str:
     return text.getvalue()
 
 
-def write_text(found: Answer, form: str, path: Path) -> int:
+def write_files(answers: list[Answer], form: str, out: Path) -> dict[Path, int]:
+    """Returns the rows in each file."""
+    written = {}
+    for number, found in enumerate(answers, 1):
+        path = _file_for(out, number, len(answers))
+        _write_text(found, form, path)
+        written[path] = len(found.rows)
+    return written
+
+
+def _file_for(out: Path, number: int, total: int) -> Path:
+    """A file holds one table, so several SELECTs go to `rows-1.csv`, `rows-2.csv` and so on."""
+    return out if total == 1 else out.with_stem(f"{out.stem}-{number}")
+
+
+def _write_text(found: Answer, form: str, path: Path) -> None:
     if form == "json":
         write_json(path, as_json(found))
     elif form == "csv":
@@ -63,17 +78,19 @@ def write_text(found: Answer, form: str, path: Path) -> int:
     else:
         cells = (list(map(as_text, row)) for row in found.rows)
         write_file(path, "\n".join([*table(found.columns, cells), ""]))
-    return len(found.rows)
 
 
-def write_parquet(warehouse: Warehouse, sql: str, params: dict[str, Any], limit: int | None, path: Path) -> int:
+def write_parquet(
+    warehouse: Warehouse, sql: str, params: dict[str, Any], limit: int | None, out: Path
+) -> dict[Path, int]:
     import pyarrow.parquet as pq
 
-    def write(relation: duckdb.DuckDBPyRelation) -> None:
+    def write(relation: duckdb.DuckDBPyRelation, number: int, total: int) -> Path:
+        path = _file_for(out, number, total)
         if limit:
             relation = relation.limit(limit)
         with replacing(path) as scratch:
             relation.to_parquet(str(scratch), compression="zstd")
+        return path
 
-    warehouse.using(sql, write, params)
-    return int(pq.read_metadata(path).num_rows)
+    return {path: int(pq.read_metadata(path).num_rows) for path in warehouse.using_each(sql, write, params)}

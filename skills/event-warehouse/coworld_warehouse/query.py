@@ -11,6 +11,7 @@ import duckdb
 
 from coworld_shared.errors import InputError
 from coworld_warehouse.schema import tables
+from coworld_warehouse.sql_text import statements, with_table_names
 from coworld_warehouse.store import CATALOG_FILE, Store
 from coworld_warehouse.views import connect, interruptibly
 
@@ -45,17 +46,11 @@ class Warehouse:
         self._opened.close()
 
     def query(self, sql: str, params: dict[str, Any] | None = None, limit: int | None = None) -> Answer:
-        def fetch(relation: duckdb.DuckDBPyRelation) -> Answer:
-            # Python needs a time-zone library to hold such a value, and text says the same.
-            columns = [f"#{n}{'::VARCHAR' if 'TIME ZONE' in str(t) else ''}" for n, t in enumerate(relation.types, 1)]
-            plain = relation.project(", ".join(columns))
-            if limit is not None:
-                plain = plain.limit(limit + 1)
-            rows = plain.fetchall()
-            cut = limit is not None and len(rows) > limit
-            return Answer(_distinct(relation.columns), rows[:limit], cut)
+        return self.using(sql, lambda relation: _fetch(relation, limit), params)
 
-        return self.using(sql, fetch, params)
+    def query_each(self, sql: str, params: dict[str, Any] | None = None, limit: int | None = None) -> list[Answer]:
+        """An answer for each SELECT of the text."""
+        return self.using_each(sql, lambda relation, _number, _total: _fetch(relation, limit), params)
 
     def rows(self, sql: str, **params: Any) -> list[tuple[Any, ...]]:
         return self.query(sql, params).rows
@@ -73,6 +68,23 @@ class Warehouse:
         source: str = "The query",
     ) -> T:
         """Give `work` the query as a DuckDB relation, for `.df()`, `.to_arrow_table()` and the like."""
+
+        def only(relation: duckdb.DuckDBPyRelation, _number: int, total: int) -> T:
+            if total > 1:
+                raise InputError(f"{source} has {total} SELECTs. Give one, with any CREATE TEMP statements before it.")
+            return work(relation)
+
+        return self.using_each(sql, only, params, source)[0]
+
+    def using_each(
+        self,
+        sql: str,
+        work: Callable[[duckdb.DuckDBPyRelation, int, int], T],
+        params: dict[str, Any] | None = None,
+        source: str = "The query",
+    ) -> list[T]:
+        """Give `work` each SELECT in turn, with its number from 1 and how many there are."""
+        sql = with_table_names(sql)
         words = set(re.findall(r"\w+", sql.lower()))
         needed = set(tables()) if words & {"events", *_WHOLE_CATALOG} else words & tables().keys()
         while True:
@@ -83,7 +95,7 @@ class Warehouse:
                     self._opened.close()
                     views = connect(self.store.folder, self.store.files(), self._views)
                     self._connection = self._opened.enter_context(views)
-                return interruptibly(self._connection, lambda connection: work(_select(connection, sql, params)))
+                return interruptibly(self._connection, lambda connection: _run(connection, sql, work, params or {}))
             except duckdb.Error as error:
                 # A build that is running merges files away. If it has moved on, so do we.
                 latest = Store.open(self.store.folder)
@@ -95,19 +107,34 @@ class Warehouse:
                 self._connection = None
 
 
-def _select(
-    connection: duckdb.DuckDBPyConnection, sql: str, params: dict[str, Any] | None = None
-) -> duckdb.DuckDBPyRelation:
-    """A SELECT, after any CREATEs that set it up. Those last only as long as the connection."""
-    statements = connection.extract_statements(sql)
-    kinds = [statement.type.name for statement in statements]
-    if kinds[-1:] == ["MULTI"]:  # a PIVOT; as a subquery, it can be nothing but a read
-        *setup, pivot = (statement.query.rstrip().rstrip(";") for statement in statements)
-        kinds[-1] = "SELECT"
-        sql = "\n;".join([*setup, f"FROM ({pivot}\n)"])
-    if kinds[-1:] != ["SELECT"] or set(kinds[:-1]) - {"CREATE"}:
-        raise InputError("The warehouse is read-only: give one SELECT, with any CREATE TEMP statements before it.")
-    return connection.sql(sql, params=params or None)
+def _run(
+    connection: duckdb.DuckDBPyConnection,
+    sql: str,
+    work: Callable[[duckdb.DuckDBPyRelation, int, int], T],
+    params: dict[str, Any],
+) -> list[T]:
+    found = statements(connection, sql)
+    total = sum(statement.is_select for statement in found)
+    results: list[T] = []
+    for statement in found:
+        own = {name: value for name, value in params.items() if name.lower() in statement.parameters}
+        if statement.is_select:
+            relation = connection.sql(statement.sql, params=own or None)
+            results.append(work(relation, len(results) + 1, total))
+        else:
+            connection.execute(statement.sql, own or None)
+    return results
+
+
+def _fetch(relation: duckdb.DuckDBPyRelation, limit: int | None) -> Answer:
+    # Python needs a time-zone library to hold such a value, and text says the same.
+    columns = [f"#{n}{'::VARCHAR' if 'TIME ZONE' in str(t) else ''}" for n, t in enumerate(relation.types, 1)]
+    plain = relation.project(", ".join(columns))
+    if limit is not None:
+        plain = plain.limit(limit + 1)
+    rows = plain.fetchall()
+    cut = limit is not None and len(rows) > limit
+    return Answer(_distinct(relation.columns), rows[:limit], cut)
 
 
 def _distinct(columns: list[str]) -> list[str]:

@@ -12,11 +12,10 @@ from coworld_shared.errors import InputError
 from coworld_shared.policy import pick_policy
 from coworld_shared.words import listing, suggestion
 from coworld_warehouse.schema import sql_files
+from coworld_warehouse.sql_text import parameters
 
 if TYPE_CHECKING:
     from coworld_warehouse.query import Warehouse
-
-_LITERALS = re.compile(r"'(?:[^']|'')*'|--[^\n]*")
 
 
 @dataclass(frozen=True)
@@ -37,10 +36,6 @@ class Recipe:
     @property
     def params(self) -> list[str]:
         return parameters(self.sql)
-
-
-def parameters(sql: str) -> list[str]:
-    return list(dict.fromkeys(re.findall(r"\$([A-Za-z]\w*)", _LITERALS.sub("", sql))))
 
 
 def recipes_for(games: Iterable[str]) -> list[Recipe]:

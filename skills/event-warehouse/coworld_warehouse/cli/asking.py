@@ -1,7 +1,8 @@
 """The `query` and `export` commands."""
 
+import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -20,7 +21,20 @@ _FORMATS = ("table", "json", "csv", "parquet")
 _SCREEN_ROWS, _SCREEN_CELL = 200, 160
 
 
-@click.command(cls=Command)
+class _TakesSql(Command):
+    """SQL that opens with a `--` comment is an argument. A space before it tells click so."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        flags = {flag for param in self.get_params(ctx) for flag in param.opts}
+
+        def is_sql(word: str) -> bool:
+            is_comment = word.startswith("-- ") or (word.startswith("--") and "\n" in word.strip())
+            return is_comment and word.partition("=")[0] not in flags
+
+        return super().parse_args(ctx, [f" {word}" if is_sql(word) else word for word in args])
+
+
+@click.command(cls=_TakesSql)
 @click.argument("warehouse", type=PATH, required=False)
 @click.argument("sql", required=False)
 @click.option("--recipe", metavar="NAME", help="Run a ready-made question instead of SQL.")
@@ -30,7 +44,7 @@ _SCREEN_ROWS, _SCREEN_CELL = 200, 160
     "--schema", is_flag=True, help="Describe the tables and metrics; with a warehouse, only those that it has."
 )
 @click.option("--format", "form", type=click.Choice(_FORMATS), help="Default: by --out's suffix, else a table.")
-@click.option("-o", "--out", type=FILE, help="Write every row to this file.")
+@click.option("-o", "--out", type=FILE, help="Write every row to this file. Several SELECTs get FILE-1, FILE-2...")
 @click.option(
     "--limit", type=click.IntRange(min=0), help="Rows; 0 for all. Default: 200 for a table or JSON, else all."
 )
@@ -49,7 +63,7 @@ def query(
 ) -> None:
     """Run read-only SQL, or a recipe, on a warehouse.
 
-    SQL is the text, a .sql file, or - for standard input.
+    SQL is the text, a .sql file, or - for standard input. Each SELECT in it gives a result.
 
     \b
     Example:
@@ -87,42 +101,73 @@ def query(
         if form == "parquet" and out:
             written = output.write_parquet(opened, text, values, limit, out)
         else:
-            found = opened.query(text, values, limit)
-            if named and not found.rows:
+            answers = opened.query_each(text, values, limit)
+            if named and not any(found.rows for found in answers):
                 hint = " `episode` is an id, or the whole path of the episode's folder." if "episode" in values else ""
                 raise CoworldError(
                     f"{named.name} found no rows. Check its parameters, and `episodes.has_events`.{hint}"
                 )
             if not out:
-                _show(found, form, opened, named.question if named else None)
+                _show(answers, form, opened, named.question if named else None)
                 return
-            written = output.write_text(found, form, out)
-    answer([f"Wrote {count(written, 'row')} to {shown(out)}"], {"out": str(out.absolute()), "rows": written}, as_json)
+            written = output.write_files(answers, form, out)
+    lines = [f"Wrote {count(rows, 'row')} to {shown(path)}" for path, rows in written.items()]
+    files = [{"out": str(path.absolute()), "rows": rows} for path, rows in written.items()]
+    answer(lines, _one_or_several(files), as_json)
 
 
 def _sql_text(typed: str) -> str:
     if typed == "-":
         return read_standard_input()
-    return read_text(Path(typed)) if typed.lower().endswith(".sql") else typed
+    # Pasted SQL may end in a comment that names a file.
+    is_file = typed.lower().endswith(".sql") and not re.search(r"\s--|\n", typed)
+    return read_text(Path(typed)) if is_file else typed
 
 
-def _show(found: "Answer", form: str, opened: "Warehouse", question: str | None) -> None:
+def _one_or_several(results: list[dict[str, Any]]) -> dict[str, Any]:
+    """Several have no `rows` at the top, so that no script takes one result for the whole."""
+    return results[0] if len(results) == 1 else {"results": results}
+
+
+def _show(answers: list["Answer"], form: str, opened: "Warehouse", question: str | None) -> None:
     from coworld_warehouse import output
 
-    accounting, cut = opened.store.accounting, f"Cut at {len(found.rows)} rows; pass --limit 0 for all, or --out FILE."
-    if found.cut and form != "table":
-        note(cut)
+    if form == "csv" and len(answers) > 1:
+        raise InputError(f"CSV holds one table, and this SQL gives {len(answers)}. Add --out FILE.csv for a file each.")
+    cut = next((found for found in answers if found.cut), None)
+    if cut and form != "table":
+        note(_size(cut))
     if form == "csv":
-        click.echo(printable(output.as_csv(found, "\n")), nl=False)
+        click.echo(printable(output.as_csv(answers[0], "\n")), nl=False)
         return
-    cells = [[output.as_text(value) for value in row] for row in found.rows]
-    lines = [*filter(None, [question]), *table(found.columns, ([cell[:_SCREEN_CELL] for cell in row] for row in cells))]
-    if any(len(cell) > _SCREEN_CELL for row in cells for cell in row):
-        lines.append(f"Cells are cut at {_SCREEN_CELL} characters; --json has them whole.")
-    lines.append(f"{cut if found.cut else count(len(found.rows), 'row') + '.'} Episodes: {accounting}")
+    lines = [question] if question else []
+    accounting = opened.store.accounting
+    if len(answers) == 1:
+        lines += [*_table(answers[0]), f"{_size(answers[0])} Episodes: {accounting}"]
+    else:
+        for number, found in enumerate(answers, 1):
+            lines += [f"Result {number} of {len(answers)}:", *_table(found), _size(found), ""]
+        lines.append(f"Episodes: {accounting}")
     if bare := sum(record.status == "ok" and not record.event_count for record in opened.store.records.values()):
         lines.append(f"With results only, and so no rows in the event tables: {count(bare, 'episode')}.")
-    answer(lines, output.as_json(found) | {"episodes": accounting.to_json()}, form == "json")
+    document = _one_or_several([output.as_json(found) for found in answers])
+    answer(lines, document | {"episodes": accounting.to_json()}, form == "json")
+
+
+def _table(found: "Answer") -> list[str]:
+    from coworld_warehouse import output
+
+    cells = [[output.as_text(value) for value in row] for row in found.rows]
+    lines = list(table(found.columns, ([cell[:_SCREEN_CELL] for cell in row] for row in cells)))
+    if any(len(cell) > _SCREEN_CELL for row in cells for cell in row):
+        lines.append(f"Cells are cut at {_SCREEN_CELL} characters; --json has them whole.")
+    return lines
+
+
+def _size(found: "Answer") -> str:
+    if found.cut:
+        return f"Cut at {len(found.rows)} rows; pass --limit 0 for all, or --out FILE."
+    return f"{count(len(found.rows), 'row')}."
 
 
 @click.command(cls=Command)
