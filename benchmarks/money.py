@@ -30,6 +30,7 @@ from coworld_bundle.sandbox.play import Batch
 from coworld_bundle.sandbox.server import Sandbox, sandbox
 from coworld_bundle.sandbox.state import HttpError
 from coworld_bundle.sandbox.switches import Switches
+from coworld_requests.budget import HIGHEST_PRICE
 from coworld_requests.watch import Watch
 from coworld_shared.episodes.reader import read_episodes
 from coworld_shared.errors import CoworldError
@@ -110,13 +111,16 @@ class Books:
     def _audit_the_ceiling(self) -> None:
         """Only the last wave's price may be wrong: at the lowest price lately seen it fits, on top of the real cost.
 
-        The first episode has no price to go by, and one that hangs is never billed.
+        The first episode has no price to go by, nor has the first wave if there are no quotes. One that hangs is never
+        billed.
         """
         batches = list(self.running.state.batches.values())
         lowest = min(min(batch.plays[0].price, batch.quote or math.inf) for batch in batches[-6:])
         plays = [play for batch in batches if batch.id not in self.set_aside for play in batch.plays]
         plays = [play for play in plays if math.isinf(play.cancelled)]
         earlier = plays[: -2 * self.wave]
+        if not (earlier or batches[-1].quote):
+            lowest = min(lowest, HIGHEST_PRICE)
         cost = sum(play.price for play in earlier if play.ends < math.inf) + lowest * (len(plays) - len(earlier))
         if len(plays) > 1 and cost > self.budget + 1e-4:
             self.faults.append(f"a request took it to {cost:g}, with a budget of {self.budget:g}")
@@ -212,7 +216,8 @@ def _until_it_stops(books: Books, question: Question, pauses: tuple[str, ...]) -
 
 def _finished(books: Books) -> list[bool]:
     now = time.time()
-    return [play.status(now) == "completed" for batch in books.running.state.batches.values() for play in batch.plays]
+    own = [batch for batch in books.running.state.batches.values() if batch.id not in books.set_aside]
+    return [play.status(now) == "completed" for batch in own for play in batch.plays]
 
 
 def _audit_the_games(books: Books, question: Question) -> None:

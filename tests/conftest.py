@@ -32,6 +32,7 @@ def _scratch_home(tmp_path, monkeypatch, dead_server):
     monkeypatch.setenv("SOFTMAX_CONFIG_DIR", str(tmp_path / "home" / ".softmax"))
     monkeypatch.setenv("COGAMES_API_URL", dead_server)
     monkeypatch.delenv("COWORLD_SKILLS_RUNNER", raising=False)
+    monkeypatch.delenv("CREWRIFT_EXPAND_REPLAY", raising=False)
     monkeypatch.chdir(tmp_path / "repo")
 
 

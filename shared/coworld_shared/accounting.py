@@ -30,7 +30,7 @@ _REASONS = {
     "unreadable_results": "the results file is damaged",
     "seat_count_mismatch": "the row and the results disagree on the number of seats",
     "recordings_exhausted": "the sandbox ran out of recordings; restart it to deal them again",
-    "expander_mismatch": "the expander is of another version of the game",
+    "expander_mismatch": "the expander lost the game at its very start or end",
     "mid_game_disconnect": "a seat dropped out mid-game, which no expander can follow",
     "hash_failed": "the expander lost the game part way",
     "expander_timeout": "the expander ran out of time",

@@ -110,7 +110,7 @@ def test_the_viewer_finds_what_was_built_and_a_given_warehouse_is_only_read(expa
     Path("base/ab_base-001").rename("one/game")
     cli("build", "one", "--expand-replay", expander)
     assert Path(cli_json("view", "one/game")["page"]).exists()
-    assert calls(expander) == 2
+    assert calls(expander) == 1
 
 
 def test_a_refit_takes_the_preferred_one_unless_its_config_names_another(expander):

@@ -90,7 +90,8 @@ def test_one_bad_episode_never_stops_the_rest(games, swap):
 def test_nothing_usable_is_a_failure(games):
     for trace in games.glob("*/trace*"):
         trace.write_bytes(trace.read_bytes()[:-9000])
-    assert "nothing to query" in cli("build", games, code=1).stdout
+    assert "3 lost only their events" in cli("build", games, code=1).stdout
+    assert "nothing to query" in cli("build", write_duels(Path("dead"), "p:v1", [None]), code=1).stdout
 
 
 def test_the_number_of_files_does_not_grow_with_each_episode(tmp_path):

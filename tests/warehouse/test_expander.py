@@ -36,13 +36,13 @@ def calls(expander):
     return Path(f"{expander}.calls").read_text().splitlines()
 
 
-def test_a_new_cadence_or_expander_is_never_cached_and_none_loses_nothing(games, tmp_path):
+def test_a_new_cadence_or_expander_is_built_again_and_none_loses_nothing(games, tmp_path):
     one, other = stand_in(tmp_path / "expand replay", "say(trace())"), stand_in(tmp_path / "other", "say(trace()) ")
     game, coarse = games / "ab_base-001", ["--snapshot-every", 24]
     steps = [(one, coarse), (one, coarse), (one, []), (other, []), (other, ["--events-only"])]
     assert [build(game, expander, flags=flags)["built"] for expander, flags in steps] == [1, 0, 1, 1, 1]
     assert [call.rpartition(" ")[0] for call in calls(one)] == [f"--format jsonl --snapshot-every {n}" for n in (24, 1)]
-    assert calls(other)[-1] == f"--format jsonl {game / 'replay.z'}"
+    assert calls(other) == [f"--format jsonl --snapshot-every 1 {game / 'replay.z'}"]
     assert build(game)["built"] == 0
 
 
@@ -66,7 +66,7 @@ def test_a_disconnect_is_not_blamed_on_the_expander():
     assert result["episodes"]["excluded"] == {"connect_timeout": 2, "disconnect_timeout": 1, "mid_game_disconnect": 1}
     assert "seat 2" in result["excluded"][0]["detail"]
     assert result["warnings"] == []
-    assert ask("SELECT count(DISTINCT episode_id), (SELECT count(*) FROM episode_players) FROM events") == [(1, 8)]
+    assert ask("SELECT count(DISTINCT episode_id), (SELECT count(*) FROM episode_players) FROM events") == [(1, 16)]
 
 
 @pytest.mark.parametrize(

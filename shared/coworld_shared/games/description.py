@@ -18,6 +18,7 @@ from coworld_shared.text import lines_setting, parse_toml, read_text
 FILE_NAME = "game.toml"
 _BUILT_IN = Path(__file__).with_name("described")
 _NOT_RULES = ("name", "also_called", "versions", "variants")
+_NAMES_A_PROGRAM = re.compile(r"^\s*(\[expander|(program|command|expander|path) *=)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -55,14 +56,14 @@ class Description:
 
 
 def overlay(*layers: Any) -> Rules:
-    """Later rules win. `failed_when` is replaced field by field, and `metrics` setting by setting."""
+    """Later rules win. `failed_when` and `events` are replaced field by field, and `metrics` setting by setting."""
     rules: dict[str, Any] = {}
     for layer in layers:
         for key, value in layer.items():
             earlier = rules.get(key, {})
             if key == "metrics":
                 value = {name: earlier.get(name, {}) | settings for name, settings in value.items()}
-            rules[key] = earlier | value if key in ("failed_when", "metrics") else value
+            rules[key] = earlier | value if key in ("failed_when", "events", "metrics") else value
     return cast(Rules, rules)
 
 
@@ -92,6 +93,8 @@ def _read(path: Path) -> Description:
     document = parse_toml(text, shown(path))
     schema = json.loads(Path(__file__).with_name("description.schema.json").read_bytes())
     problems = document_problems(document, schema, text)
+    if problems and _NAMES_A_PROGRAM.search(text):
+        problems.insert(0, "A game.toml never names a program. Use --expand-replay, or `expander` in your preferences.")
     if problems:
         raise InputError("\n  ".join([f"{shown(path)} is not a valid description of a game.", *problems[:10]]))
     document = with_whole_numbers(document, schema)

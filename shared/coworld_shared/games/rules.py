@@ -42,6 +42,7 @@ class Rules(TypedDict, total=False):
     ignore: list[str]
     target: str
     metrics: dict[str, dict[str, Any]]
+    events: dict[str, Any]
 
 
 @dataclass(frozen=True)

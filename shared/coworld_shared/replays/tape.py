@@ -6,6 +6,7 @@ Little-endian throughout; a string is a u16 length and its bytes. Each record op
 import json
 import re
 import struct
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +17,7 @@ _JOIN, _LEAVE, _CHAT, _OVERLAY = 3, 4, 5, 6
 # State hashes (type 1: u32 tick, u64 hash) and inputs (type 2) are nearly the whole file, and have fixed sizes.
 _INPUTS = re.compile(rb"(?:\x02.{6})*+", re.DOTALL)
 _TICKS = re.compile(rb"(?:\x01.{12}(?:\x02.{6})*+(?=\x01.{12}))*+", re.DOTALL)
+_EACH_INPUT = re.compile(rb"(?:\x01.{12})*+(?:\x02(.{5}).|\Z)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,9 @@ class Tape:
     joins: list[Said] = field(default_factory=list)
     leaves: list[Said] = field(default_factory=list)
     chat: list[Said] = field(default_factory=list)
+    key_changes: Counter[int] = field(default_factory=Counter)
+    """By slot, if they were asked for; and likewise the tick of the last."""
+    last_key: dict[int, int] = field(default_factory=dict)
     damage: str | None = None
     """Why reading stopped before the end of the file."""
     data: bytes = field(default=b"", repr=False)
@@ -65,7 +70,7 @@ class _Reader:
             self.position = match.end()
 
 
-def read_tape(data: bytes, source: str) -> Tape:
+def read_tape(data: bytes, source: str, *, keys: bool = False) -> Tape:
     """Everything up to the first damage. Only a broken header is an error."""
     reader = _Reader(data, 8)
     try:
@@ -81,8 +86,11 @@ def read_tape(data: bytes, source: str) -> Tape:
     start = reader.position
     try:
         while reader.position < len(data) and not tape.damage:
+            start = reader.position
             reader.skip(_INPUTS)
             reader.skip(_TICKS)
+            if keys:
+                _count_keys(data[start : reader.position], tape, seated)
             start = reader.position
             if start < len(data):
                 _read_record(reader, tape, seated, config)
@@ -91,6 +99,16 @@ def read_tape(data: bytes, source: str) -> Tape:
     except IndexError:
         tape.damage = f"the record at byte {start} names a player who has not joined"
     return tape
+
+
+def _count_keys(records: bytes, tape: Tape, seated: list[int]) -> None:
+    for milliseconds, index in struct.iter_unpack("<IB", b"".join(_EACH_INPUT.findall(records))):
+        tape.key_changes[seated[index]] += 1
+        tape.last_key[seated[index]] = _tick_of(milliseconds)
+
+
+def _tick_of(milliseconds: int) -> int:
+    return -(-milliseconds * TICKS_PER_SECOND // 1000) + 1
 
 
 def _read_record(reader: _Reader, tape: Tape, seated: list[int], config: dict[str, Any]) -> None:
@@ -106,7 +124,7 @@ def _read_record(reader: _Reader, tape: Tape, seated: list[int], config: dict[st
         tape.damage = f"the record at byte {start} has the unknown type {kind}"
         return
     milliseconds, index = reader.take("<IB")
-    tick = -(-milliseconds * TICKS_PER_SECOND // 1000) + 1
+    tick = _tick_of(milliseconds)
     if kind == _JOIN:
         name = reader.text()
         slot = -1

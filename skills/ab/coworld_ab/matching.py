@@ -14,11 +14,11 @@ from coworld_ab.comparison import Mismatch
 from coworld_ab.matchups import team_of
 from coworld_shared.episodes.model import Episode
 from coworld_shared.games.scoresheet import Seat
-from coworld_shared.words import listing
+from coworld_shared.words import count, listing
 
 _CHANCE = 0.01
 _A_FEW = 0.1
-_CUT_BOTH_WAYS = ("allies", "fallbacks", "all-zero games")
+_CUT_BOTH_WAYS = ("allies", "fallbacks", "all-zero games", "snapshot cadence")
 _APART = timedelta(hours=24)
 _NOT_RULES = ("seed", "players", "tokens", "slots")
 
@@ -102,6 +102,7 @@ _CHECKS: dict[str, tuple[Traits, bool]] = {
 
 def mismatches(base: Arm, cand: Arm) -> list[Mismatch]:
     found = [mismatch for what, check in _CHECKS.items() for mismatch in _compare(what, *check, base, cand)]
+    found += _unlike_snapshots(base, cand)
     zeros = _compare("games that paid nothing", _scored_zero, False, base, cand)
     found += [replace(mismatch, could_explain=False) for mismatch in zeros]
     times = [[episode.created_at for episode, _ in arm.played if episode.created_at] for arm in (base, cand)]
@@ -112,6 +113,18 @@ def mismatches(base: Arm, cand: Arm) -> list[Mismatch]:
         frozen = rosters[0] == rosters[1] and len(versions) == 1 and None not in versions
         found.append(Mismatch("time window", f"the arms were played {apart.days} days apart", not frozen))
     return found
+
+
+def _unlike_snapshots(base: Arm, cand: Arm) -> Iterator[Mismatch]:
+    """The same play measures differently at another cadence."""
+    cadences = base.measurements.cadences
+
+    def traits(episode: Episode, ours: Sequence[Seat]) -> list[str] | None:
+        cadence = cadences.of_episodes.get(episode.id)
+        return [f"a snapshot every {count(cadence, 'tick')}"] if cadence else None
+
+    if any(metric.name in cadences.matter_to for metric in base.measurements.wanted.values()):
+        yield from _compare("snapshot cadence", traits, False, base, cand)
 
 
 def unfair_meetings(base: Arm, cand: Arm) -> list[Mismatch]:

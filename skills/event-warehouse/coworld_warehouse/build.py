@@ -16,8 +16,9 @@ from coworld_warehouse.described import described_otherwise, description_digests
 from coworld_warehouse.diagnosis import diagnose, mismatch_warning
 from coworld_warehouse.manifest import EpisodeRecord
 from coworld_warehouse.metrics import definitions_digest
-from coworld_warehouse.settings import Job, Settings, stamp
+from coworld_warehouse.settings import REACH, Job, Settings, stamp
 from coworld_warehouse.store import FULL_BATCH, Batch, Store
+from coworld_warehouse.trace_cache import trim
 from coworld_warehouse.workers import Workers
 
 # An expander takes seconds for each episode, so its shards are small: a kill loses little, and a mismatch shows early.
@@ -60,6 +61,8 @@ def build(
     """
     folder = Path(folder)
     settings = settings or Settings()
+    if settings.expanders:
+        settings = replace(settings, cache=data_dir("traces"), force=force)
     ready = [episode for episode in episodes.episodes if episode.excluded not in AWAITED]
     make_ignored_folder(folder)
     with locked(folder):
@@ -75,10 +78,12 @@ def build(
             store.requested = None
         if jobs:
             _build(store, jobs, settings, workers or Workers(1), advance)
+        has_read_logs = _read_older_logs(store, ready)
         outdated = _outdated(store, ready)
         _judge_again(store, outdated)
         _note_descriptions(store, ready)
-        if outdated or store.is_unpublished or (store.batches and records_before.keys() != store.records.keys()):
+        has_other_episodes = store.batches and records_before.keys() != store.records.keys()
+        if outdated or has_read_logs or has_other_episodes or store.is_unpublished:
             store.publish()
         elif records_before != store.records or requested_before != store.requested:
             store.save()
@@ -104,7 +109,7 @@ def _jobs(store: Store, episodes: list[Episode], settings: Settings) -> Iterator
     """For each episode that is new, has changed, or was built another way."""
     for episode in episodes:
         record = store.records.get(episode.id)
-        if record is None or not settings.accepts(record):
+        if record is None or not settings.accepts(record, episode):
             yield Job.of(episode)
         elif record.stamp != stamp(episode):
             job = Job.of(episode)
@@ -119,9 +124,24 @@ def _outdated(store: Store, episodes: list[Episode]) -> dict[str, list[Episode]]
     outdated = defaultdict(list)
     for episode in episodes:
         record = store.records[episode.id]
-        if record.status == "ok" and record.metrics != definitions_digest(episode.game):
+        if record.has_results and record.metrics != definitions_digest(episode.game):
             outdated[record.batch].append(episode)
     return outdated
+
+
+def _read_older_logs(store: Store, episodes: list[Episode]) -> bool:
+    """Of the episodes that were built when less was taken from them. Whether there were any."""
+    unread = defaultdict(list)
+    for episode in episodes:
+        record = store.records[episode.id]
+        if record.reach < REACH and record.has_results and episode.seat_files:
+            unread[record.batch].append(episode)
+            store.records[episode.id] = replace(record, reach=REACH)
+    for batch, its_episodes in unread.items():
+        from coworld_warehouse.seat_logs import read_logs_again
+
+        read_logs_again(store, batch, its_episodes)
+    return bool(unread)
 
 
 def _note_descriptions(store: Store, episodes: list[Episode]) -> None:
@@ -146,6 +166,8 @@ def _build(store: Store, jobs: list[Job], settings: Settings, workers: Workers, 
     warned = False
     for batch in _batches(jobs, settings, store.folder.resolve(), workers):
         store.commit(batch)
+        if settings.cache:
+            trim(settings.cache)
         done += batch.records
         advance(len(done), len(jobs))
         warning = not warned and len(done) < len(jobs) and mismatch_warning(done)
@@ -155,7 +177,7 @@ def _build(store: Store, jobs: list[Job], settings: Settings, workers: Workers, 
 
 
 def _batches(jobs: list[Job], settings: Settings, folder: Path, workers: Workers) -> Iterator[Batch]:
-    slow = bool(settings.expanders)
+    slow = any(settings.expanders_for(job.episode.game) for job in jobs)
     worth_it = len(jobs) > 1 if slow or workers.count else len(jobs) >= _WORTH_A_PROCESS
     with workers.start(worth_it=worth_it) as (executor, width):
         rounds = math.ceil(len(jobs) / ((_EXPANDED_SHARD if slow else FULL_BATCH) * width))

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from coworld_shared.blobs import Blob
 from coworld_shared.episodes.model import Episode
-from coworld_warehouse.rows import read_rows
+from coworld_warehouse.rows import Fields, Rows, read_rows
 from coworld_warehouse.schema import GAMES
 
 Columns = dict[str, Any]
@@ -16,8 +16,8 @@ Columns = dict[str, Any]
 
 @dataclass(frozen=True)
 class Decoded:
-    tables: Mapping[str, Columns | Sequence[tuple[Any, ...]]]
-    """Columns by name, or rows in the order of `tables.sql`. Neither has `episode_id`."""
+    tables: Mapping[str, Columns | Sequence[Any]]
+    """Columns by name, or rows: dicts, or tuples in the order of `tables.sql`. Neither has `episode_id`."""
     ticks: int | None = None
     cadence: int | None = None
     roles: Sequence[str | None] = ()
@@ -25,12 +25,17 @@ class Decoded:
     scores: Sequence[float] | None = None
     """As the replay has them, to be checked against the results."""
 
+    @classmethod
+    def of_rows(cls, rows: Rows) -> "Decoded":
+        return cls({"events": rows.columns()}, ticks=int(rows.ts.max(initial=0)))
+
 
 class Decoder:
     scratch: ClassVar[Mapping[str, Mapping[str, str]]] = {}
     """Tables that only the game's `derive/` SQL reads, with their columns' types."""
     without_events: ClassVar[str] = (
-        "If the game has a program that prints a replay's events, pass it as --expand-replay PROGRAM."
+        "If the game has a program that prints a replay's events, pass it as --expand-replay PROGRAM, and give any "
+        "arguments of its own under [events] in a game.toml."
     )
     """What a user can do about episodes that gave no events."""
 
@@ -46,8 +51,11 @@ class Decoder:
         """Raise `TraceError` if no expander could read this."""
 
     def from_trace(self, data: bytes, episode: Episode, replay: Blob | None, *, snapshots: bool) -> Decoded:
-        rows = read_rows(data)
-        return Decoded({"events": rows.columns()}, ticks=int(rows.ts.max(initial=0)))
+        return Decoded.of_rows(read_rows(data, Fields.of(episode)))
+
+    def thinned(self, trace: bytes, cadence: int) -> bytes | None:
+        """What the expander would print at a multiple of this trace's cadence, or at 0. None if only it can tell."""
+        return None
 
 
 def decoder_for(game: str) -> Decoder:

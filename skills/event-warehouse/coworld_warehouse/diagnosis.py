@@ -1,34 +1,47 @@
 """What a build's exclusions say: a wrong expander, a missing one, or a sample that is no longer fair."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import comb
 
 from coworld_shared.episodes.model import Episode
 from coworld_shared.games.game import Game
 from coworld_shared.replays import find_replay
-from coworld_shared.words import count, listing
+from coworld_shared.words import count
 from coworld_warehouse.manifest import EpisodeRecord
 
 _RARE_SHARE = 0.1
-"""Disconnects that a player returns from are rarer than this."""
 _SURPRISE = 0.05
+_USUAL_HASH_FAILURES = 0.12
+"""Of hosted games, with the right expander: 9% to 11% have been seen."""
+_BEYOND_DOUBT = 0.002
+"""A build looks after every shard, so this is small."""
+_PLENTY = 200
 
 
 def mismatch_warning(records: Sequence[EpisodeRecord]) -> str | None:
-    statuses = Counter(record.status for record in records if record.built_with)
-    sure = statuses["expander_mismatch"]
-    unsure = statuses["hash_failed"]
-    if sure or (unsure > 1 and unsure > _RARE_SHARE * statuses.total()):
+    tried = [record for record in records if record.has_events or record.trace_warning]
+    faults = Counter(record.fault for record in tried)
+    failed = faults["expander_mismatch"] + faults["hash_failed"]
+    if failed and (faults["expander_mismatch"] == len(tried) or _is_too_many(failed, len(tried))):
         return (
-            f"{sure + unsure} of {statuses.total()} replays fail their hashes, so the expander is of another version "
-            "of the game. Build one from the commit in the Coworld manifest's game.runnable.source_url, and pass it "
-            "as --expand-replay; several may be given."
+            f"{failed} of {len(tried)} replays fail their hashes, so the expander is of another version of the game. "
+            "`doctor` prints the commit to build one from. Pass it as --expand-replay; several may be given."
         )
-    failed = [record for record in records if record.status == "expander_failed"]
-    if failed:
-        return f"The expander failed on {count(len(failed), 'replay')}: {failed[0].message}"
+    crashed = [record for record in records if record.fault == "expander_failed"]
+    if crashed:
+        return f"The expander failed on {count(len(crashed), 'replay')}, whose results are kept: {crashed[0].message}"
     return None
+
+
+def _is_too_many(failed: int, tried: int) -> bool:
+    usual = _USUAL_HASH_FAILURES
+    if failed <= 2 * usual * tried:
+        return False
+    if tried > _PLENTY:
+        return True
+    chance = sum(comb(tried, n) * usual**n * (1 - usual) ** (tried - n) for n in range(failed, tried + 1))
+    return chance < _BEYOND_DOUBT
 
 
 def _could_have_events(episode: Episode) -> bool:
@@ -39,29 +52,39 @@ def diagnose(episodes: Sequence[Episode], records: Sequence[EpisodeRecord]) -> l
     played = [(episode, record) for episode, record in zip(episodes, records, strict=True) if not episode.excluded]
     mismatch = mismatch_warning(records)
     warnings = [mismatch] if mismatch else []
-    eventless = [episode for episode, record in played if record.status == "ok" and not record.event_count]
-    bare = Counter(episode.game_name for episode in eventless if _could_have_events(episode))
-    if bare:
+    warnings += _on_games_without_events(
+        episode for episode, record in played if not (record.fault or record.event_count)
+    )
+    lost = [record for _, record in played if record.status == "ok" and record.fault not in (None, "expander_failed")]
+    if lost:
         warnings.append(
-            f"{count(bare.total(), 'episode')} of {listing(bare)} gave results but no events. A replay that holds "
-            "inputs only (Crewrift, Polyworld) needs the game's expander: pass --expand-replay PROGRAM, or set "
-            "`expander` once in user_preferences.md."
+            f"{count(len(lost), 'episode')} gave results, but events that cannot be used, "
+            f"as in {lost[0].episode_id}: {lost[0].message}"
         )
-    unread = [record.message for _, record in played if record.status == "ok" and record.message]
+    unread = [record.message for _, record in played if record.message and not record.fault]
     if unread:
-        warnings.append(f"In {count(len(unread), 'episode')}, a seat's telemetry is left out. {unread[0]}")
-    aside = [episode for episode, record in played if record.status != "ok"]
-    kept = [episode for episode, record in played if record.status == "ok"]
+        warnings.append(f"In {count(len(unread), 'episode')}, a seat's logs are left out. {unread[0]}")
+    aside = [episode for episode, record in played if record.fault]
+    kept = [episode for episode, record in played if not record.fault]
     if not aside or not kept:
         return warnings
     skews = list(_skews(aside, kept))
     if skews:
         warnings.append(f"The exclusions look biased, so behaviour figures may be too: {'; '.join(skews[:3])}.")
-    elif len(aside) > max(1, _RARE_SHARE * len(played)):
+    elif len(aside) > max(1, 2 * _USUAL_HASH_FAILURES * len(played)):
         warnings.append(
-            f"{len(aside)} of {len(played)} played games were set aside. The rest may not be a fair sample."
+            f"The events of {len(aside)} of {len(played)} played games were set aside. "
+            "The rest may not be a fair sample."
         )
     return warnings
+
+
+def _on_games_without_events(episodes: Iterable[Episode]) -> Iterator[str]:
+    games = Counter((episode.game_name, episode.game.name) for episode in episodes if _could_have_events(episode))
+    for (name, code), number in games.items():
+        from coworld_warehouse.decoder import decoder_for
+
+        yield f"{count(number, 'episode')} of {name} gave results but no events. {decoder_for(code).without_events}"
 
 
 def _traits(episode: Episode) -> set[str]:

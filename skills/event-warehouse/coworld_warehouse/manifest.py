@@ -20,7 +20,7 @@ class BuiltWith:
 
 @dataclass(frozen=True)
 class EpisodeRecord:
-    """`status` is `ok`, or the reason that the episode is excluded."""
+    """`status` is `ok`, or the reason that the episode is excluded. One excluded for its events keeps its results."""
 
     episode_id: str
     status: str
@@ -38,6 +38,22 @@ class EpisodeRecord:
     """A digest of the definitions by which its rows of `episode_players` and `seat_metrics` were made."""
     described: tuple[str, str] | None = None
     """Its game's name, and a digest of the user's description of that game when it was last built."""
+    lost_events: str | None = None
+    """Why its events were set aside. A game with no tables of its own is still `ok` then."""
+    reach: int = 1
+
+    @property
+    def fault(self) -> str | None:
+        return self.lost_events or (None if self.status == "ok" else self.status)
+
+    @property
+    def has_results(self) -> bool:
+        return self.status == "ok" or self.lost_events is not None
+
+    @property
+    def was_expanded(self) -> bool:
+        was = self.built_with
+        return self.has_events and was is not None and bool(was.expanders) and not was.limits
 
     @property
     def has_events(self) -> bool:

@@ -1,7 +1,6 @@
 """The one door from episodes to measurements. It alone finds a warehouse, builds one, or tops one up."""
 
 import os
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -23,22 +22,21 @@ from coworld_warehouse.metrics import (
     FIRED,
     SqlMetric,
     behaviour_metrics,
-    definitions_digest,
     find_metric,
     own_sql,
     require_described_metrics,
 )
+from coworld_warehouse.needs import Needs, has_tiers
 from coworld_warehouse.settings import Settings
 from coworld_warehouse.store import Store
 from coworld_warehouse.workers import Workers
 
 if TYPE_CHECKING:
-    from coworld_warehouse.query import Warehouse
+    from coworld_warehouse.behaviour import Behaviour
 
 DEFAULT_TARGET = ""
 RUN_WAREHOUSE = "warehouse"
 """Its name in the folder of a run, beside the ledger."""
-_MOST_LOGGED_EVENTS = 8
 
 
 @dataclass(frozen=True)
@@ -64,6 +62,14 @@ class EventSource:
 
 
 @dataclass(frozen=True)
+class Cadences:
+    of_episodes: dict[str, int] = field(default_factory=dict)
+    """Ticks between snapshots, for those that have any."""
+    matter_to: frozenset[str] = frozenset()
+    """The metrics that vary with it."""
+
+
+@dataclass(frozen=True)
 class Measurements:
     """Every metric that some episodes can give. `Seats(episodes, measures)` lays their values out."""
 
@@ -81,6 +87,7 @@ class Measurements:
     """What went wrong in building."""
     lacks_events: bool = False
     """A wanted metric needs events, and no game has given any."""
+    cadences: Cadences = field(default_factory=Cadences)
 
 
 def warehouse_for(
@@ -109,7 +116,8 @@ def measure(
     """The game's own metrics, the `wanted` ones, and its behaviour metrics if there is a warehouse.
 
     `logged` adds the events in the policies' telemetry. A run names the game that its episodes are `growing` into:
-    they may still be none, and a metric that they cannot give yet is no error.
+    they may still be none, and a metric that they cannot give yet is no error. An expander is asked for positions
+    only if a `wanted` metric needs them, or if none is named.
     """
     game = growing if growing and not episodes.usable else one_game(episodes)
     traits = game.traits(episodes.usable)
@@ -119,19 +127,21 @@ def measure(
     spelled = {typed: typed or game.default_target(traits) for typed in wanted}
     asked = {typed: _find(name, game, traits, growing) for typed, name in spelled.items()}
     of_events = [metric for metric in asked.values() if metric not in of_results]
+    own = [sql for sql in (own_sql(name, game) for name in spelled.values()) if sql]
+    if wanted and _events_suffice(game, of_events, own):
+        source = replace(source, settings=replace(source.settings, events_suffice=True))
     folder = warehouse_for(episodes, source, needed=bool(of_events))[0] if episodes.usable else None
     metrics = {metric.name: metric for metric in (*of_results, *of_events)}
     measures = {name: of_results.get(metric, _nothing) for name, metric in metrics.items()}
     found = Measurements(metrics, measures, asked, frozenset(metric.name for metric in of_results), folder)
     lacking = [metric.name for metric in of_events if not metric.name.startswith(FIRED)]
     if folder:
+        from coworld_warehouse.behaviour import Behaviour
         from coworld_warehouse.query import Warehouse
 
         with Warehouse(folder) as warehouse:
-            own = [sql for sql in (own_sql(name, game) for name in spelled.values()) if sql]
-            if logged:
-                own += map(SqlMetric.fired, _logged_events(warehouse, episodes.usable))
-            found = _with_events(found, warehouse, episodes.usable, game, own)
+            behaviour = Behaviour(warehouse, episodes.usable, game)
+            found = _with_behaviour(found, behaviour, own, logged=logged, is_growing=growing is not None)
         held = [episode for episode in episodes.usable if episode.id in warehouse.store.records]
         records = _records(warehouse.store, held)
         if of_events or source.build == "always":
@@ -179,52 +189,40 @@ def _records(store: Store, episodes: Sequence[Episode]) -> list[EpisodeRecord]:
     return [store.records[episode.id] for episode in episodes if episode.id in store.records]
 
 
-def _with_events(
-    found: Measurements, warehouse: "Warehouse", episodes: Sequence[Episode], game: Game, own: list[SqlMetric]
+def _events_suffice(game: Game, wanted: list[Metric], own: list[SqlMetric]) -> bool:
+    names = {metric.name for metric in wanted}
+    asked = [each for each in (*behaviour_metrics(game.name), *own) if each.metric.name in names]
+    return has_tiers(game.name) and not any(Needs.of(each.sql, game.name).snapshots for each in asked)
+
+
+def _with_behaviour(
+    found: Measurements, behaviour: "Behaviour", own: list[SqlMetric], *, logged: bool, is_growing: bool
 ) -> Measurements:
-    records = _records(warehouse.store, episodes)
-    built_in = behaviour_metrics(game.name)
-    current = {definitions_digest(episode.game) for episode in episodes}
-    is_current = all(record.metrics in current for record in records if record.has_events)
-    stored = "SELECT episode_id, slot, numerator, denominator FROM stored.seat_metrics WHERE metric = $name"
+    game = behaviour.game
+    unseen = behaviour.unseen_kinds(own)
+    if unseen and not is_growing:
+        raise InputError(unseen[0])
+    unasked = [*behaviour.counts_of_events(), *(behaviour.counts_of_logged_events() if logged else ())]
+    every = [*behaviour_metrics(game.name), *{each.metric.name: each for each in (*own, *unasked)}.values()]
     metrics = {name: metric for name, metric in found.metrics.items() if name in found.of_results}
     measures = dict(found.measures)
-    for each in (*built_in, *{sql.metric.name: sql for sql in own}.values()):
+    for each in every:
         name = each.metric.name
         if name in metrics:
             raise InputError(f"{each.source} has the name of a built-in metric. Rename the file.")
-        if each in built_in and is_current:
-            rows = warehouse.rows(stored, name=name)
-        else:  # what was stored under other definitions is measured again
-            rows = warehouse.seat_rows(each.sql, each.source)
         metrics[name] = game.as_described(each.metric)
-        measures[name] = each.measure(rows)
-    cautions = _left_out(records, len(episodes)) if built_in else []
-    unsaid = (
-        sql.metric.name for sql in own if not (sql.has_a_direction or sql.metric.name in game.stated.get("metrics", {}))
+        measures[name] = behaviour.measure(each)
+    wanted = {metric.name for metric in found.wanted.values()}
+    cautions = [*unseen, *behaviour.cautions(every, wanted)]
+    cautions += dict.fromkeys(
+        f"The SQL of {each.metric.name} has no `-- better:` line, so its own direction is taken to be higher."
+        for each in own
+        if not (each.has_a_direction or each.metric.name in game.stated.get("metrics", {}))
     )
-    cautions += [
-        f"The SQL of {name} has no `-- better:` line, so its own direction is taken to be higher."
-        for name in dict.fromkeys(unsaid)
-    ]
-    return replace(found, metrics=metrics, measures=measures, cautions=cautions)
-
-
-def _left_out(records: Sequence[EpisodeRecord], episodes: int) -> list[str]:
-    reasons = Counter("built without events" if r.status == "ok" else r.status for r in records if not r.has_events)
-    reasons += Counter({"not built into this warehouse": episodes - len(records)})
-    why = ", ".join(f"{games} {reason}" for reason, games in reasons.most_common())
-    return [f"Behaviour metrics leave out {reasons.total()} of {episodes} games: {why}."] if reasons else []
-
-
-def _logged_events(warehouse: "Warehouse", episodes: Sequence[Episode]) -> list[str]:
-    """Those that the fewest policies log come first: they are the new ones."""
-    sql = """
-        SELECT event FROM telemetry
-        WHERE event = trim(event) AND event != '' AND episode_id IN (SELECT unnest($ids))
-        GROUP BY event ORDER BY count(DISTINCT policy), event"""
-    found = warehouse.query(sql, {"ids": [episode.id for episode in episodes]}, _MOST_LOGGED_EVENTS)
-    return [event for (event,) in found.rows]
+    by_cadence = frozenset(each.metric.name for each in every if Needs.of(each.sql, game.name).one_cadence)
+    return replace(
+        found, metrics=metrics, measures=measures, cautions=cautions, cadences=Cadences(behaviour.cadences, by_cadence)
+    )
 
 
 def _is_measured(measure: Measure, episodes: Sequence[Episode]) -> bool:

@@ -22,6 +22,7 @@ from coworld_warehouse.schema import quoted, sql_files
 from coworld_warehouse.sql_header import read_header
 
 FIRED = "fired:"
+EVENT = "event:"
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,17 @@ class SqlMetric:
             LEFT JOIN telemetry AS t ON t.episode_id = s.episode_id AND t.slot = s.slot AND t.event = {quoted(event)}
             GROUP BY ALL"""
         metric = Metric(FIRED + event, f"Times in a game that the policy logged `{event}`.", "bounded", "neither")
+        return cls(metric, sql, metric.name)
+
+    @classmethod
+    def event(cls, kind: str) -> Self:
+        """How many events of this kind are the seat's, in a game that has events."""
+        sql = f"""
+            SELECT s.episode_id, s.slot, count(e.key) AS numerator, 1 AS denominator
+            FROM seats AS s
+            LEFT JOIN (FROM events WHERE key = {quoted(kind)}) AS e USING (episode_id, slot)
+            GROUP BY ALL"""
+        metric = Metric(EVENT + kind, f"The seat's `{kind}` events in a game.", "bounded", "neither")
         return cls(metric, sql, metric.name)
 
     def stored_rows(self) -> str:
@@ -97,7 +109,7 @@ def definitions_digest(game: Game) -> str:
 
 
 def is_a_path(typed: str) -> bool:
-    return typed.strip().lower().endswith(".sql") and not typed.strip().startswith(FIRED)
+    return typed.strip().lower().endswith(".sql") and not typed.strip().startswith((FIRED, EVENT))
 
 
 def sql_file(typed: str, game: Game | None = None) -> Path | None:
@@ -115,12 +127,14 @@ def _beside_descriptions(game: Game | None) -> list[Path]:
 
 
 def own_sql(typed: str, game: Game | None = None) -> SqlMetric | None:
-    """The SQL of a metric that is the user's own: a file, or an event of their telemetry."""
+    """The SQL of a metric that is the user's own: a file, an event of their telemetry, or one of the game."""
     file = sql_file(typed, game)
     if file:
         return SqlMetric.parse(read_text(file), file)
     if typed.strip().lower().startswith(FIRED):
         return SqlMetric.fired(typed.strip()[len(FIRED) :].strip())
+    if typed.strip().lower().startswith(EVENT):
+        return SqlMetric.event(typed.strip()[len(EVENT) :].strip())
     return None
 
 
@@ -143,7 +157,8 @@ def find_metric(typed: str, game: Game | None = None, traits: Traits | None = No
         names = [*(metric.name for metric in known.values()), *(file.stem for file in _beside_descriptions(game))]
         raise InputError(
             f"There is no metric {typed!r} for this game.{suggestion(name, names)} "
-            f"Choose from {listing(names, 60)}, give fired:EVENT for telemetry, or give a .sql file."
+            f"Choose from {listing(names, 60)}; or give event:KIND to count a kind of the game's events, "
+            "fired:EVENT for your own telemetry, or a .sql file."
         )
     return found
 
@@ -153,9 +168,9 @@ def require_described_metrics(game: Game, traits: Traits) -> None:
     known = {metric.name for metric in built_in_metrics(game, replace(traits, names_winner=True, has_rivals=True))}
     known |= {FALLBACK_SHARE.name, *(file.stem for file in _beside_descriptions(game))}
     named = [("metrics", name) for name in game.stated.get("metrics", {})]
-    named += [("target", name) for name in [game.stated.get("target", FIRED)] if not name.startswith(FIRED)]
+    named += [("target", game.stated["target"])] if "target" in game.stated else []
     for key, name in named:
         description = game.stated_in(key)
-        if description and name not in known:
+        if description and name not in known and not name.startswith((FIRED, EVENT)):
             hint = suggestion(name, known) or f" Its metrics are {listing(sorted(known), 60)}."
             raise InputError(f"{description.place(key, name)}: this game has no metric `{name}`.{hint}")

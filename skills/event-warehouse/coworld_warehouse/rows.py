@@ -1,6 +1,9 @@
 """Events of any game: four-column rows as JSONL or Parquet, or the platform's `events.json`."""
 
 import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,13 +13,42 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from coworld_shared.episodes.model import Episode
 from coworld_shared.errors import MALFORMED
 from coworld_shared.text import decode_output
+from coworld_shared.words import listing
 from coworld_warehouse.errors import TraceError
 
-_TIMES = ("tick", "round")
-_KINDS = ("kind", "k")
-_SEATS = ("seat", "slot", "agent", "source")
+_WRAPPED = re.compile(r'\{\s*"events"\s*:')
+
+
+@dataclass(frozen=True)
+class Fields:
+    """Where an event has its time, its kind and its seat: the first of these names that it has."""
+
+    time: tuple[str, ...] = ("tick", "round")
+    kind: tuple[str, ...] = ("kind", "k")
+    seat: tuple[str, ...] = ("seat", "slot", "agent", "source")
+    slots: Mapping[str, int] | None = None
+    """By each way of naming a seat. None takes any number for a slot."""
+
+    @classmethod
+    def of(cls, episode: Episode) -> "Fields":
+        stated = episode.game.stated.get("events", {})
+        named = {fact: (stated[fact],) for fact in ("time", "kind", "seat") if fact in stated}
+        names = Counter(seat.who.player_name for seat in episode.seats)
+        slots = {seat.who.player_name or "": seat.slot for seat in episode.seats if names[seat.who.player_name] == 1}
+        slots.pop("", None)
+        slots |= {str(seat.slot): seat.slot for seat in episode.seats}
+        return cls(**named, slots=slots)
+
+    def slot_of(self, record: dict[str, Any]) -> int:
+        """-1 for an event of the whole game, or of something that is no seat."""
+        named = (record[name] for name in self.seat if record.get(name) is not None)
+        seat = str(next(named, "")).removesuffix(".0")
+        if self.slots is None:
+            return int(seat) if seat.isdecimal() else -1
+        return self.slots.get(seat, -1)
 
 
 @dataclass(frozen=True)
@@ -44,20 +76,18 @@ class Rows:
         return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
 
 
-def read_rows(data: bytes | list[Any]) -> Rows:
+def read_rows(data: bytes | list[Any], fields: Fields | None = None) -> Rows:
     """From a file's bytes, or from the `events` of a JSON replay."""
     try:
         records = _records(data) if isinstance(data, bytes) else data
-        rows = [_row(record) for record in records if not _is_a_summary(record)]
+        rows = list(_rows(records, fields or Fields()))
         ts, slot, key, value = zip(*rows, strict=True) if rows else ((), (), (), ())
         return Rows(
             np.array(ts, np.int64), np.array(slot, np.int32), pa.array(key, pa.string()), pa.array(value, pa.string())
         )
     except (*MALFORMED, pa.ArrowException, OSError) as error:
         why = f"a row has no {error}" if isinstance(error, KeyError) else str(error)[:200]
-        raise TraceError(
-            "unreadable_trace", f"not rows of ts, player, key and value, nor events.json: {why}"
-        ) from error
+        raise TraceError("unreadable_trace", f"its events cannot be read: {why}") from error
 
 
 def _records(data: bytes) -> Any:
@@ -66,6 +96,8 @@ def _records(data: bytes) -> Any:
     text = decode_output(data).strip()
     if text.startswith("["):
         return json.loads(text)
+    if _WRAPPED.match(text):
+        return json.loads(text)["events"]
     records = []
     for number, line in enumerate(text.split("\n"), 1):
         try:
@@ -80,20 +112,25 @@ def _first_key(record: dict[str, Any], keys: tuple[str, ...]) -> str:
     return next((key for key in keys if key in record), "")
 
 
-def _is_a_summary(record: dict[str, Any]) -> bool:
-    """Some games end their events with one."""
-    return record.get("type") == "summary" and not _first_key(record, ("ts", *_TIMES))
-
-
-def _row(record: dict[str, Any]) -> tuple[int, int, str, str]:
-    kind = _first_key(record, _KINDS)
-    if "ts" not in record and kind:
-        time = _first_key(record, _TIMES)
-        seat = str(record.get(_first_key(record, _SEATS)))  # a slot or a name
-        rest = {name: value for name, value in record.items() if name not in (time, kind)}
-        return int(record.get(time, 0)), int(seat) if seat.isdecimal() else -1, str(record[kind]), _json_text(rest)
-    player = record["player"]
-    return int(record["ts"]), -1 if player is None else int(player), str(record["key"]), _json_text(record["value"])
+def _rows(records: Sequence[dict[str, Any]], fields: Fields) -> Iterator[tuple[int, int, str, str]]:
+    """An event with no time happened at that of the one before."""
+    ts = 0
+    for place, record in enumerate(records, 1):
+        kind = _first_key(record, fields.kind)
+        time = _first_key(record, fields.time)
+        if "ts" in record and "key" in record:
+            slot = -1 if record["player"] is None else int(record["player"])
+            yield int(record["ts"]), slot, str(record["key"]), _json_text(record["value"])
+        elif kind:
+            if record.get(time) is not None:
+                ts = int(record[time])
+            rest = {name: value for name, value in record.items() if name not in (time, kind)}
+            yield ts, fields.slot_of(record), str(record[kind]), _json_text(rest)
+        elif time or not (record.get("type") == "summary" or place == len(records) > 1):  # some games end with one
+            raise ValueError(
+                f"row {place} has no {' or '.join(fields.kind)}, only {listing(record, 8)}. "
+                "Name its `time`, `kind` and `seat` fields under [events] in a game.toml"
+            )
 
 
 def _json_text(value: Any) -> str:

@@ -1,7 +1,8 @@
 """Turning a shard of episodes into one batch of Parquet files. This is all that a worker does."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,8 @@ import duckdb
 import pyarrow as pa
 
 from coworld_shared.episodes.model import Episode
-from coworld_shared.errors import MALFORMED
+from coworld_shared.errors import MALFORMED, InputError
+from coworld_shared.replays import find_replay
 from coworld_warehouse.decoder import Decoded, decoder_for
 from coworld_warehouse.derive import derive, derived_tables, result_metrics, seat_row
 from coworld_warehouse.errors import HASH_FAILURES, TraceError
@@ -19,7 +21,7 @@ from coworld_warehouse.metrics import definitions_digest
 from coworld_warehouse.parquet import TableWriter
 from coworld_warehouse.schema import EVERY_GAME, tables
 from coworld_warehouse.seat_logs import write_seat_logs
-from coworld_warehouse.settings import Job, Settings
+from coworld_warehouse.settings import REACH, Job, Settings
 from coworld_warehouse.store import Batch, new_batch_name, table_file
 
 Row = dict[str, Any]
@@ -35,6 +37,15 @@ def build_shard(jobs: list[Job], settings: Settings, folder: Path) -> list[Batch
             return [_Shard(jobs, settings, folder).build(failure)]
     half = len(jobs) // 2
     return build_shard(jobs[:half], settings, folder) + build_shard(jobs[half:], settings, folder)
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    expansion: Expansion
+    tables: Mapping[str, pa.RecordBatch] = field(default_factory=dict)
+    ticks: int | None = None
+    events: int = 0
+    failure: TraceError | None = None
 
 
 class _Shard:
@@ -55,9 +66,9 @@ class _Shard:
         self._writers = {name: TableWriter(self._file(name), types, self._opened) for name, types in written.items()}
 
     def build(self, failure: TraceError | None = None) -> Batch:
-        """With a `failure`, the shard's one episode is set aside for it."""
+        """With a `failure`, the events of the shard's one episode are set aside for it."""
         with self._opened:
-            records = tuple(self._set_aside(job, failure) if failure else self._add(job) for job in self._jobs)
+            records = tuple(self._add(job, failure) for job in self._jobs)
             for writer in self._writers.values():
                 writer.finish()
         derive(self._games, {name: self._file(name) for name in [*self._writers, *self._stored]})
@@ -70,39 +81,52 @@ class _Shard:
             return table_file(self._folder, table, self._name)
         return table_file(self._folder, "scratch", f"{self._name}-{table}")
 
-    def _add(self, job: Job) -> EpisodeRecord:
+    def _add(self, job: Job, failure: TraceError | None) -> EpisodeRecord:
         episode = job.episode
         if episode.excluded:
-            return self._record(job, Expansion(self_contained=True), episode.excluded, episode.detail)
+            return self._record(job, _Outcome(Expansion(self_contained=True)), episode.excluded, episode.detail)
+        outcome = self._without_events(episode, Expansion(), failure) if failure else self._read(episode)
+        for table, rows in outcome.tables.items():
+            self._writers[table].add(episode.id, rows)
+        unread = write_seat_logs(episode, self._writers)
+        lost = outcome.failure
+        if lost is None:
+            return self._record(job, outcome, None, unread)
+        # A game with tables of its own is built for them, so an episode that lacks them is counted as excluded.
+        return self._record(job, outcome, None if episode.game.name == EVERY_GAME else lost.reason, str(lost))
+
+    def _read(self, episode: Episode) -> _Outcome:
         try:
             expansion = self._expanders.expand(episode)
-            decoded = expansion.decoded or Decoded({})
-            converted = self._convert(episode, decoded)
+            if expansion.decoded is None:
+                return self._without_events(episode, expansion)
+            tables = self._convert(episode, expansion.decoded)
         except TraceError as error:
-            return self._set_aside(job, error)
-        for table, rows in converted.items():
-            self._writers[table].add(episode.id, rows)
-        events = sum(len(converted[table]) for table in decoded.tables if table in self._stored)
-        return self._record(job, expansion, None, write_seat_logs(episode, self._writers), events)
+            return self._without_events(episode, Expansion(), error)
+        events = sum(len(tables[table]) for table in expansion.decoded.tables if table in self._stored)
+        return _Outcome(expansion, tables, expansion.decoded.ticks, events)
 
-    def _write(self, table: str, episode: Episode, rows: Sequence[Any]) -> None:
-        writer = self._writers[table]
-        writer.add(episode.id, writer.convert(rows))
+    def _without_events(self, episode: Episode, expansion: Expansion, failure: TraceError | None = None) -> _Outcome:
+        """Its results and, unless its own files are in doubt, whatever else can be had."""
+        if failure is None or failure.reason in ("expander_failed", "expander_timeout"):
+            with suppress(TraceError, InputError, *MALFORMED):
+                decoded = decoder_for(episode.game.name).without_trace(episode, find_replay(episode.files))
+                if decoded:
+                    return _Outcome(expansion, self._convert(episode, decoded), decoded.ticks, failure=failure)
+        return _Outcome(expansion, self._convert(episode, Decoded({})), failure=failure)
 
-    def _set_aside(self, job: Job, error: TraceError) -> EpisodeRecord:
-        return self._record(job, Expansion(), error.reason, str(error))
-
-    def _record(
-        self, job: Job, expansion: Expansion, excluded: str | None, detail: str | None, events: int = 0
-    ) -> EpisodeRecord:
+    def _record(self, job: Job, outcome: _Outcome, excluded: str | None, detail: str | None) -> EpisodeRecord:
         """Write the episode's row of `episodes`, and return its line of the manifest."""
         episode = job.episode
-        self._write("episodes", episode, [_episode_row(episode, expansion, excluded, detail)])
-        built_with = self._settings.built_with(expansion.expander, failed=bool(excluded))
+        expansion = outcome.expansion
+        writer = self._writers["episodes"]
+        writer.add(episode.id, writer.convert([_episode_row(episode, outcome, excluded, detail)]))
+        failed = bool(outcome.failure or expansion.passed_over)
+        built_with = self._settings.built_with(expansion.expander, failed=failed, game=episode.game)
         return EpisodeRecord(
             episode.id,
             status=excluded or "ok",
-            event_count=events,
+            event_count=outcome.events,
             trace_warning=excluded in HASH_FAILURES,
             message=detail,
             key=job.key,
@@ -110,6 +134,8 @@ class _Shard:
             batch=self._name,
             built_with=None if expansion.self_contained else built_with,
             metrics=definitions_digest(episode.game),
+            lost_events=outcome.failure.reason if outcome.failure else None,
+            reach=REACH,
         )
 
     def _convert(self, episode: Episode, decoded: Decoded) -> dict[str, pa.RecordBatch]:
@@ -123,7 +149,8 @@ class _Shard:
             raise TraceError("unreadable_trace", f"a value does not fit its column ({error})") from error
 
 
-def _episode_row(episode: Episode, expansion: Expansion, excluded: str | None, detail: str | None) -> Row:
+def _episode_row(episode: Episode, outcome: _Outcome, excluded: str | None, detail: str | None) -> Row:
+    expansion = outcome.expansion
     decoded = expansion.decoded
     return {
         "game": episode.game_name,
@@ -137,7 +164,7 @@ def _episode_row(episode: Episode, expansion: Expansion, excluded: str | None, d
         "excluded": excluded,
         "detail": detail,
         "has_events": decoded is not None,
-        "ticks": decoded and decoded.ticks,
+        "ticks": outcome.ticks,
         "cadence": decoded and decoded.cadence,
         "expander": expansion.expander and str(expansion.expander),
         "hash_failed": excluded in HASH_FAILURES,

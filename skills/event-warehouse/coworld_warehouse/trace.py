@@ -10,6 +10,7 @@ from coworld_shared.text import decode_output
 _EVENTS = re.compile(
     r'\s*\[?\s*\{(?:(?=.*"ts"\s*:).*"key"\s*:|(?=.*"(?:tick|round)"\s*:).*"(?:kind|k)"\s*:)', re.DOTALL
 )
+_NAMED_EVENTS = re.compile(r"(^|[._-])events\.jsonl?(\.(gz|z|zst))?$")
 
 
 def find_trace(files: Iterable[Blob], cadence: int = 1) -> Blob | None:
@@ -17,7 +18,7 @@ def find_trace(files: Iterable[Blob], cadence: int = 1) -> Blob | None:
     cadences = {}
     for blob in files:
         head = blob.head()
-        if head.startswith(b"PAR1") or _EVENTS.match(decode_output(head)) or (not head and _sounds_like_one(blob)):
+        if head.startswith(b"PAR1") or _EVENTS.match(decode_output(head)) or _sounds_like_one(blob, head):
             stated = re.search(r'"snapshot_every_ticks"\s*:\s*(\d+)', decode_output(head))
             every = int(stated[1]) if stated else 0
             cadences[blob] = every or math.inf
@@ -27,6 +28,8 @@ def find_trace(files: Iterable[Blob], cadence: int = 1) -> Blob | None:
     return min(cadences, key=cadences.__getitem__, default=None)
 
 
-def _sounds_like_one(blob: Blob) -> bool:
-    """A trace too damaged to recognise must be reported, not passed over."""
+def _sounds_like_one(blob: Blob, head: bytes) -> bool:
+    """One that is too damaged or too unusual to recognise must be reported, not passed over."""
+    if head:
+        return _NAMED_EVENTS.search(blob.name) is not None
     return blob.name.startswith(("trace", "events")) and blob.name.endswith((".zst", ".gz"))

@@ -79,9 +79,16 @@ def write_catalog(path: Path, files: Files) -> None:
 
 def _define(connection: duckdb.DuckDBPyConnection, folder: Path, files: Files, only: Collection[str] | None) -> None:
     wanted = [name for name in tables() if name in files and (only is None or name in only)]
+    stored = ["episode_players", *wanted]
+    has_seats = only is None or "seats" in only
+    if has_seats:
+        stored += ["episodes", "seats"]
+    plain = [name for name in wanted if name not in ("events", "seats")]
     statements = ["CREATE SCHEMA stored", Path(__file__).with_name("location.sql").read_text(encoding="utf-8")]
-    statements += [_stored(tables()[name], files[name]) for name in dict.fromkeys(["episode_players", *wanted])]
-    statements += [f"CREATE VIEW {name} AS {_with_parties(tables()[name])}" for name in wanted if name != "events"]
+    statements += [_stored(tables()[name], files.get(name, ())) for name in dict.fromkeys(stored)]
+    statements += [f"CREATE VIEW {name} AS {_with_parties(tables()[name])}" for name in plain]
+    if has_seats:
+        statements.append(Path(__file__).with_name("seats.sql").read_text(encoding="utf-8"))
     if "events" in wanted and len(wanted) == len(files.keys() & tables()):  # this view reads all the others
         statements += _events([tables()[name] for name in wanted])
     connection.execute(f"SET VARIABLE warehouse = {quoted(folder.resolve())}")
@@ -90,6 +97,9 @@ def _define(connection: duckdb.DuckDBPyConnection, folder: Path, files: Files, o
 
 def _stored(table: Table, files: Sequence[str]) -> str:
     """Columns are matched by name, and one that is newer than a file is null in its rows."""
+    if not files:
+        nulls = ", ".join(f"NULL::{column.type} AS {column.name}" for column in table.columns)
+        return f"CREATE VIEW stored.{table.name} AS SELECT {nulls} WHERE false"
     paths = f"list_transform([{', '.join(map(quoted, files))}], lambda file: warehouse_file(file))"
     columns = ", ".join(
         f"'{c.name}': {{name: '{c.name}', type: '{c.type}', default_value: NULL}}" for c in table.columns

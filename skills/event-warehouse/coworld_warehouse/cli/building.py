@@ -195,8 +195,11 @@ def _report(built: "Built", fetched: "Fetched | None", as_json: bool, preference
     aside = [record for record in built.records if record.status != "ok" and record.message]
     for record in {record.status: record for record in reversed(aside)}.values():
         lines.append(f"  {record.status}, as in {record.episode_id}: {record.message}")
+    with_results = sum(record.has_results for record in aside)
+    if with_results:
+        lines.append(f"Of those excluded, {with_results:,} lost only their events: their results are in the warehouse.")
     lines += [f"Warning: {warning}" for warning in built.warnings]
-    if built.accounting.usable:
+    if built.accounting.usable or with_results:
         lines.append(f"Next: {command_line('query', built.folder, '--recipes')}")
     else:
         lines.append(

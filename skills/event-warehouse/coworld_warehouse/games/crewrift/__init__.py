@@ -15,7 +15,7 @@ from coworld_shared.replays.tape import Said, Tape, read_tape
 from coworld_warehouse import decoder
 from coworld_warehouse.decoder import Columns, Decoded
 from coworld_warehouse.errors import TraceError
-from coworld_warehouse.games.crewrift import chat, geometry
+from coworld_warehouse.games.crewrift import chat, geometry, replay_alone, thinning
 from coworld_warehouse.games.crewrift.integrity import Event, cross_check, require_whole
 from coworld_warehouse.games.crewrift.lines import States, Words, split_trace
 from coworld_warehouse.rows import Rows
@@ -35,6 +35,18 @@ _SNAPSHOT_KEYS = ("body_state", "player_visible_interval", "body_visible_interva
 
 class Decoder(decoder.Decoder):
     scratch: ClassVar = {"idle_stretches": {"slot": "INTEGER", "ticks": "INTEGER"}, "rules": {"task_ticks": "INTEGER"}}
+
+    without_events: ClassVar = (
+        "Its replay gives only the chat and the keys pressed. The rest needs the game's expander: pass "
+        "--expand-replay PROGRAM, or set `expander` once in user_preferences.md. `doctor` says how to get one."
+    )
+
+    def without_trace(self, episode: Episode, replay: Blob | None) -> Decoded | None:
+        tape = _tape(replay, keys=True) if replay else None
+        return replay_alone.decode(tape) if tape and not tape.damage else None
+
+    def thinned(self, trace: bytes, cadence: int) -> bytes | None:
+        return thinning.thinned(trace, cadence) if cadence else trace  # `from_trace` drops snapshots itself
 
     def check_replay(self, replay: Blob) -> None:
         if (tape := _tape(replay)) is None:
@@ -75,10 +87,10 @@ class Decoder(decoder.Decoder):
         return Decoded(tables, ticks=over, cadence=cadence, roles=roles)
 
 
-def _tape(replay: Blob) -> Tape | None:
+def _tape(replay: Blob, *, keys: bool = False) -> Tape | None:
     try:
         data = replay.read()
-        return read_tape(data, str(replay)) if data.startswith((b"CREWRIFT", b"BITWORLD")) else None
+        return read_tape(data, str(replay), keys=keys) if data.startswith((b"CREWRIFT", b"BITWORLD")) else None
     except InputError:
         return None
 

@@ -28,13 +28,15 @@ def require_whole(events: dict[str, list[Event]], tape: Tape | None) -> int:
         raise TraceError("trace_cut", "the trace stops before the game does")
     where = f"the hashes part at tick {failed}"
     if "Playing" not in phases:
-        raise TraceError("expander_mismatch", f"{where}, before play began: this is another version of the game")
+        raise TraceError(
+            "expander_mismatch", f"{where}, before play began, as they do with another version of the game"
+        )
     if tape and tape.ticks - failed <= tape.config.get("gameOverTicks", 360) + 1:
-        raise TraceError("expander_mismatch", f"{where}, as the game ends: this is another version of the game")
+        raise TraceError("expander_mismatch", f"{where}, as the game ends, as they do with another version of the game")
     # A replay does not record a disconnect, so even the right expander loses the game there.
     if tape and (slot := went_silent(tape, failed)) is not None:
         raise TraceError("mid_game_disconnect", f"{where}, just as seat {slot} let go of its keys and fell silent")
-    raise TraceError("hash_failed", f"{where}: a disconnect, a damaged replay, or another version of the game")
+    raise TraceError("hash_failed", f"{where}, as in a tenth of hosted games even with the right expander")
 
 
 def cross_check(episode: Episode, rows: Rows, events: dict[str, list[Event]], roles: Sequence[str | None]) -> None:

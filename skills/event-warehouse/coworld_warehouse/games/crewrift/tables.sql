@@ -1,14 +1,3 @@
--- A summary of each traced seat. All ticks here are ticks of play.
-CREATE TABLE seats (
-    slot INTEGER,
-    color VARCHAR,
-    alive_ticks INTEGER,
-    died_at INTEGER, -- the tick; null for a survivor
-    died_by VARCHAR, -- `murder` or `ejection`
-    idle_ticks INTEGER, -- alive, not moving and not at a task; null without snapshots
-    longest_freeze_ticks INTEGER -- the longest unbroken idle stretch; null without snapshots
-);
-
 -- The game's clock. Only `Playing` is play: meetings freeze everyone. In every table `tick_end` is exclusive.
 CREATE TABLE phases (
     phase VARCHAR, -- Lobby, GameInfo, RoleReveal, Playing, MeetingCall, Voting, VoteResult, GameOver
@@ -19,7 +8,7 @@ CREATE TABLE phases (
 );
 
 -- Snapshots of each seat, on the cadence and on every tick with an event, ghosts included. Rows are not evenly
--- spaced, so for time use sum(play_ticks) and never count(*).
+-- spaced, so for time use sum(play_ticks) and never count(*). Needs snapshots.
 CREATE TABLE states (
     ts INTEGER,
     slot INTEGER,
@@ -42,7 +31,7 @@ CREATE TABLE states (
     rest VARCHAR -- the snapshot's other fields, as JSON
 );
 
--- Each body, from the snapshots.
+-- Each body. Needs snapshots.
 CREATE TABLE bodies (
     ts INTEGER, -- the tick of the kill
     victim_slot INTEGER,
@@ -58,10 +47,10 @@ CREATE TABLE kills (
     victim_slot INTEGER,
     play_tick INTEGER, -- ticks of play before it
     room VARCHAR,
-    x INTEGER,
-    y INTEGER,
-    ready_ticks INTEGER, -- ticks of play between the kill becoming ready and this; null without snapshots
-    witnesses INTEGER[] -- the other living crew who had the killer in view, so `len(witnesses) = 0` is a kill with no witness; null without snapshots
+    x INTEGER, -- needs snapshots
+    y INTEGER, -- needs snapshots
+    ready_ticks INTEGER, -- ticks of play between the kill becoming ready and this; needs snapshots
+    witnesses INTEGER[] -- the other living crew who had the killer in view, so `len(witnesses) = 0` is a kill with no witness; needs snapshots
 );
 
 -- Every death, by murder or by vote. A murder's room and witnesses are in `kills`.
@@ -96,6 +85,7 @@ CREATE TABLE votes (
 );
 
 -- Every line that was heard. It comes from the replay, since a trace keeps only six lines of each meeting.
+-- In a game without events it has no `meeting`, and may include lines that the game refused, such as a ghost's.
 CREATE TABLE chat (
     ts INTEGER,
     slot INTEGER,
@@ -104,6 +94,16 @@ CREATE TABLE chat (
     stance VARCHAR, -- `accuses`, `defends` or null, by keywords; a defence word outranks an accusation word
     subject_slot INTEGER, -- the first other colour named
     source VARCHAR -- `replay`, or `trace` for an episode that has none
+);
+
+-- What the replay alone tells of each seat, in a game without events.
+CREATE TABLE inputs (
+    slot INTEGER,
+    color VARCHAR,
+    joined_at INTEGER,
+    left_at INTEGER, -- null if it stayed
+    key_changes INTEGER, -- how often it pressed or let go of keys
+    last_key_at INTEGER -- long before `episodes.ticks`, it was dead with nothing to do, or stuck
 );
 
 -- Each start of a task, ghosts' included.
@@ -135,7 +135,7 @@ CREATE TABLE routes (
     alive BOOLEAN
 );
 
--- When a living seat had a player or a body in view. Exact at any cadence but 0.
+-- When a living seat had a player or a body in view. Needs snapshots, and is exact at any cadence.
 CREATE TABLE visibility (
     slot INTEGER,
     target_slot INTEGER,
@@ -145,7 +145,7 @@ CREATE TABLE visibility (
     room VARCHAR -- where the target was last seen
 );
 
--- When a living imposter's kill was ready, in play. Exact at any cadence but 0.
+-- When a living imposter's kill was ready, in play. Needs snapshots, and is exact at any cadence.
 CREATE TABLE kill_readiness (
     slot INTEGER,
     tick_start INTEGER,
@@ -154,6 +154,7 @@ CREATE TABLE kill_readiness (
 );
 
 -- Each stretch in which a ready imposter had living crew in view. Gaps of up to 30 ticks do not end one.
+-- Needs snapshots.
 CREATE TABLE kill_opportunities (
     slot INTEGER,
     tick_start INTEGER,
@@ -163,6 +164,7 @@ CREATE TABLE kill_opportunities (
 );
 
 -- Each idle stretch of two seconds or more: alive, in play, not moving and not at a task.
+-- Needs snapshots, and varies with their cadence.
 CREATE TABLE freezes (
     slot INTEGER,
     tick_start INTEGER,
@@ -171,6 +173,7 @@ CREATE TABLE freezes (
 );
 
 -- Two living seats within 32 pixels for 24 ticks of play or more. `slot` is the lower of the two.
+-- Needs snapshots, and varies with their cadence.
 CREATE TABLE proximity (
     slot INTEGER,
     other_slot INTEGER,
@@ -188,6 +191,7 @@ CREATE TABLE proximity (
 );
 
 -- A proximity stretch in which both walked the same way and `slot` was behind `target_slot`.
+-- Needs snapshots, and varies with their cadence.
 CREATE TABLE following (
     slot INTEGER,
     target_slot INTEGER,
@@ -204,6 +208,7 @@ CREATE TABLE following (
 );
 
 -- A living seat within 36 pixels of a body for 24 ticks of play or more.
+-- Needs snapshots, and varies with their cadence.
 CREATE TABLE near_body (
     slot INTEGER,
     victim_slot INTEGER,

@@ -1,4 +1,5 @@
--- Every episode found, usable or not. All other tables hold usable episodes only.
+-- Every episode found, usable or not. One that is excluded only for its events keeps its seats and results in the other
+-- tables. Any other that is excluded is in none of them.
 CREATE TABLE episodes (
     game VARCHAR,
     game_version VARCHAR,
@@ -10,7 +11,7 @@ CREATE TABLE episodes (
     usable BOOLEAN,
     excluded VARCHAR, -- why not, if not
     detail VARCHAR,
-    has_events BOOLEAN, -- false means results only: its seats have no rows in the event tables
+    has_events BOOLEAN, -- without them, its seats have only what the results, the replay and their logs tell
     ticks INTEGER, -- the game's length
     cadence INTEGER, -- ticks between snapshots; 0 for events only
     expander VARCHAR, -- name@hash of the program that read it, if one did
@@ -31,6 +32,18 @@ CREATE TABLE episode_players (
     policy VARCHAR, -- name:vN
     team VARCHAR, -- its side; null when it plays for itself
     result VARCHAR -- `win`, `draw` or `loss`; null when the game names no winner
+);
+
+-- Each seat of each game with events: the base for a count, since it has the zeros. While no game has events, every seat.
+-- The other columns are Crewrift's, in ticks of play, and null without its events.
+CREATE TABLE seats (
+    slot INTEGER,
+    color VARCHAR,
+    alive_ticks INTEGER,
+    died_at INTEGER, -- the tick; null for a survivor
+    died_by VARCHAR, -- `murder` or `ejection`
+    idle_ticks INTEGER, -- alive, not moving and not at a task; needs snapshots, and varies with their cadence
+    longest_freeze_ticks INTEGER -- the longest unbroken idle stretch; needs snapshots, and varies with their cadence
 );
 
 -- Every event of every game, untyped. Always filter on `key`, and prefer a typed table where there is one.

@@ -1,6 +1,6 @@
 -- question: Who calls meetings, speaks first, accuses correctly, and is followed by the voters? `followed_rate`: of the votes cast later in the meeting than a seat's first accusation of a player, the share that went to that player. Skips count as not following, and imposters' votes count like the crew's. Earlier votes, missed votes, and the accuser's and the accused's own are left out.
 WITH lines AS (
-    SELECT *, ts = min(ts) OVER (PARTITION BY episode_id, meeting) AS opens FROM chat
+    SELECT *, ts = min(ts) OVER (PARTITION BY episode_id, meeting) AS opens FROM chat WHERE meeting IS NOT NULL
 ), talk AS (
     SELECT
         policy, role, count(*) AS lines, count(*) FILTER (opens) AS spoke_first,

@@ -9,7 +9,7 @@ WITH cast_votes AS (
     GROUP BY ALL
 ), fates AS (
     SELECT policy, role, count(DISTINCT episode_id) AS games, avg(if(died_by = 'ejection', 1, 0)) AS ejected_rate
-    FROM seats GROUP BY ALL
+    FROM seats WHERE alive_ticks IS NOT NULL GROUP BY ALL
 )
 SELECT policy, role, games, meetings, votes_for_a_player, helped_eject_crew, round(COLUMNS('_rate$'), 3)
 FROM fates LEFT JOIN cast_votes USING (policy, role)

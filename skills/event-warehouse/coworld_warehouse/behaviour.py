@@ -1,0 +1,117 @@
+"""Metrics of some episodes, read from an open warehouse, with what they leave out."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+
+from coworld_shared.episodes.model import Episode
+from coworld_shared.games.game import Game
+from coworld_shared.games.scoresheet import Measure
+from coworld_shared.words import count, listing, suggestion
+from coworld_warehouse.metrics import EVENT, SqlMetric, behaviour_metrics, definitions_digest
+from coworld_warehouse.needs import Needs, has_tiers
+from coworld_warehouse.query import Warehouse
+from coworld_warehouse.schema import EVERY_GAME
+
+_MOST_LOGGED_EVENTS = 8
+_MOST_KINDS = 12
+_STORED = "SELECT episode_id, slot, numerator, denominator FROM stored.seat_metrics WHERE metric = $name"
+_OURS = "episode_id IN (SELECT unnest($ids))"
+
+
+class Behaviour:
+    def __init__(self, warehouse: Warehouse, episodes: Sequence[Episode], game: Game) -> None:
+        self.game = game
+        self._warehouse = warehouse
+        self._episodes = episodes
+        self._ids = [episode.id for episode in episodes]
+        held = warehouse.store.records
+        self._records = [held[id_] for id_ in self._ids if id_ in held]
+        self._eventless = [record.episode_id for record in self._records if not record.has_events]
+
+    def measure(self, each: SqlMetric) -> Measure:
+        """What was stored under other definitions is measured again."""
+        if each in behaviour_metrics(self.game.name) and self._is_current:
+            return each.measure(self._warehouse.rows(_STORED, name=each.metric.name))
+        rows = self._warehouse.seat_rows(each.sql, each.source)
+        unknown = set(self._eventless) if self._needs_events(each) else set()
+        return each.measure(row for row in rows if row[0] not in unknown)
+
+    def counts_of_events(self) -> list[SqlMetric]:
+        """For a game with no metrics of its own. The commonest kinds come first."""
+        return list(map(SqlMetric.event, self._kinds[:_MOST_KINDS])) if self.game.name == EVERY_GAME else []
+
+    def counts_of_logged_events(self) -> list[SqlMetric]:
+        """Those that the fewest policies log come first: they are the new ones."""
+        sql = f"""
+            SELECT event FROM telemetry WHERE event = trim(event) AND event != '' AND {_OURS}
+            GROUP BY event ORDER BY count(DISTINCT policy), event LIMIT {_MOST_LOGGED_EVENTS}"""
+        return [SqlMetric.fired(event) for (event,) in self._warehouse.rows(sql, ids=self._ids)]
+
+    def unseen_kinds(self, wanted: Sequence[SqlMetric]) -> list[str]:
+        """A mistyped kind would count zero for everyone."""
+        kinds = [each.metric.name.removeprefix(EVENT) for each in wanted if each.metric.name.startswith(EVENT)]
+        if len(self._eventless) == len(self._records):
+            return []
+        return [
+            f"No seat has an event of the kind {kind!r} in these games.{suggestion(kind, self._kinds)} "
+            f"The kinds are {listing(self._kinds, 40)}."
+            for kind in kinds
+            if kind not in self._kinds
+        ]
+
+    @cached_property
+    def cadences(self) -> dict[str, int]:
+        if not has_tiers(self.game.name):
+            return {}
+        held = dict(self._warehouse.rows("SELECT episode_id, cadence FROM stored.episodes WHERE cadence > 0"))
+        return {id_: held[id_] for id_ in self._ids if id_ in held}
+
+    def cautions(self, metrics: Sequence[SqlMetric], wanted: Collection[str]) -> Iterator[str]:
+        needs = {each.metric.name: Needs.of(each.sql, self.game.name) for each in metrics}
+        if any(need.event_tables for need in needs.values()):
+            yield from self._left_out()
+        with_events = len(self._records) - len(self._eventless)
+        of_positions = sorted((name for name in needs if needs[name].snapshots), key=lambda name: name not in wanted)
+        if has_tiers(self.game.name) and len(self.cadences) < with_events:
+            yield (
+                f"{count(with_events - len(self.cadences), 'game')} of {with_events} were expanded without positions, "
+                f"and are left out of {listing(of_positions, 2)}. To add them, name one of those, with the expander."
+            )
+        cadences = sorted(set(self.cadences.values()))
+        if len(cadences) > 1:
+            varying = [name for name in of_positions if needs[name].one_cadence]
+            yield (
+                f"These games have snapshots at different cadences (every {listing(map(str, cadences))} ticks), and "
+                f"{listing(varying)} vary with it, by as much as half. `build` them with one --snapshot-every."
+            )
+        if self.game.name == EVERY_GAME and len(self._kinds) > _MOST_KINDS:
+            rarer = listing(EVENT + kind for kind in self._kinds[_MOST_KINDS:])
+            yield f"Rarer kinds of event are counted only if you name them: {rarer}."
+
+    def _left_out(self) -> list[str]:
+        games = len(self._episodes)
+        reasons = Counter(r.fault or "built without events" for r in self._records if not r.has_events)
+        reasons += Counter({"not built into this warehouse": games - len(self._records)})
+        why = ", ".join(f"{number} {reason}" for reason, number in reasons.most_common())
+        return [f"Behaviour metrics leave out {reasons.total()} of {games} games: {why}."] if reasons else []
+
+    @cached_property
+    def _is_current(self) -> bool:
+        current = {definitions_digest(episode.game) for episode in self._episodes}
+        return all(record.metrics in current for record in self._records if record.has_results)
+
+    @cached_property
+    def _kinds(self) -> list[str]:
+        table = "stored.events" if self.game.name == EVERY_GAME else "events"
+        sql = f"SELECT key FROM {table} WHERE slot >= 0 AND {_OURS} GROUP BY key ORDER BY count(*) DESC, key"
+        return [kind for (kind,) in self._warehouse.rows(sql, ids=self._ids)]
+
+    def _needs_events(self, each: SqlMetric) -> bool:
+        """A game without events would count as zero. But some tables are filled from a replay or a log alone."""
+        if not self._eventless:
+            return False
+        named = Needs.of(each.sql, self.game.name).event_tables
+        stored = named & self._warehouse.store.files().keys()
+        filled = (f"SELECT 1 FROM stored.{table} WHERE {_OURS} LIMIT 1" for table in stored)
+        return named != stored or not all(self._warehouse.rows(sql, ids=self._eventless) for sql in filled)

@@ -1,0 +1,140 @@
+"""An expander is slow, so it runs once for a replay, and with positions only when they are wanted."""
+
+import json
+import os
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+from coworld_warehouse.games.crewrift.thinning import thinned
+from coworld_warehouse.metrics import behaviour_metrics
+from coworld_warehouse.needs import Needs
+from coworld_warehouse.trace_cache import trim
+from support import BASE, CAND, CREWRIFT, asker, built, cli, cli_json, copy, error_of, stand_in, trace_rows, write_trace
+
+FINE = CREWRIFT / "field" / "field-002"
+
+
+def calls(expander):
+    """The cadence that each call asked for."""
+    file = Path(f"{expander}.calls")
+    lines = file.read_text().splitlines() if file.exists() else []
+    return [int(line.split()[3]) if "--snapshot-every" in line else 0 for line in lines]
+
+
+def hosted(source, folder, number=1):
+    for game in sorted(source.iterdir())[:number] if source.name.startswith("ab_") else [source]:
+        for trace in copy(game, Path(folder, game.name)).glob("trace*"):
+            trace.unlink()
+    return folder
+
+
+@pytest.fixture
+def expander(tmp_path):
+    games = [*BASE.iterdir(), *CAND.iterdir(), FINE]
+    by_size = {(game / "replay.z").stat().st_size: str(game) for game in games}
+    body = f"""import pyarrow
+game = pathlib.Path({by_size}[replay.stat().st_size])
+finest = sorted(game.glob("trace-*"))[0]
+say(pyarrow.input_stream(finest if "1" in sys.argv else game / "trace-24.jsonl.zst").read())"""
+    return stand_in(tmp_path / "x", body)
+
+
+def test_a_thinned_trace_is_what_the_expander_prints_at_that_cadence():
+    fine, coarse = (pa.input_stream(FINE / f"trace-{cadence}.jsonl.zst").read() for cadence in (1, 24))
+    assert thinned(fine, 24) == coarse
+
+
+def test_other_warehouses_take_the_kept_trace_and_get_the_same_rows(expander):
+    games = hosted(FINE, "games")
+    for out, flags in {"fine": [], "coarse": ["--snapshot-every", 24], "bare": ["--events-only"]}.items():
+        cli("build", games, "--out", out, "--expand-replay", expander, *flags)
+    assert calls(expander) == [1]
+    everything = "SELECT slot, metric, numerator, denominator FROM seat_metrics ORDER BY ALL"
+    assert asker("coarse")(everything) == built("direct", FINE, cadence=24)(everything)
+    assert asker("bare")(everything) == built("direct", FINE, cadence=0)(everything)
+    cli("build", games, "--out", "fine", "--expand-replay", expander, "--force")
+    assert calls(expander) == [1, 1]
+
+
+def test_a_coarser_or_damaged_kept_trace_is_not_used(expander):
+    games = hosted(FINE, "games")
+    cli("build", games, "--out", "a", "--expand-replay", expander, "--snapshot-every", 24)
+    cli("build", games, "--out", "b", "--expand-replay", expander)
+    for file in Path(".coworld-skills/traces").rglob("*.zst"):
+        file.write_bytes(file.read_bytes()[:500])
+    assert cli_json("build", games, "--out", "c", "--expand-replay", expander)["episodes"]["usable"] == 1
+    assert calls(expander) == [24, 1, 1]
+
+
+def test_the_traces_used_longest_ago_go_first(tmp_path):
+    for age, name in enumerate("abc"):
+        file = tmp_path / "traces" / name / "1.zst"
+        file.parent.mkdir(parents=True)
+        file.write_bytes(bytes(100))
+        os.utime(file, (0, 1000 - age))
+    trim(tmp_path / "traces", limit=250)
+    assert sorted(folder.name for folder in (tmp_path / "traces").iterdir()) == ["a", "b"]
+
+
+def test_positions_are_expanded_only_once_a_metric_needs_them(expander):
+    compare = ("ab", "compare", hosted(BASE, "base", 3), hosted(CAND, "cand", 3), "--expand-replay", expander)
+    said = cli(*compare, "--target", "ejected_rate").stdout
+    assert calls(expander) == [0] * 6
+    assert "6 games of 6 were expanded without positions" in said
+    assert cli_json(*compare, "--target", "ready_share")["deltas"][0]["n_base"] == 3
+    cli(*compare, "--target", "ejected_rate")
+    assert calls(expander) == [0] * 6 + [1] * 6
+
+
+def test_a_metric_is_marked_as_needing_snapshots_exactly_when_it_does(sample_warehouse):
+    without = built("bare", BASE, cadence=0)
+    for each in behaviour_metrics("crewrift"):
+        sql = f"""SELECT episode_id, slot, numerator, denominator FROM seat_metrics WHERE metric = '{each.metric.name}'
+            AND episode_id IN (SELECT episode_id FROM episode_players WHERE policy = 'rookie:v1') ORDER BY ALL"""
+        assert (without(sql) != asker(sample_warehouse)(sql)) == Needs.of(each.sql, "crewrift").snapshots, each.source
+
+
+def test_a_metric_is_marked_as_varying_with_the_cadence_if_it_does():
+    fine, coarse = built("fine", FINE, cadence=1), built("coarse", FINE, cadence=24)
+    sql = "SELECT metric, slot, numerator, denominator FROM seat_metrics"
+    varying = {row[0] for row in set(fine(sql)) ^ set(coarse(sql))}
+    assert varying == {e.metric.name for e in behaviour_metrics("crewrift") if Needs.of(e.sql, "crewrift").one_cadence}
+
+
+def test_arms_of_different_cadences_get_no_verdict_on_a_metric_that_varies_with_it():
+    for arm, source in (("base", BASE), ("cand", CAND)):
+        for game in sorted(source.iterdir())[:6]:
+            rows = trace_rows(game)
+            rows[0]["value"]["snapshot_every_ticks"] = 24 if arm == "base" else 12
+            write_trace(copy(game, Path(arm, game.name)), rows)
+    varying = cli_json("ab", "compare", "base", "cand", "--target", "idle_share")
+    assert [(each["what"], each["could_explain"]) for each in varying["mismatches"]] == [("snapshot cadence", True)]
+    exact = cli_json("ab", "compare", "base", "cand", "--target", "ready_share")
+    assert exact["mismatches"] == []
+    assert any("different cadences" in line and "idle_share" in line for line in exact["cautions"])
+
+
+@pytest.mark.parametrize("where", ["variable", "path"])
+def test_an_installed_expander_is_found_and_serves_only_where_it_is_needed(expander, monkeypatch, where):
+    if where == "variable":
+        monkeypatch.setenv("CREWRIFT_EXPAND_REPLAY", str(expander))
+    else:
+        expander.with_name("crewrift-expand-replay").symlink_to(expander)
+        monkeypatch.setenv("PATH", f"{expander.parent}{os.pathsep}{os.environ['PATH']}")
+    hosted(CAND, "games")
+    copy(FINE, Path("games/traced"))
+    other = Path("games/other")
+    other.mkdir()
+    (other / "results.json").write_text(json.dumps({"scores": [1, 0]}))
+    (other / "replay").write_bytes(b"\0opaque")
+    assert cli_json("build", "games", "--out", "w")["built"] == 3
+    assert asker("w")("SELECT count(*) FILTER (has_events), count(expander) FROM episodes") == [(2, 1)]
+    assert cli_json("build", "games", "--out", "w")["built"] == 0
+    assert calls(expander) == [1]
+
+
+def test_a_variable_that_names_nothing_is_an_error(monkeypatch):
+    monkeypatch.setenv("CREWRIFT_EXPAND_REPLAY", "/nowhere/expander")
+    assert "Correct CREWRIFT_EXPAND_REPLAY" in error_of("build", FINE, code=2)
