@@ -17,7 +17,7 @@ import pyarrow as pa
 from coworld_bundle.sample import SAMPLE
 from games import measure
 
-GAMES_PER_ARM = 24
+GAMES_PER_ARM = 12
 STAND_IN = """#!{python}
 import json, os, sys, time
 with_positions = "--snapshot-every" in sys.argv
