@@ -25,6 +25,8 @@ from coworld_shared.words import listing
 
 FILE_NAME = "refit.toml"
 SUSPICION, TRACED = "suspicion", "traced"
+POSITIVE, NEGATIVE = "positive", "negative"
+_SIGNS = {POSITIVE: POSITIVE, "+": POSITIVE, NEGATIVE: NEGATIVE, "-": NEGATIVE}
 _WRITTEN = ("warehouse", "dataset.parquet", "candidate.json", "report.html", "control", "trial", "logs", "previous")
 _SCHEMA = json.loads(Path(__file__).with_name("config.schema.json").read_text(encoding="utf-8"))
 
@@ -47,6 +49,9 @@ class Config:
     schema: str | None = None
     bins: Mapping[str, list[float]] = field(default_factory=dict)
     linear_clip: float | None = None
+    signs: Mapping[str, str] = field(default_factory=dict)
+    """`positive` or `negative`, by feature."""
+    leave_out: tuple[str, ...] = ()
     half_life_days: float = 30
     held_out: float = 0.2
     vote_threshold: float = 0.7
@@ -110,6 +115,17 @@ def _name(path: Path | None) -> str:
     return name_after([path]) if place.is_absolute() else slug(str(place.with_suffix("")))
 
 
+def _sign(feature: str, typed: object, path: Path) -> str:
+    if sign := _SIGNS.get(str(typed).strip().lower()):
+        return sign
+    if feature in _SCHEMA["properties"]:
+        raise InputError(f"{path}: {feature} came after [signs]. Move that table to the end of the file.")
+    raise InputError(
+        f'{path}: the sign of {feature} is "{POSITIVE}" or "{NEGATIVE}", not {typed!r}. '
+        "To give it no weight, name it in `leave_out`."
+    )
+
+
 def _read(path: Path) -> dict[str, Any]:
     text = read_text(path)
     is_json = path.suffix.lower().startswith(".json") or text.lstrip().startswith("{")
@@ -132,6 +148,10 @@ def _read(path: Path) -> dict[str, Any]:
 
     values["episodes"] = tuple(map(beside, several("episodes")))
     values["expander"] = tuple(str(beside(e)) if beside(e).exists() else e.strip() for e in several("expander"))
+    values["leave_out"] = tuple(sorted({name.strip() for name in several("leave_out")}))
+    values["signs"] = {name: _sign(name, typed, path) for name, typed in sorted(values.get("signs", {}).items())}
+    if both := sorted(values["signs"].keys() & values["leave_out"]):
+        raise InputError(f"{path}: both `signs` and `leave_out` name {listing(both)}. Keep one of the two.")
     if "weights" in values:
         values["weights"] = beside(values["weights"])
     if "features" in values:

@@ -1,6 +1,6 @@
 """The `eval` stage: everything that is known about a candidate before it touches the player."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -51,6 +51,18 @@ class Rivalry:
 
 
 @dataclass(frozen=True)
+class Constraints:
+    """What the config's `signs` and `leave_out` did."""
+
+    signs: dict[str, str]
+    binding: list[str]
+    """The features that the games would have given the other sign."""
+    leave_out: list[str]
+    auc_change: Estimate
+    """Out of fold, against a fit of the same strength with no constraint."""
+
+
+@dataclass(frozen=True)
 class Evaluation:
     out_of_fold: Scores
     guessing_loss: float
@@ -67,6 +79,7 @@ class Evaluation:
     cues: list[Cue]
     parity: Parity | None
     cautions: list[str]
+    constraints: Constraints | None = None
 
     @property
     def predicts(self) -> bool:
@@ -113,8 +126,18 @@ def evaluate(data: Dataset, learner: Learner, candidate: Weights, champion: Cham
         last_doubling=mean(errors[0] - errors[1], game[held]) if len(errors) > 1 else None,
         cues=_cues(data, [*fits.values(), candidate]),
         parity=live,
-        cautions=_cautions(data, candidate, champion, rivalry) + _live_cautions(live, out_of_fold, config),
+        cautions=_cautions(data, candidate, champion, rivalry, config) + _live_cautions(live, out_of_fold, config),
+        constraints=_constraints(data, learner, strength, config),
     )
+
+
+def _constraints(data: Dataset, learner: Learner, strength: float, config: Config) -> Constraints | None:
+    if not (config.signs or config.leave_out):
+        return None
+    free = Learner(data, replace(config, signs={}, leave_out=()))
+    gap = Scores.gap(data.labels, learner.out_of_fold(strength), free.out_of_fold(strength), data.game)
+    binding = learner.binding(strength) if config.signs else []
+    return Constraints(dict(config.signs), binding, list(config.leave_out), gap.auc)
 
 
 def _held_out(data: Dataset, champion: Champion, config: Config) -> Mask:
@@ -150,9 +173,12 @@ def _cues(data: Dataset, fits: list[Weights]) -> list[Cue]:
     return sorted(cues, key=lambda cue: -cue.effects[-1])
 
 
-def _cautions(data: Dataset, candidate: Weights, champion: Champion, rivalry: Rivalry | None) -> list[str]:
+def _cautions(
+    data: Dataset, candidate: Weights, champion: Champion, rivalry: Rivalry | None, config: Config
+) -> list[str]:
     cautions = list(data.about.cautions)
-    alone = {name: auc_terms(data.labels, values).mean() for name, values in data.features.items()}
+    fitted = {name: values for name, values in data.features.items() if name not in config.leave_out}
+    alone = {name: auc_terms(data.labels, values).mean() for name, values in fitted.items()}
     if leaks := [name for name, area in alone.items() if max(area, 1 - area) > _TOO_GOOD]:
         cautions.append(f"{listing(leaks)} alone gives the label away. Can the player know it when it decides?")
     one_sided = [

@@ -19,6 +19,10 @@ from coworld_shared.programs import last_words, run_program
 from coworld_shared.progress import note
 from coworld_shared.terminal import shown
 
+WRONG_SIGN = (
+    "If a test expects a cue to point the other way, fix its sign in the config, as in "
+    '`signs = { FEATURE = "positive" }`, or name it in `leave_out`; then `refit run` again.'
+)
 _NEVER_COPIED = {".git", ".coworld-skills", ".venv", "venv", "node_modules", "__pycache__"}
 
 
@@ -78,8 +82,8 @@ def _try(name: str, command: str, candidate: bytes, champion: Champion, config: 
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
     if fault:
-        hint = " It runs in a copy that has no ignored files; reach those through $REFIT_HOME." if unread else ""
-        return Gate(name, FAILED, fault + hint)
+        hint = "It runs in a copy that has no ignored files; reach those through $REFIT_HOME." if unread else WRONG_SIGN
+        return Gate(name, FAILED, f"{fault} {hint}")
     if unread and champion.path and champion_unread and _was_read(champion.path):
         fix = "Have it load the player from the folder that it runs in, or the weights from $REFIT_WEIGHTS."
         return Gate(name, FAILED, f"It read the champion's file, and never the candidate's. {fix}")

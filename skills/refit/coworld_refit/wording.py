@@ -77,6 +77,20 @@ def steadiness(found: Evaluation) -> str:
     return "Every cue kept its direction as the corpus grew." if found.predicts and len(found.curve) > 1 else ""
 
 
+def constrained(found: Evaluation) -> str:
+    if not (constraints := found.constraints):
+        return ""
+    named = {name: f"{name} ({sign})" for name, sign in constraints.signs.items()}
+    groups = {
+        "Fixed signs that hold a weight at 0, against the games": [named[name] for name in constraints.binding],
+        "Fixed signs that did not bind": [named[name] for name in named if name not in constraints.binding],
+        "Left out, with a weight of 0": constraints.leave_out,
+    }
+    said = [f"{label}: {listing(names, 40)}." for label, names in groups.items() if names]
+    change = figure(constraints.auc_change, "+.4f")
+    return " ".join([*said, f"Against a fit with no constraint, the AUC out of fold changes by {change}."])
+
+
 def live(attempt: Attempt) -> str | None:
     if parity := attempt.found.parity:
         differing = [feature.feature for feature in parity.features if feature.differs]
@@ -102,6 +116,7 @@ def text(attempt: Attempt) -> list[str]:
             f"Acting at {rule.threshold:.0%} or more: {rule.right:,} right and {rule.wrong:,} wrong, a net "
             f"{figure(rule.net_per_100, '+.1f')} per 100 decisions over always skipping."
         )
+    lines += filter(None, [constrained(found)])
     lines += filter(None, [f"{growth(found)} {cadence(attempt)}".strip(), steadiness(found), live(attempt), "Gates:"])
     lines += [
         f"  {gate.state.upper() if gate.state == gates.FAILED else gate.state:7}  {gate.name:9}  {gate.detail}"
@@ -123,6 +138,7 @@ def page(attempt: Attempt) -> str:
     words |= {
         "growth": f"{growth(found)} {cadence(attempt)}",
         "steadiness": steadiness(found),
+        "constrained": constrained(found),
         "live": live(attempt) or "",
     }
     return render(Path(__file__).with_name("report.html.j2"), attempt=attempt, found=found, words=words, spread=spread)

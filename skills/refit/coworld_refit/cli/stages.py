@@ -224,6 +224,7 @@ def _conclude(call: Call, attempt: "Attempt") -> None:
     from coworld_refit.fit import candidate_path
     from coworld_refit.gates import failed
     from coworld_refit.journaling import record_refit
+    from coworld_refit.trial import WRONG_SIGN
 
     write_file(attempt.page, wording.page(attempt))
     if not call.config.shuffle_labels:
@@ -232,6 +233,8 @@ def _conclude(call: Call, attempt: "Attempt") -> None:
     lines = wording.text(attempt)
     if attempt.status == "vendored":
         lines.append(f"To undo it: {call.command('vendor', '--rollback')}")
+    if attempt.shipped and attempt.shipped.failed_step == "build":  # a build often runs the player's tests
+        lines.append(WRONG_SIGN)
     then = {
         "blocked": "mend what the gate names, and run again. Lowering a gate is the owner's decision.",
         "step_failed": f"mend the command, then {call.command('vendor')}",
