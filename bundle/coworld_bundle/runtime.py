@@ -22,6 +22,9 @@ class Runtime:
     links: dict[str, str]
     steps: dict[str, str]
     """We only print these. Words in capitals are for the user to fill in."""
+    coworld_id: str
+    game: str
+    """The name of the code that reads its episodes."""
 
 
 def find_runtime(client: Client, typed: str) -> Runtime:
@@ -61,6 +64,8 @@ def find_runtime(client: Client, typed: str) -> Runtime:
         {label: _one_line(address) for label, address in links.items() if address},
         {"Sign in; add --no-browser if there is no screen": login_command(client.server)}
         | {step: _one_line(shlex.join(words)) for step, words in steps.items() if words},
+        coworld.id,
+        arena.game.name,
     )
 
 

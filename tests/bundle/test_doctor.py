@@ -8,7 +8,7 @@ import pytest
 
 from coworld_bundle.doctor.issue import draft
 from coworld_shared.failures import redact
-from support import cli, cli_json, error_of, require_program, stand_in
+from support import cli_json, error_of, require_program
 
 pytestmark = pytest.mark.usefixtures("docker")
 ID = "7c63ee6f-a007-5f4d-8f0b-ea02b0e6beca"
@@ -25,7 +25,7 @@ def states(found, *names):
 def test_a_ready_machine(serve, login):
     login(serve(token="usr_secret_1", credits=100).url, "usr_secret_1")
     found = checks()
-    assert list(found) == ["uv", "docker", "server", "login", "credits", "expander", "disk"]
+    assert list(found) == ["uv", "docker", "server", "login", "credits", "source", "expander", "disk"]
     assert states(found, "docker", "server", "login", "credits", "expander") == ["ok", "ok", "ok", "ok", "warn"]
     assert "30 to 200 episodes" in found["credits"]["detail"]
 
@@ -50,19 +50,6 @@ def test_a_refused_or_anonymous_login_and_a_thin_balance(serve, login, monkeypat
     assert states(checks(), "credits") == ["warn"]
     monkeypatch.setattr("coworld_shared.platform.session.Session.get", lambda *_: {"subject_type": "anonymous"})
     assert states(checks(code=1), "server", "login") == ["ok", "fail"]
-
-
-def test_an_expander_is_tried_on_a_game_that_was_fetched(serve, tmp_path):
-    serve()
-    good = stand_in(
-        tmp_path / "good",
-        "import pyarrow\nsay(pyarrow.input_stream(next(replay.parent.glob('events*')), 'zstd').read())",
-    )
-    bad = stand_in(tmp_path / "bad", "sys.exit('the checkout has moved')")
-    assert "Fetch a game" in checks("--expand-replay", bad)["expander"]["detail"]
-    cli("fetch", "--policy", "rookie:v1", "-n", 1)
-    assert "reads ereq_" in checks("--expand-replay", good)["expander"]["detail"]
-    assert "the checkout has moved" in checks("--expand-replay", bad, code=1)["expander"]["detail"]
 
 
 def league_with(serve, **game):

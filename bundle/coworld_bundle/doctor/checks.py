@@ -3,25 +3,19 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from coworld_requests.budget import HIGHEST_PRICE, LOWEST_PRICE
-from coworld_shared.episodes.reader import scan
 from coworld_shared.errors import CoworldError, PlatformError
-from coworld_shared.files import PREFERENCES_FILE, data_dir, project_root
+from coworld_shared.files import PREFERENCES_FILE, project_root
 from coworld_shared.platform.auth import is_loopback, load_token, login_command
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.session import Session
 from coworld_shared.preferences import Preferences
 from coworld_shared.programs import last_words, run_program
-from coworld_shared.replays import find_replay
 from coworld_shared.words import size
-from coworld_warehouse.errors import TraceError
-from coworld_warehouse.expander import Expander
-from coworld_warehouse.expansion import Expanders
-from coworld_warehouse.settings import Settings
 
 OK, WARN, FAIL, SKIP = "ok", "warn", "fail", "skip"
 
@@ -37,7 +31,7 @@ class Check:
     fix: str | None = None
 
 
-def _ask(*command: str) -> tuple[int | None, str]:
+def ask(*command: str) -> tuple[int | None, str]:
     with tempfile.TemporaryDirectory() as scratch:
         try:
             return run_program(command, 10, log := Path(scratch, "log")), last_words(log, 120)
@@ -49,7 +43,7 @@ def uv() -> Check:
     fix = "Install it with `pipx install uv`, or see https://docs.astral.sh/uv/."
     if not (found := shutil.which("uv")):
         return Check("uv", WARN, "It is not on the PATH, and the skills' scripts start with `uv run`.", fix)
-    code, said = _ask(found, "--version")
+    code, said = ask(found, "--version")
     return Check("uv", OK, said) if code == 0 else Check("uv", WARN, f"It does not run: {said}", fix)
 
 
@@ -63,7 +57,7 @@ def docker() -> Check:
             f"It is not installed. {need}",
             f"Install {'OrbStack or Colima' if on_mac else 'Docker Engine'}.",
         )
-    code, said = _ask(found, "version", "--format", "{{.Server.Version}}")
+    code, said = ask(found, "version", "--format", "{{.Server.Version}}")
     if code == 0:
         return Check("docker", OK, f"Engine {said}")
     fix = (
@@ -121,50 +115,14 @@ def _credits(client: Client) -> Check:
     return Check("credits", OK, detail)
 
 
-def expanders(typed: Sequence[str]) -> Iterator[Check]:
-    """Also the preferences, which is where an expander is usually named."""
+def preferences() -> tuple[Preferences | None, list[Check]]:
+    """None if the file cannot be read."""
     try:
-        preferences = Preferences()
-        if preferences.path:
-            yield Check(
-                "preferences", OK, f"{PREFERENCES_FILE} sets {len(preferences.values)} of the scripts' defaults."
-            )
-        typed = preferences.expanders(tuple(typed))
+        found = Preferences()
+        detail = f"{PREFERENCES_FILE} sets {len(found.values)} of the scripts' defaults."
     except CoworldError as error:
-        yield Check("preferences", FAIL, str(error), "Mend that line.")
-    fix = (
-        "Build expand_replay from the game's repository, at the commit in its manifest's game.runnable.source_url, "
-        f"keep that checkout in place, and set `expander` in {PREFERENCES_FILE}."
-    )
-    if not typed:
-        yield Check(
-            "expander", WARN, "None is set. Only Crewrift and Polyworld games that come with no trace need one.", fix
-        )
-    for each in typed:
-        try:
-            yield _try_expander(Expander.find(each), fix)
-        except CoworldError as error:
-            yield Check("expander", FAIL, str(error), fix)
-        except OSError as error:
-            yield Check("expander", FAIL, f"{each} cannot be started: {error.strerror}.", fix)
-
-
-def _try_expander(expander: Expander, fix: str) -> Check:
-    """On the last games fetched, since only passing hashes prove its version. One may fail for its own reasons."""
-    folders = sorted(data_dir("episodes", create=False).glob("*/ereq_*"), key=lambda path: path.stat().st_mtime)
-    faults = []
-    for episode in [episode for episode in scan(folders[-10:]).usable if find_replay(episode.files)][-3:]:
-        try:
-            if Expanders(Settings((expander,), cadence=0, timeout=20)).expand(episode).expander:
-                return Check("expander", OK, f"{expander} reads {episode.id}, one of the last games fetched.")
-        except TraceError as error:
-            faults.append(str(error))
-    if faults:
-        return Check("expander", FAIL, f"{expander} reads none of the last games fetched: {faults[-1]}.", fix)
-    code, said = _ask(str(expander.path), "--help")
-    if code in (126, 127) or (code is not None and code < 0):
-        return Check("expander", FAIL, f"{expander} cannot be started: {said}", fix)
-    return Check("expander", OK, f"{expander} starts. Fetch a game, and this will also check its version.")
+        return None, [Check("preferences", FAIL, str(error), "Mend that line.")]
+    return found, [Check("preferences", OK, detail)] if found.path else []
 
 
 def disk() -> Check:

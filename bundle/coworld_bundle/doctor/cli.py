@@ -3,15 +3,20 @@
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from coworld_shared.cli.command import Command, answer
 from coworld_shared.cli.options import FILE, json_option, server_option
-from coworld_shared.errors import InputError, PlatformError
+from coworld_shared.errors import CoworldError, InputError, PlatformError
 from coworld_shared.files import write_file
 from coworld_shared.terminal import command_line, shown
 from coworld_shared.words import listing
+
+if TYPE_CHECKING:
+    from coworld_bundle.doctor.checks import Check
+    from coworld_bundle.runtime import Runtime
 
 
 @click.command(cls=Command)
@@ -43,6 +48,7 @@ def doctor(
 ) -> None:
     """Check uv, Docker, the server, the login, credits, the expander and free disk, and say how to fix each.
 
+    It also prints the commit that the league's game was built from, which an expander has to match.
     Exit code 1 means that a check failed. A warning holds up only some work.
 
     \b
@@ -51,22 +57,12 @@ def doctor(
       coworld-skills doctor --report --expected "The guide says that results are readable" --id ereq_...
     """
     from coworld_bundle.doctor import checks, issue
-    from coworld_bundle.runtime import find_runtime
-    from coworld_shared.platform.auth import is_loopback, load_token, resolve_server
-    from coworld_shared.platform.client import Client
-    from coworld_shared.platform.session import Session
+    from coworld_shared.platform.auth import is_loopback, resolve_server
 
     if not report and (out or command or expected or observed or ids):
         raise InputError("--command, --expected, --observed, --id and --out go with --report. Add it.")
-    address, runtime = resolve_server(server), None
-    found = [checks.uv(), checks.docker(), *checks.platform(address), *checks.expanders(expanders), checks.disk()]
-    if league:
-        try:  # leagues can be read with no login, and a newcomer needs these commands before having one
-            signed_in = any(check.name == "login" and check.state == checks.OK for check in found)
-            with Client(Session(address, load_token(address) if signed_in else None)) as client:
-                runtime = find_runtime(client, league)
-        except PlatformError as error:
-            found.append(checks.Check("league", checks.FAIL, str(error)))
+    address = resolve_server(server)
+    found, runtime = _examine(address, league, expanders)
     if report:
         text = issue.draft(address, found, runtime, command=command, expected=expected, observed=observed, ids=ids)
         if out:
@@ -93,3 +89,39 @@ def doctor(
         lines, {"ready": not failed, "checks": list(map(asdict, found)), "league": runtime and asdict(runtime)}, as_json
     )
     sys.exit(1 if failed else 0)
+
+
+def _examine(address: str, league: str | None, typed: tuple[str, ...]) -> tuple[list["Check"], "Runtime | None"]:
+    """The checks, and the runtime of a `league` that was asked for."""
+    from coworld_bundle.doctor import checks, expanders, source
+    from coworld_bundle.runtime import find_runtime
+    from coworld_shared.platform.auth import load_token
+    from coworld_shared.platform.client import Client
+    from coworld_shared.platform.session import Session
+
+    found = [checks.uv(), checks.docker(), *checks.platform(address)]
+    passed = {check.name for check in found if check.state == checks.OK}
+    preferences, about_preferences = checks.preferences()
+    found += about_preferences
+    named = league or (preferences.values.get("league") if preferences else None)
+    episodes = expanders.downloaded()
+    game = expanders.likely_game(named, episodes)
+    runtime = None
+    if not league and "server" not in passed:
+        found.append(source.unchecked("The server does not answer."))
+    elif named or game in (expanders.CREWRIFT, None):
+        try:  # leagues can be read with no login, and a newcomer needs these commands before having one
+            session = Session(address, load_token(address) if "login" in passed else None)
+            with Client(session) as client:
+                runtime = find_runtime(client, named or "Crewrift")
+                found.append(source.check_source(session, runtime))
+        except CoworldError as error:
+            if league and not isinstance(error, PlatformError):
+                raise
+            if league:
+                found.append(checks.Check("league", checks.FAIL, str(error)))
+            found.append(source.unchecked("The league could not be looked up." if league else str(error)))
+    if runtime and named:
+        game = runtime.game
+    found += expanders.check_all(preferences.expanders(typed) if preferences else typed, game, episodes)
+    return [*found, checks.disk()], runtime if league else None
