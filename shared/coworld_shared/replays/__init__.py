@@ -48,9 +48,12 @@ class ReplaySummary:
 
 
 def named_game(files: Iterable[Blob]) -> str | None:
-    """For an episode with no row: Crewrift and Among Them write the same results, and only a tape tells which."""
+    """For an episode with no row. Among Them writes Crewrift's results, and all Polyworld games write alike."""
     replay = find_replay(files)
-    return "among_them" if replay and replay_kind(replay.head()) == "among_them" else None
+    kind = replay_kind(replay.head()) if replay else None
+    if replay and kind == "polyworld":
+        return summarise_replay([replay]).game
+    return kind if kind == "among_them" else None
 
 
 def summarise_replay(files: Iterable[Blob]) -> ReplaySummary:

@@ -83,7 +83,11 @@ def _tape(data: bytes, source: str) -> Facts:
 
 def _polyworld(data: bytes, source: str) -> Facts:
     file_version, game_version, name = polyworld_header(data, source)
-    return {"game": name, "format_version": file_version, "game_version": game_version, "note": _NEEDS_EXPANDER}
+    note = (
+        "It holds inputs only, and Cogs vs Clips ships no expander. For what the score and your policy's own log "
+        "can give, see references/polyworld.md in the event-warehouse skill."
+    )
+    return {"game": name, "format_version": file_version, "game_version": game_version, "note": note}
 
 
 def _mettagrid(data: bytes, source: str) -> Facts:

@@ -11,6 +11,7 @@ from coworld_shared.accounting import explain
 from coworld_shared.errors import InputError
 from coworld_shared.files import slug, write_file
 from coworld_shared.pages import render
+from coworld_warehouse.decoder import decoder_for
 from coworld_warehouse.output import plain
 from coworld_warehouse.query import Warehouse
 from coworld_warehouse.schema import sql_files
@@ -19,16 +20,17 @@ _NEEDS_SNAPSHOTS = "Pass the game's expander as --expand-replay, and do not use 
 
 
 def scene(warehouse: Warehouse, episode_id: str) -> dict[str, Any]:
-    about = "SELECT game, excluded, detail, ticks, cadence FROM episodes WHERE episode_id = $id"
+    about = "SELECT game, excluded, detail, ticks, cadence, has_events FROM episodes WHERE episode_id = $id"
     if not (found := warehouse.rows(about, id=episode_id)):
         raise InputError(f"{episode_id} is not in the warehouse {warehouse.store.folder}. Give the episode's folder.")
-    game, excluded, detail, ticks, cadence = found[0]
+    game, excluded, detail, ticks, cadence, has_events = found[0]
     if excluded:
         raise InputError(f"{episode_id} cannot be drawn: {detail or explain(excluded)}.")
     if not (files := sql_files(game, "scene")):
         raise InputError(f"The viewer cannot draw {game}. Use the Observatory's, or `query` its events.")
     if not cadence:
-        raise InputError(f"{episode_id} has no positions to draw. {_NEEDS_SNAPSHOTS}")
+        advice = _NEEDS_SNAPSHOTS if has_events else decoder_for(game).without_events
+        raise InputError(f"{episode_id} has no positions to draw. {advice}")
     parts: dict[str, Any] = defaultdict(list)
     for file in files:
         parts[file.stem] = [plain(row) for row in warehouse.rows(file.read_text(encoding="utf-8"), id=episode_id)]

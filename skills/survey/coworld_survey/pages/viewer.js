@@ -74,7 +74,7 @@ function drawMap(at) {
     pen.fillText(text, x, y);
   };
   const [wash, line, card, soft] = ["--wash", "--line", "--card", "--soft"].map(css);
-  const tones = { good: css("--good"), bad: css("--bad"), both: "#8b52d6", none: soft };
+  const tones = { ...NAMED, good: css("--good"), bad: css("--bad"), both: "#8b52d6", none: soft };
   box(wash, 0, 0, width, height);
   for (const [x, y, w, h] of scene.areas) { box(line, x, y, w, h, 1); box(card, x, y, w, h); }
   for (const [x, y, w, h, strong] of scene.blocks) box(strong ? `color-mix(in srgb, ${soft} 55%, ${wash})` : `color-mix(in srgb, ${soft} 22%, ${wash})`, x, y, w, h);

@@ -1,59 +1,44 @@
-"""Cogs vs Clips. A MettaGrid replay records every change; a Polyworld tape holds inputs only, and needs an expander."""
+"""Cogs vs Clips. A MettaGrid replay records every change. A Polyworld tape holds inputs only, and has no expander."""
 
 import json
-from typing import Any
 
 from coworld_shared.blobs import Blob
+from coworld_shared.episodes.model import Episode
 from coworld_shared.replays import replay_kind
 from coworld_shared.replays.mettagrid import Replay
 from coworld_warehouse import decoder
 from coworld_warehouse.decoder import Decoded
-from coworld_warehouse.games.cogs_vs_clips.agent import Agent, places
-from coworld_warehouse.games.cogs_vs_clips.territory import alignments, spans
+from coworld_warehouse.games.cogs_vs_clips import mettagrid, program_rows
+from coworld_warehouse.games.cogs_vs_clips.own_lines import own_tables
+from coworld_warehouse.games.cogs_vs_clips.polyworld import game_length
+from coworld_warehouse.rows import Fields, read_rows
 
 
 class Decoder(decoder.Decoder):
+    without_events = (
+        "A Polyworld replay holds inputs only, and the game ships no expander. The score gives junction_ticks, and "
+        "lines that your policy prints can give its own deaths, stillness and alignments: see references/polyworld.md "
+        "in the event-warehouse skill. A game on MettaGrid needs only its replay."
+    )
+
     def from_replay(self, replay: Blob) -> Decoded | None:
         if replay_kind(replay.head()) == "polyworld":
             return None
         recorded = Replay(json.loads(replay.read()))
-        agents, held = [Agent(recorded, thing) for thing in recorded.agents], spans(recorded)
-        aligned, deaths = alignments(held, agents), [agent.deaths() for agent in agents]
-        summaries = []
-        for slot, agent in enumerate(agents):
-            holds = [row[3] for row in aligned if row[1] == slot]
-            credit = {"junctions_aligned": len(holds) if held else None, "junction_ticks": sum(holds) if held else None}
-            summaries.append({"slot": slot} | credit | agent.summary(deaths[slot]))
+        if not recorded.agents:
+            raise ValueError("the replay has no agents")
+        return Decoded(mettagrid.history(recorded).tables(), ticks=recorded.ticks, cadence=1, scores=recorded.scores)
 
-        def ticks(*states: str) -> int:
-            return sum(span.end - span.start for span in held if span.state in states)
+    def without_trace(self, episode: Episode, replay: Blob | None) -> Decoded | None:
+        ticks = game_length(episode)
+        return Decoded(own_tables(episode, ticks), ticks=ticks) if ticks else None
 
-        junctions = len({span.junction for span in held})
-        totals = (
-            junctions,
-            ticks("cogs_only", "both"),
-            ticks("clips_only", "both"),
-            ticks("both"),
-            len(held) - junctions,
-        )
-        tables: dict[str, Any] = {
-            "agents": {name: [summary[name] for summary in summaries] for name in summaries[0]},
-            "positions": [(tick, slot, *rest) for slot, agent in enumerate(agents) for tick, *rest in agent.stays()],
-            "inventory": [
-                (tick, slot, item, amount, change)
-                for slot, agent in enumerate(agents)
-                for item, history in sorted(agent.items.items())
-                for tick, amount, change in history
-            ],
-            "agent_deaths": [(tick, slot, *rest) for slot, own in enumerate(deaths) for tick, *rest in own],
-            "map_objects": [
-                (kind, *place)
-                for thing in recorded.objects
-                if "agent_id" not in thing and (kind := recorded.type_of(thing)) != "junction"
-                for _, place in places(thing)[:1]
-            ],
-            "junctions": held,
-            "alignments": aligned,
-            "territory": [totals] if held else [],
-        }
-        return Decoded(tables, ticks=recorded.ticks, cadence=1, scores=recorded.scores)
+    def from_trace(self, data: bytes, episode: Episode, replay: Blob | None, *, snapshots: bool) -> Decoded:
+        rows = read_rows(data, Fields.of(episode))
+        others = {"events": rows[~rows.has(*program_rows.KEYS)].columns()}
+        if not rows.has("cog", "junction").any():  # events of the user's own design
+            known = self.without_trace(episode, replay) or Decoded({}, ticks=int(rows.ts.max(initial=0)))
+            return Decoded({**known.tables, "events": rows.columns()}, ticks=known.ticks)
+        ticks = program_rows.length_of(rows, episode)
+        tables = program_rows.history(rows, episode, ticks).tables()
+        return Decoded(tables | others, ticks=ticks, cadence=1)

@@ -13,4 +13,8 @@ SELECT episode_id, ts, coalesce(slot, -1), 'alignment', json_object(
 UNION ALL
 SELECT episode_id, tick_start, -1, 'junction_state', json_object(
     'junction', junction, 'x', x, 'y', y, 'state', state, 'tick_end', tick_end
-) FROM stored.junctions
+) FROM stored.junctions WHERE team IS NULL
+UNION ALL
+SELECT episode_id, tick_start, -1, 'junction_state', json_object(
+    'junction', junction, 'x', x, 'y', y, 'state', state, 'tick_end', tick_end, 'team', team
+) FROM stored.junctions WHERE team IS NOT NULL

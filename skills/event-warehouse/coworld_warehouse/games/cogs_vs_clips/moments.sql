@@ -12,6 +12,7 @@ WITH geared AS (
     JOIN (SELECT episode_id, slot, score FROM episode_players) USING (episode_id, slot)
     LEFT JOIN geared USING (episode_id, slot)
     LEFT JOIN territory USING (episode_id)
+    WHERE episode_id IN (SELECT episode_id FROM positions)
     GROUP BY episode_id HAVING bool_or(policy = $policy)
 )
 SELECT
@@ -28,3 +29,7 @@ FROM agents WHERE policy = $policy AND death_loop
 UNION ALL
 SELECT episode_id, 'stalled', 0.5 + 0.4 * least(ticks / 5000, 1), format('Agent {} did not move for {:,} ticks.', slot, ticks), ts
 FROM positions WHERE policy = $policy AND ticks >= 250
+UNION ALL
+SELECT episode_id, 'stalled', 0.5 + 0.4 * least(longest_stillness_ticks / 5000, 1),
+    format('Agent {} did not move for {:,} ticks.', slot, longest_stillness_ticks), NULL
+FROM agents ANTI JOIN positions USING (episode_id, slot) WHERE policy = $policy AND longest_stillness_ticks >= 250

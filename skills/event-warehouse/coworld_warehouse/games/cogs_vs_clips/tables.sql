@@ -1,4 +1,5 @@
--- A summary of each agent, from a MettaGrid replay. A figure that the replay's format lacks is null.
+-- A summary of each agent. A figure that cannot be had is null: on Polyworld with no trace, that is all but
+-- `team_junction_ticks` and what the seat printed about itself.
 CREATE TABLE agents (
     slot INTEGER,
     deaths INTEGER, -- a lower bound: a death that is healed within its own tick leaves no mark
@@ -9,7 +10,10 @@ CREATE TABLE agents (
     cargo_gained INTEGER,
     cargo_lost_to_deaths INTEGER,
     role_switches INTEGER, -- changes of gear that a death did not force
-    death_loop BOOLEAN -- it lost its gear to three deaths, or a death cost more cargo than it had gained since the last
+    death_loop BOOLEAN, -- it lost its gear to three deaths, or a death cost more cargo than it had gained since the last
+    team INTEGER, -- 0 to 3 in FourScore; null where the cogs are one team
+    team_junction_ticks BIGINT, -- held by its whole team
+    left_out VARCHAR -- why the lines that it printed about itself could not be used
 );
 
 -- Where each agent stood, a row for each move. Tick 0 is the state after the first step; north is y - 1.
@@ -50,7 +54,8 @@ CREATE TABLE junctions (
     y INTEGER,
     tick_start INTEGER,
     tick_end INTEGER,
-    state VARCHAR -- `cogs_only`, `clips_only`, `both` or `neither`
+    state VARCHAR, -- `cogs_only`, `clips_only`, `both` or `neither`
+    team INTEGER -- which team of cogs holds it, in FourScore
 );
 
 -- Each time that the cogs took a junction. `slot` did it, or is null when that is in doubt.
@@ -58,15 +63,15 @@ CREATE TABLE alignments (
     ts INTEGER,
     slot INTEGER,
     junction INTEGER,
-    held_ticks INTEGER, -- 0 if the clips took it back within the tick
-    method VARCHAR, -- `heart` (faced it and paid; exact), `adjacent`, `adjacent_before`, `ambiguous` or `unknown`
+    held_ticks INTEGER, -- 0 if it was lost again within the tick
+    method VARCHAR, -- `heart` (faced it and paid; exact), `stated` (by a trace), `adjacent`, `adjacent_before`, `ambiguous` or `unknown`
     candidates INTEGER[]
 );
 
 -- Each game's junction-ticks. A junction that both sides hold counts for both.
 CREATE TABLE territory (
     junctions INTEGER,
-    cogs_ticks BIGINT,
+    cogs_ticks BIGINT, -- of all four teams together, in FourScore
     clips_ticks BIGINT,
     both_ticks BIGINT,
     changes INTEGER -- of any junction's state

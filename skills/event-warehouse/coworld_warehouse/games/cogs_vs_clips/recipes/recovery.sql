@@ -6,9 +6,9 @@ WITH costs AS (
     FROM agent_deaths GROUP BY ALL
 ), totals AS (
     SELECT
-        policy, count(*) AS agents, sum(deaths) AS deaths, count(*) FILTER (death_loop) AS death_loops,
+        policy, count(*) AS agents, sum(deaths) AS deaths, sum(death_loop::INTEGER)::BIGINT AS death_loops,
         sum(role_switches) AS role_switches, sum(cargo_gained) AS cargo_gained
-    FROM agents GROUP BY ALL
+    FROM agents WHERE coalesce(deaths, role_switches) IS NOT NULL GROUP BY ALL
 )
 FROM totals LEFT JOIN costs USING (policy)
 WHERE ($policy IS NULL OR policy = $policy)
