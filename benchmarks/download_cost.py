@@ -15,7 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from coworld_artifacts.categories import CATEGORIES
+from coworld_artifacts.categories import LISTED
 from coworld_bundle.sample import sample_episodes
 from coworld_bundle.sandbox.server import sandbox
 from coworld_bundle.sandbox.switches import Switches
@@ -45,7 +45,7 @@ def main() -> None:
         out, calls = Path(home, "out"), running.state.calls
         ids = [running.state.create(body).id for _ in range(EPISODES // 100)]
         download = [OFFICIAL, "xp-request", "download", *ids, "-d", str(out), "--server", running.url]
-        download += [f"--include={category}" for category in CATEGORIES]
+        download += [f"--include={category}" for category in LISTED]
         for name, command in {
             "fetch": [OURS, "fetch", *ids, "--out", str(out)],
             "official, default concurrency (4)": download,

@@ -70,6 +70,8 @@ def test_everything_readable_arrives_byte_for_byte_with_a_state_for_each_artifac
         ("game_logs", None): "saved",
         ("player_logs", 0): "saved",
         ("player_artifact", 0): "not_produced",
+        ("player_status", None): "not_produced",
+        ("annotations", None): "not_produced",
     }
 
 

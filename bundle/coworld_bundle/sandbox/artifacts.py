@@ -2,15 +2,17 @@
 
 import hashlib
 import hmac
+import json
 import secrets
 import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from coworld_bundle.sandbox.catalogue import Document
+from coworld_bundle.sandbox.catalogue import Document, participant
 from coworld_bundle.sandbox.play import Play, timestamp
 from coworld_bundle.sandbox.state import HttpError, State
 from coworld_shared.blobs import Blob
+from coworld_shared.episodes.layouts import is_annotations
 from coworld_shared.policy import PolicyRef
 from coworld_shared.replays import find_replay
 from coworld_warehouse.trace import find_trace
@@ -41,7 +43,7 @@ class Shelf:
         switches, now = self._state.switches, time.time()
         status = play.status(now)
         waiting = status in ("pending", "running") or switches.strikes("late-files")
-        files = self._files_of(play) if status == "completed" else {}
+        files = self._files_of(play) if status == "completed" else self._logs_of_a_dead_game(play)
         seats = [seat.slot for seat in play.recording.seats if not agents or seat.slot in agents]
         listed = seats if switches.strikes("rival-logs") else [n for n in seats if n in self._own_slots(play)]
         for category in categories:
@@ -71,10 +73,38 @@ class Shelf:
                 yield entry
 
     def content(self, play: Play, category: str, slot: int | None = None) -> bytes:
-        file = self._files_of(play).get((category, slot)) if play.status(time.time()) == "completed" else None
+        files = self._files_of(play) if play.status(time.time()) == "completed" else self._logs_of_a_dead_game(play)
+        file = files.get((category, slot))
         if file is None:
             raise HttpError(404, "No such artifact.")
         return file.read()
+
+    def player_status(self, play: Play) -> bytes:
+        """A game has it in every episode or in none."""
+        recording = play.recording
+        if play.status(time.time()) not in ("completed", "failed") or not play.world.has_player_status:
+            raise HttpError(404, "No such artifact.")
+        if recording.exits:
+            return recording.exits.file.stored()
+        players = [{"slot": seat.slot, "state": "unavailable"} for seat in recording.seats]
+        return json.dumps({"schema_version": "1", "players": players}).encode()
+
+    def annotations(self, play: Play, version_id: str) -> bytes:
+        recording = play.recording
+        slots = [seat.slot for seat in recording.seats if participant(seat)["policy_version_id"] == version_id]
+        if not set(slots) <= set(self._own_slots(play)):
+            raise HttpError(403, "Annotations are shared only with the policy's owner.")
+        files = {slot: blob for slot, blob in recording.seat_files if is_annotations(blob)}
+        records = [
+            record | {"participant_slot": slot, "time": float(record["time"])}
+            for slot in slots
+            if slot in files
+            for record in map(json.loads, files[slot].read().splitlines())
+            if record.get("participant_slot", slot) == slot
+        ]
+        if play.status(time.time()) != "completed" or not records:
+            raise HttpError(404, "No annotations.")
+        return "".join(json.dumps(record | {"seq": seq}) + "\n" for seq, record in enumerate(records)).encode()
 
     def check_signature(self, path: str, expires: str, signature: str) -> None:
         genuine = hmac.compare_digest(signature.encode(), self._sign(path, expires).encode())
@@ -96,6 +126,12 @@ class Shelf:
     def _own_slots(self, play: Play) -> list[int]:
         return [s.slot for s in play.recording.seats if PolicyRef.parse(s.policy).name == self._state.catalogue.mine]
 
+    def _logs_of_a_dead_game(self, play: Play) -> dict[tuple[str, int | None], _File]:
+        if not (play.recording.dead and play.status(time.time()) == "failed"):
+            return {}
+        files = self._files_of(play).items()
+        return {key: file for key, file in files if key[0] == "player_logs" and isinstance(file.content, Blob)}
+
     def _files_of(self, play: Play) -> dict[tuple[str, int | None], _File]:
         recording = play.recording
         if recording.id not in self._files:
@@ -110,6 +146,8 @@ class Shelf:
                 **{("player_logs", slot): (f"policy_agent_{slot}.log", notice) for slot in self._own_slots(play)},
             }
             for slot, blob in recording.seat_files:
+                if is_annotations(blob):
+                    continue
                 found["player_artifact" if blob.name.endswith(".zip") else "player_logs", slot] = (blob.name, blob)
             self._files[recording.id] = {key: _File(name, data) for key, (name, data) in found.items() if data}
         return self._files[recording.id]

@@ -65,6 +65,10 @@ class World:
         return league.manifest(self.name, self.recordings)
 
     @cached_property
+    def has_player_status(self) -> bool:
+        return any(recording.exits for recording in self.recordings)
+
+    @cached_property
     def coworld(self) -> Document:
         return {"id": self.id, "name": self.name, "version": self.version, "canonical": True, "manifest": self.manifest}
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from coworld_shared.episodes.layouts import is_annotations
 from coworld_shared.episodes.model import Episode
 from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.games.metrics import Traits
@@ -38,6 +39,9 @@ def manifest(name: str, recordings: Sequence[Episode]) -> Document:
             config["slots"] = (own[0].config or {})["slots"]
         variants.append({"id": variant, "game_config": config})
     game = {"name": name, "config_schema": {"type": "object"}, "results_schema": _results_schema(recordings)}
+    if any(is_annotations(blob) for recording in recordings for _, blob in recording.seat_files):
+        game["player_runtime"] = "game-hosted"
+        game["runnable"] = {"env": {"COGAME_PLAYER_SEATS_SCHEMA": "coworld-player-seats/2"}}
     return {"game": game, "variants": variants}
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from coworld_artifacts.categories import CATEGORIES
+from coworld_artifacts.categories import LISTED
 from coworld_bundle.sandbox.artifacts import Shelf
 from coworld_bundle.sandbox.catalogue import EPOCH, Document, World, label, stable_id
 from coworld_bundle.sandbox.play import CREDITS_PER_USD, Batch, Play, timestamp
@@ -197,8 +197,8 @@ def changes(call: Call) -> Document:
 def manifest(call: Call) -> Document:
     plays, unavailable = call.selected()
     include, agents = call.query.get("include", []), [int(agent) for agent in call.query.get("agent", [])]
-    if not include or not set(include) <= set(CATEGORIES):
-        raise HttpError(422, f"include takes one or more of {', '.join(CATEGORIES)}.")
+    if not include or not set(include) <= set(LISTED):
+        raise HttpError(422, f"include takes one or more of {', '.join(LISTED)}.")
     if "results" in include and call.state.switches.strikes("forbidden-results"):
         raise HttpError(403, "Results are not shared with this account.")
     # Pages hold whole episodes, and the cursor is the next episode's place.
@@ -220,7 +220,14 @@ def episode(call: Call, episode_id: str) -> Document:
 
 @route("/v2/episode-requests/{}/artifacts/{}")
 def artifact(call: Call, episode_id: str, kind: str) -> bytes:
+    if kind == "player-status":
+        return call.shelf.player_status(call.play(episode_id))
     return call.shelf.content(call.play(episode_id), {"logs": "game_logs"}.get(kind, kind))
+
+
+@route("/v2/episode-requests/{}/{}/annotations")
+def annotations(call: Call, episode_id: str, version_id: str) -> bytes:
+    return call.shelf.annotations(call.play(episode_id), version_id)
 
 
 @route("/v2/(?:rounds|policy-versions|coworlds|experience-requests)/{}/episode-requests")

@@ -32,6 +32,7 @@ _PARTS_OF_AN_EPISODE = {"logs", "artifacts"}
 _SORTED_BY_KIND = ("replays", "metadata")
 _EPISODE_ID = re.compile(f"ereq_{UUID}")
 _SEAT_FILE = re.compile(r"policy_(?:agent|artifact|annotations)_([0-9]{1,4})\b")
+_ANNOTATED_SEAT = re.compile(rb'"participant_slot": ?([0-9]{1,4})\b')
 _FILLER_WORDS = re.compile(
     r"episode|results?|replay|metadata|(and[._-])?participants|trace(-\d+)?|events|\.(jsonl?|z|gz|zst|bit|parquet)|[._-]"
 )
@@ -80,6 +81,26 @@ def seat_of(blob: Blob) -> int | None:
     """Whose log or artifact this is. Only its name can say."""
     match = _SEAT_FILE.search(blob.name)
     return int(match[1]) if match else None
+
+
+def is_annotations(blob: Blob) -> bool:
+    return "annotations" in blob.name
+
+
+def seats_of(blob: Blob, episode_id: str) -> list[int]:
+    """The seats of this episode that a file is of. The platform serves all of a version's annotations as one file."""
+    slot = seat_of(blob)
+    if slot is None and not is_annotations(blob):
+        return []
+    named = _EPISODE_ID.search(blob.name)
+    if named and named[0] != episode_id:
+        return []
+    if slot is not None:
+        return [slot]
+    try:
+        return sorted(set(map(int, _ANNOTATED_SEAT.findall(blob.stored(_LARGEST_DOCUMENT)))))
+    except InputError:
+        return []
 
 
 def _from_folder(path: Path, followed: set[Path], skipped: dict[Path, str]) -> Iterator[EpisodeFiles | Index]:

@@ -42,6 +42,22 @@ def logs_in(blob: Blob) -> Iterator[Log]:
                         yield Log(f"{blob.name}:{name}", text_blocks(unpacked(member, source), source))
 
 
+def end_of(blob: Blob, size: int) -> str | None:
+    """The text of a file's last `size` bytes. None unless it is plain UTF-8, which alone can be read from its end."""
+    if blob.member:
+        return None
+    with blob.open() as stream:
+        head = stream.read(4)
+        if compression(head) or head.startswith((b"PK", b"b'", b'b"')) or json.detect_encoding(head) != "utf-8":
+            return None
+        start = max(0, stream.seek(0, io.SEEK_END) - size)
+        stream.seek(start)
+        text = stream.read(size).decode(errors="replace")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.partition("\n")[2] if start else text
+
+
 def text_blocks(pieces: Iterator[bytes], source: str) -> Iterator[str]:
     start = next(pieces, b"")
     if start.startswith((b"b'", b'b"')):

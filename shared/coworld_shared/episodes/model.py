@@ -8,6 +8,7 @@ from pathlib import Path
 
 from coworld_shared.accounting import Accounting
 from coworld_shared.blobs import Blob
+from coworld_shared.episodes.exits import Exits
 from coworld_shared.errors import InputError
 from coworld_shared.games.game import Game
 from coworld_shared.games.registry import GENERIC
@@ -47,7 +48,8 @@ class Episode(Scoresheet):
     job_index: int = 0
     results: Blob | None = None
     seat_files: tuple[tuple[int, Blob], ...] = ()
-    """The logs and artifact zips of the seats that we may read, each with its slot."""
+    """The logs, artifact zips and annotations of the seats that we may read, each with its slot."""
+    exits: Exits | None = None
     cautions: tuple[str, ...] = ()
     assumed: Rules = field(default_factory=Rules)
     """What the conventions made of its results."""

@@ -10,10 +10,12 @@ from pathlib import Path
 
 from coworld_shared.accounting import REHEARSAL
 from coworld_shared.blobs import Blob
-from coworld_shared.episodes.layouts import EpisodeFiles, find, seat_of
+from coworld_shared.episodes.exits import find_exits
+from coworld_shared.episodes.layouts import EpisodeFiles, find, seat_of, seats_of
 from coworld_shared.episodes.manifests import published_near
 from coworld_shared.episodes.model import NEVER, Episode, EpisodeSet
 from coworld_shared.episodes.records import Index, WriteOff
+from coworld_shared.episodes.stops import with_stops
 from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.files import in_its_checkout
 from coworld_shared.games.game import UNMATCHED_NAMES, Game
@@ -151,9 +153,10 @@ def _merged(first: EpisodeFiles, second: EpisodeFiles) -> EpisodeFiles:
 
 
 def _assemble(episode_id: str, found: EpisodeFiles, row: EpisodeRow | None, registry: Registry) -> Episode:
-    slots = {blob: seat_of(blob) for blob in found.others}
-    files = tuple(blob for blob, slot in slots.items() if slot is None and not blob.name.endswith(".log"))
-    seat_files = tuple((slot, blob) for blob, slot in slots.items() if slot is not None)
+    seat_files = tuple((slot, blob) for blob in found.others for slot in seats_of(blob, episode_id))
+    exits = find_exits(found.others)
+    taken = [*(blob for _, blob in seat_files), exits and exits.file]
+    files = tuple(b for b in found.others if not b.name.endswith(".log") and seat_of(b) is None and b not in taken)
     if row and found.problem and found.problem[0] == "unreadable_row":  # another copy had a good one
         found.problem = None
     row = row or EpisodeRow.parse({"id": episode_id})
@@ -172,6 +175,7 @@ def _assemble(episode_id: str, found: EpisodeFiles, row: EpisodeRow | None, regi
         results=found.results_file,
         files=files,
         seat_files=seat_files,
+        exits=exits,
         game=registry.find(name, results, row.coworld_version, row.variant),
         started=row.started_at is not None or row.status != "cancelled",
         rehearsal=bool(row.raw.get("rehearsal")),
@@ -192,7 +196,7 @@ def _assemble(episode_id: str, found: EpisodeFiles, row: EpisodeRow | None, regi
     if results is None and not (row.finished and row.scores):
         return _unjudged(episode, row, "no_results" if row.finished else "unfinished")
     try:
-        return _judged(episode, row, results)
+        return with_stops(_judged(episode, row, results))
     except MALFORMED as error:
         return _unjudged(episode, row, "unreadable_results", f"{found.results_file or found.path}: {error}")
 

@@ -118,6 +118,13 @@ class Client:
         query = {"ids": list(episode_ids), "include": list(categories), "limit": 200}
         return list(self._many(models.Artifact.parse, "/v2/episode-requests/download-manifest", **query))
 
+    def player_status(self, episode_id: str) -> bytes | None:
+        return self._session.file(f"/v2/episode-requests/{_segment(episode_id)}/artifacts/player-status")
+
+    def annotations(self, episode_id: str, version_id: str) -> bytes | None:
+        """JSON lines, of all the seats of one of our own versions."""
+        return self._session.file(f"/v2/episode-requests/{_segment(episode_id)}/{_segment(version_id)}/annotations")
+
     def policy_versions(self, name: str | None = None, *, mine: bool = False) -> list[models.PolicyVersion]:
         if (name, mine) not in self._versions:
             query = {"name_exact": name, "mine": mine or None, "limit": 100}

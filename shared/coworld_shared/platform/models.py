@@ -326,6 +326,7 @@ class Coworld:
     """The address of the game's README, unless the manifest holds the text itself."""
     starter: str | None
     results_schema: Json = field(default_factory=dict)
+    takes_annotations: bool = False
 
     @classmethod
     def parse(cls, data: Json) -> Self:
@@ -333,6 +334,7 @@ class Coworld:
         variants = {variant["id"]: variant.get("game_config") or {} for variant in manifest.get("variants") or []}
         game, starters = manifest["game"], manifest.get("player") or []
         readme = (game.get("docs") or {}).get("readme") or {}
+        environment = (game.get("runnable") or {}).get("env") or {}
         return cls(
             data["id"],
             data["name"],
@@ -343,6 +345,7 @@ class Coworld:
             readme["value"] if readme.get("type") == "uri" else None,
             next(filter(None, (player.get("file") or player.get("source_url") for player in starters)), None),
             game.get("results_schema") or {},
+            environment.get("COGAME_PLAYER_SEATS_SCHEMA") == "coworld-player-seats/2",
         )
 
     def seats(self, config: Json) -> int | None:

@@ -72,6 +72,15 @@ class Session:
     def get(self, path: str, **params: Any) -> Any:
         return self._json(self._request("GET", path, params))
 
+    def file(self, path: str) -> bytes | None:
+        """None if the platform has no such file."""
+        try:
+            return self._without_token(self._request("GET", path, {}).content)
+        except RefusedError as error:
+            if error.status != 404:
+                raise
+            return None
+
     def post(self, path: str, body: object = None) -> Any:
         return self._json(self._request("POST", path, {}, body))
 
@@ -172,12 +181,15 @@ class Session:
     def is_player(self) -> bool:
         return (self._token or "").startswith(("ply_", "cga_"))
 
+    def _without_token(self, content: bytes) -> bytes:
+        """An episode's error can quote it."""
+        if self._token and len(self._token) >= 8:
+            return content.replace(self._token.encode(), b"<token>")
+        return content
+
     def _json(self, response: httpx.Response) -> Any:
-        content = response.content
-        if self._token and len(self._token) >= 8:  # an episode's error can quote it
-            content = content.replace(self._token.encode(), b"<token>")
         try:
-            return json.loads(content)
+            return json.loads(self._without_token(response.content))
         except ValueError:
             raise PlatformError(
                 f"{self.server} did not answer with JSON, so it is not the API. Check --server."

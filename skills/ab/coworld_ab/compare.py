@@ -24,18 +24,26 @@ from coworld_shared.episodes.assumptions import assumptions
 from coworld_shared.episodes.model import EpisodeSet
 from coworld_shared.errors import CoworldError, InputError
 from coworld_shared.estimator import ALL
-from coworld_shared.games.metrics import DRAW_RATE, OF_THE_WINNER, OUTSCORED_SHARE, SCORE, TOP_SCORE
+from coworld_shared.games.metrics import DRAW_RATE, OF_THE_WINNER, OUTSCORED_SHARE, OWN_FAILURES, SCORE, TOP_SCORE
+from coworld_shared.games.scoresheet import Measure
 from coworld_shared.metric import Metric
+from coworld_shared.seats import Seats
 from coworld_shared.words import listing
+from coworld_survey.errors import Errors, errors_in, require_usable
 from coworld_survey.failures import causes
 from coworld_survey.survey import meaningful
 from coworld_warehouse.measurements import EventSource, measure
+
+_TOLERABLE_GAP_IN_LOGS = 0.1
+"""Between the arms' shares of seats that have logs."""
 
 
 def compare_episodes(
     base: EpisodeSet, cand: EpisodeSet, baseline: str | None, candidate: str | None, terms: Terms, source: EventSource
 ) -> Comparison:
     """Compare two sets of episodes that are already on disk."""
+    require_usable(base)
+    require_usable(cand)
     baseline = subject_of(baseline, base, cand, "--baseline")
     candidate = subject_of(candidate, cand, base, "--candidate")
     found = measure(base + cand, [terms.target, *terms.guards], source, logged=True)
@@ -66,12 +74,22 @@ def require_measured(result: Comparison, error: type[CoworldError]) -> None:
     raise error(
         f"{result.target} was measured in fewer than two games of an arm, so there is nothing to compare.{hint} "
         f"Baseline: {result.episodes['baseline']}. Candidate: {result.episodes['candidate']}."
+        + "".join(errors.gravest for errors in result.errors.values())
     )
 
 
 def target_of(base: Arm, cand: Arm, terms: Terms) -> Measured:
     """`terms.target` is one of the arms' `wanted` measurements."""
     return _measured(_target(base.measurements.wanted[terms.target], terms), base, cand)
+
+
+def deaths_of(base: Arm, cand: Arm) -> Measured:
+    """The part of `ops_fail_rate` that took games out of the other metrics. A scored game hides nothing."""
+    dead = {episode.id for arm in (base, cand) for episode in arm.episodes.episodes if episode.dead}
+    measures: dict[str, Measure] = {OWN_FAILURES.name: lambda sheet, seat: (seat.at_fault and sheet.id in dead, 1)}
+    seats = (Seats(arm.seats(OWN_FAILURES).episodes, measures, only=arm.policy) for arm in (base, cand))
+    before, after = (each.tally(OWN_FAILURES) for each in seats)
+    return replace(_measured(OWN_FAILURES, base, cand), base=before, cand=after)
 
 
 def compare(base: Arm, cand: Arm, terms: Terms, course: Course | None = None) -> Comparison:
@@ -90,13 +108,16 @@ def compare(base: Arm, cand: Arm, terms: Terms, course: Course | None = None) ->
     planned = rule.harmonic(base.episodes.planned or 0, cand.episodes.planned or 0) or None
     if course:
         planned = None
-    judged = judge(measured, rule.Schedule(planned, paired=base.paired), terms.margin, course)
+    judged = judge(measured, rule.Schedule(planned, paired=base.paired), terms.margin, course, deaths_of(base, cand))
     unlike = unfair_meetings(base, cand) if met else mismatches(base, cand)
+    arms = {"baseline": base, "candidate": cand}
+    errors = {name: errors_in(arm.episodes.episodes, arm.policy) for name, arm in arms.items()}
+    unseen = _unequally_seen(*errors.values(), matters=OWN_FAILURES.name in (target.name, *guarded))
     if met or not terms.accept_mismatch:
-        judged = _unless_mismatched(judged, target, unlike)
+        judged = _unless_mismatched(judged, target, [*unlike, *unseen] if target.name == OWN_FAILURES.name else unlike)
+    unlike = [*unlike, *unseen]
     if everything.distorts_wins:
         judged = _without_wins(judged, target)
-    arms = {"baseline": base, "candidate": cand}
     differences = [f"The arms differ in {mismatch.what}: {mismatch.detail}." for mismatch in unlike]
     means_top_score = target.name == TOP_SCORE.name and not base.seats(SCORE).names_winner and bool(base.played)
     top_score = ["win_rate means the top score here, since this game names no winner."] if means_top_score else []
@@ -120,6 +141,7 @@ def compare(base: Arm, cand: Arm, terms: Terms, course: Course | None = None) ->
         unconfirmed=[*_unlike_the_league(cand), *[HEAD_TO_HEAD] * met],
         mismatches=unlike,
         failures={name: list(map(str, causes(arm.episodes.episodes))) for name, arm in arms.items()},
+        errors=errors,
         spread=evidence.spreads(arms, target),
         opponents=list(evidence.by_opponent(base, cand, target)),
         fired=list(evidence.firings(base, cand)),
@@ -146,6 +168,20 @@ def compare(base: Arm, cand: Arm, terms: Terms, course: Course | None = None) ->
     if not (result.is_confounded or met):
         result = replace(result, collapses=matchups.collapses(base, cand, target, measured[0].roles))
     return replace(result, method=main.method, reached_at=main.reached_at, path=main.path())
+
+
+def _unequally_seen(base: Errors, cand: Errors, *, matters: bool) -> list[Mismatch]:
+    """A crash that the game outlived shows only in logs, so the arm with fewer of them looks cleaner."""
+    if not (base.games and cand.games):
+        return []
+    gap = base.seats_with_logs / base.seats - cand.seats_with_logs / cand.seats
+    if abs(gap) <= _TOLERABLE_GAP_IN_LOGS:
+        return []
+    detail = (
+        f"{base.seats_with_logs} of the baseline's {base.seats} seats have one, and {cand.seats_with_logs} of the "
+        f"candidate's {cand.seats}, so {OWN_FAILURES.name} flatters the {'candidate' if gap > 0 else 'baseline'}"
+    )
+    return [Mismatch("their logs", detail, could_explain=matters and gap > 0)]
 
 
 def _guard(metric: Metric, deltas: list[Delta]) -> Guard:

@@ -13,6 +13,7 @@ from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.estimator import Estimate
 from coworld_shared.metric import Metric
 from coworld_shared.records import Document, Format
+from coworld_survey.errors import Errors
 
 Verdict = Literal["improved", "regressed", "equivalent", "inconclusive"]
 REHEARSED = "the games are the sandbox's recordings"
@@ -145,6 +146,8 @@ class Comparison:
     """The command that tests an unconfirmed gain in the league's own games."""
     submit_with: str | None = None
     """The official command that would enter the candidate. Only the human runs it."""
+    errors: dict[str, Errors] = field(default_factory=dict)
+    """For each arm, what its subject's logs hold."""
 
     @property
     def is_confounded(self) -> bool:

@@ -49,9 +49,16 @@ class _Test:
 
 
 def judge(
-    measured: Sequence[Measured], schedule: Schedule, margin: float | None = None, course: Course | None = None
+    measured: Sequence[Measured],
+    schedule: Schedule,
+    margin: float | None = None,
+    course: Course | None = None,
+    deaths: Measured | None = None,
 ) -> Judgement:
-    """The first of `measured` is the target. With a `course`, the open rule has judged it."""
+    """The first of `measured` is the target. With a `course`, the open rule has judged it.
+
+    `deaths` are the failures that cost a game its result. By default, all are taken to have.
+    """
     target = measured[0]
     tests = _tests(target, schedule, course.analysis if course else None) + [
         test for each in measured[1:] for test in _tests(each, schedule)
@@ -61,6 +68,8 @@ def judge(
     verdict = _verdict(main, target.metric, margin) if main else "inconclusive"
     withheld = None
     failures = overall.get(OWN_FAILURES.name)
+    if deaths:
+        failures = next((test.analysis for test in _tests(deaths, schedule)), None)
     if main and failures:
         is_in_doubt = (
             course.state == "distrusted" if course else verdict == "improved" and _wins_by_dying(main, target, failures)

@@ -201,7 +201,8 @@ def race_text(field: Sequence[Comparison]) -> list[str]:
         failed = [f"; guard {guard.metric} failed" for guard in result.guards if not guard.passed]
         rows.append([result.candidate, result.episodes["candidate"].usable, *figures, fate(result) + "".join(failed)])
     header = ["candidate", "games", f"{field[0].target} at its last look", "change", "95% interval", "fate"]
-    return [race_headline(field), *table(header, rows), ""]
+    gravest = [result.errors["candidate"].gravest.strip() for result in field[1:] if result.errors]
+    return [race_headline(field), *table(header, rows), *filter(None, gravest), ""]
 
 
 def _record(counts: dict[str, int]) -> str:
@@ -258,6 +259,13 @@ def _name(delta: Delta) -> str:
     return delta.metric if delta.group == "all" else f"{delta.metric} as {delta.group}"
 
 
+def _errors(result: Comparison) -> list[str]:
+    arms = result.errors.values()
+    if arms and not any(errors.games_with_logs or errors.kinds for errors in arms):
+        return ["Neither arm has logs, so a crash that the game outlived would go unseen."]
+    return [line for errors in arms for line in errors.text()]
+
+
 def text(result: Comparison) -> list[str]:
     lines = [f"{result.verdict.upper()}: {headline(result)}", *explanation(result), ""]
     if HEAD_TO_HEAD in result.unconfirmed:
@@ -266,6 +274,7 @@ def text(result: Comparison) -> list[str]:
         lines.append(f"Baseline  {result.baseline}: {result.episodes['baseline']}")
         lines.append(f"Candidate {result.candidate}: {result.episodes['candidate']}")
     lines += on_reuse(result.reused, result.baseline)
+    lines += _errors(result)
     lines += [f"Caution: {line}" for line in cautions(result)]
     lines += [f"Assumed: {line}" for line in result.assumed]
     rows = []

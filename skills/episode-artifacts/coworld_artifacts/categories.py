@@ -8,8 +8,13 @@ FILE_NAMES = {
     "game_logs": "logs/game.log",
     "player_logs": "logs/policy_agent_{slot}.log",
     "player_artifact": "artifacts/policy_artifact_{slot}.zip",
+    "player_status": "player_status.json",
+    "annotations": "logs/policy_annotations_{slot}.jsonl",
 }
 CATEGORIES = tuple(FILE_NAMES)
+UNLISTED = ("player_status", "annotations")
+"""These have routes of their own, and the download manifest refuses their names."""
+LISTED = tuple(category for category in CATEGORIES if category not in UNLISTED)
 PER_SEAT = ("player_logs", "player_artifact")
 LOGS = ("game_logs", "player_logs")
 EXPECTED = ("results", "replay")

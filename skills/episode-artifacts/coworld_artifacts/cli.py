@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from coworld_artifacts.categories import CATEGORIES, LOGS
+from coworld_artifacts.categories import CATEGORIES, LOGS, UNLISTED
 from coworld_artifacts.selection import Selection
 from coworld_shared.cli.command import Command, answer
 from coworld_shared.cli.options import (
@@ -28,7 +28,7 @@ def _categories(
     include: tuple[str, ...], no_results: bool, no_replay: bool, no_events: bool, no_logs: bool, no_artifacts: bool
 ) -> tuple[str, ...]:
     left_out = {"results": no_results, "replay": no_replay, "events": no_events, "player_artifact": no_artifacts}
-    left_out |= dict.fromkeys(LOGS, no_logs)
+    left_out |= dict.fromkeys((*LOGS, *UNLISTED), no_logs)
     return tuple(category for category in include or CATEGORIES if not left_out.get(category))
 
 
@@ -43,7 +43,7 @@ def _categories(
     click.option("--no-results", is_flag=True, help="Leave out results.json."),
     click.option("--no-replay", is_flag=True, help="Leave out replays."),
     click.option("--no-events", is_flag=True, help="Leave out the game's event files."),
-    click.option("--no-logs", is_flag=True, help="Leave out the game's logs and your seats' logs."),
+    click.option("--no-logs", is_flag=True, help="Leave out all logs, annotations and player status."),
     click.option("--no-artifacts", is_flag=True, help="Leave out your seats' artifact zips."),
 )
 @click.option("--watch", is_flag=True, help="Keep downloading as episodes finish, until all are in.")

@@ -9,8 +9,9 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from coworld_artifacts.categories import CATEGORIES, PER_SEAT
+from coworld_artifacts.categories import CATEGORIES, PER_SEAT, UNLISTED
 from coworld_artifacts.episode_folder import EpisodeFolder
+from coworld_artifacts.extras import Extras
 from coworld_artifacts.storage import Storage, TransferError
 from coworld_requests.lookup import ladder_of
 from coworld_shared.episodes.records import INDEX, INDEX_FILE, Index, ReceiptLine, WriteOff
@@ -81,6 +82,7 @@ class Download:
         self._folders: dict[str, EpisodeFolder] = {}
         self._unsent = self._bytes = 0
         self._own_versions: set[str] | None = None
+        self._extras = Extras(client, self._own_slots, force=options.force)
         self._index = INDEX.load(folder / INDEX_FILE)
 
     def want(
@@ -151,7 +153,7 @@ class Download:
                 categories = () if is_given_up or row.status == "cancelled" else self._options.categories
                 self._folders[row.id] = EpisodeFolder(self.folder, row, categories, force=self._options.force)
                 self._folders[row.id].open()
-        due = [folder for folder in self._folders.values() if folder.due]
+        due = [folder for folder in self._folders.values() if folder.due.difference(UNLISTED)]
         pool = ThreadPoolExecutor(self._options.workers)
         try:
             for attempt in range(1, self._options.attempts + 1):
@@ -159,6 +161,7 @@ class Download:
                     break
                 time.sleep(0.5 * (attempt - 1) ** 2)
                 due = self._attempt(pool, due, advance, last=attempt == self._options.attempts)
+            self._extras.fetch(pool, list(self._folders.values()))
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -194,7 +197,7 @@ class Download:
             for folder, artifact, entry in jobs
         }
         again: dict[EpisodeFolder, None] = {}
-        done = self.settled
+        done = sum(not folder.due.difference(UNLISTED) for folder in self._folders.values())
         for transfer in as_completed(transfers):
             folder, entry = transfers[transfer]
             try:
@@ -208,13 +211,13 @@ class Download:
             left[folder] -= 1
             if not left[folder]:
                 folder.save()
-                if not folder.due:
+                if not folder.due.difference(UNLISTED):
                     done += 1
                 advance(done, len(self._rows) + self._unsent)
         return list(again)
 
     def _list(self, folders: Sequence[EpisodeFolder]) -> list[tuple[EpisodeFolder, Artifact, ReceiptLine]]:
-        asked = {category for folder in folders for category in folder.due}
+        asked = {category for folder in folders for category in folder.due}.difference(UNLISTED)
         listed = defaultdict(list)
         forbidden: set[str] = set()
         for artifact in self._manifest([folder.row.id for folder in folders], asked, forbidden):
@@ -226,7 +229,11 @@ class Download:
             for entry in folder.wanted:
                 if entry.category in forbidden & due:
                     folder.record(entry, state="unavailable", why="your login may not read it")
-                elif entry.state == "unavailable" and entry.category in PER_SEAT and not self._is_ours(folder, entry):
+                elif (
+                    entry.state == "unavailable"
+                    and entry.category in PER_SEAT
+                    and not self._is_ours(folder, entry.slot)
+                ):
                     folder.record(entry, state="not_ours", why=None)
         return jobs
 
@@ -242,10 +249,17 @@ class Download:
             return []
         return [artifact for category in categories for artifact in self._manifest(ids, [category], forbidden)]
 
-    def _is_ours(self, folder: EpisodeFolder, entry: ReceiptLine) -> bool:
+    def _own_slots(self, folder: EpisodeFolder) -> set[int]:
+        """The manifest lists logs for our seats, which spares a call."""
+        logs = [entry for entry in folder.entries if entry.category == "player_logs"]
+        if logs:
+            return {entry.slot for entry in logs if entry.slot is not None and entry.state != "not_ours"}
+        return {seat.slot for seat in folder.row.participants if self._is_ours(folder, seat.slot)}
+
+    def _is_ours(self, folder: EpisodeFolder, slot: int | None) -> bool:
         if self._own_versions is None:
             self._own_versions = {version.id for version in self._client.policy_versions(mine=True)}
-        return any(s.slot == entry.slot and s.version_id in self._own_versions for s in folder.row.participants)
+        return any(s.slot == slot and s.version_id in self._own_versions for s in folder.row.participants)
 
     def _check_disk(self, needed: int) -> None:
         free = shutil.disk_usage(self.folder).free

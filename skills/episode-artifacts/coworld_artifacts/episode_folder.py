@@ -107,6 +107,15 @@ class EpisodeFolder:
                 self.entries.append(ReceiptLine(category, "not_produced"))
         return ready
 
+    def settle(self, category: str, lines: list[ReceiptLine]) -> None:
+        """Replace a category's lines. A file that is no longer among them was of an earlier try at the game."""
+        kept = {line.path for line in lines}
+        for entry in self.entries:
+            is_stale = entry.category == category and entry.path and entry.path not in kept
+            if is_stale and lines[0].state != "failed":
+                (self.path / FILE_NAMES[category].format(slot=entry.slot)).unlink(missing_ok=True)
+        self.entries = [entry for entry in self.entries if entry.category != category] + lines
+
     def record(self, entry: ReceiptLine, **changes: Any) -> None:
         self.entries[self.entries.index(entry)] = replace(entry, **changes)
 

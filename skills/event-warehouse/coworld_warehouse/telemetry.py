@@ -5,6 +5,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -88,7 +89,7 @@ def _is_annotation(record: Json) -> bool:
     return isinstance(record.get("function"), str) and "args" in record and is_number(record.get("time"))
 
 
-def _annotation(record: Json, slot: int) -> Line | None:
+def _annotation(record: dict[str, Any], slot: int) -> Line | None:
     """What the platform adds or respells is undone, so that a printed copy of the annotation is the same line."""
     if record.pop("participant_slot", slot) != slot:
         return None

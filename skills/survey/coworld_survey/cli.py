@@ -177,10 +177,15 @@ def dashboard(
     names = request_names(requests)
     stop = threading.Event()
     folder = data_dir("dashboards", Selection(tuple(names)).folder_name)
-    with Client.connect(server) as client, downloading(client, folder, Options(("results",))) as download:
+    options = Options(("results", "player_logs", "player_status"))
+    with Client.connect(server) as client, downloading(client, folder, options) as download:
         live = Dashboard(client, download, names, highlight, interval)
         live.refresh()
         with live.serve(port) as url, contextlib.suppress(KeyboardInterrupt):
-            answer([f"Dashboard at {url}", "It fetches results only. Ctrl-C stops it."], {"url": url}, as_json)
+            answer(
+                [f"Dashboard at {url}", "It fetches results and your seats' logs. Ctrl-C stops it."],
+                {"url": url},
+                as_json,
+            )
             live.follow(stop)
             stop.wait()

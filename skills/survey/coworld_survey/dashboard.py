@@ -16,6 +16,7 @@ from coworld_shared.errors import CoworldError, InputError
 from coworld_shared.loopback import Handler, serving
 from coworld_shared.pages import render
 from coworld_shared.platform.client import Client
+from coworld_survey.errors import errors_of_ours
 from coworld_survey.survey import survey
 from coworld_survey.wording import page_context
 
@@ -49,11 +50,12 @@ class Dashboard:
         self._download.want(self._watch.rows(ids), self._unsent)
         self._download.fetch()
         if self._download.settled != self._settled:
-            episodes, context = scan([self._download.folder]), {"survey": None, "why": ""}
+            episodes = scan([self._download.folder])
             try:
                 self._context = page_context(survey(episodes, highlight=self._highlight))
             except InputError as error:  # nothing usable yet, or nothing of the highlighted policy's
-                self._context = context | {"why": str(error) if episodes.episodes else ""}
+                why = str(error) if episodes.episodes else ""
+                self._context = {"survey": None, "why": why, "errors": errors_of_ours(episodes.episodes)}
             self._settled = self._download.settled
         statuses = [Status.of(self._watch.requests[id_], self._client.server) for id_ in ids]
         self._panels = render(_PAGES / "live.html.j2", statuses=statuses, unsent=self._unsent, **self._context)

@@ -79,6 +79,8 @@ def _from_results(episode: Episode, policy: str) -> Iterator[Moment]:
     ours = episode.seats_of(policy)
     blamed = [seat.slot for seat in ours if seat.at_fault]
     if ours and not episode.excluded:
+        if blamed:
+            yield Moment("own_failure", 1, f"Its seat {blamed[0]} stopped playing, and the game went on.")
         yield from episode.game.moments(episode, ours)
     elif blamed and episode.dead:
         yield Moment("own_failure", 1, f"The game died at its seat {blamed[0]}: {explain(str(episode.excluded))}.")

@@ -19,6 +19,7 @@ from coworld_shared.metric import Metric
 from coworld_shared.seats import Seats
 from coworld_shared.words import listing
 from coworld_survey import failures, leads, matchups, scores
+from coworld_survey.errors import Errors, errors_of_ours, require_usable
 from coworld_survey.shortlist import Pick, shortlist
 from coworld_survey.standings import Standing, standings
 from coworld_warehouse.measurements import EventSource, measure
@@ -129,6 +130,11 @@ class Survey:
     def whose_fault(self) -> str | None:
         return failures.whose_fault(self.episodes.episodes, self.highlight)
 
+    @cached_property
+    def errors(self) -> list[Errors]:
+        """The highlighted policy's, then those of our other policies."""
+        return errors_of_ours(self.episodes.episodes, self.highlight)
+
     def to_json(self) -> dict[str, Any]:
         return {
             "game": self.game,
@@ -136,6 +142,7 @@ class Survey:
             "episodes": self.accounting.to_json(),
             "policies": [asdict(row) for row in self.standings],
             "failures": [asdict(cause) for cause in self.causes],
+            "errors": [asdict(errors) for errors in self.errors],
             "cautions": self.cautions,
             "assumed": self.assumed,
             "ranked_by": self.ranks_by.name,
@@ -157,7 +164,7 @@ def survey(
     extra_metrics: Sequence[str] = (),
     reasons: Mapping[str, str] | None = None,
 ) -> Survey:
-    episodes.require_usable()
+    require_usable(episodes)
     usable = episodes.usable
     found = measure(episodes, extra_metrics, source or EventSource())
     cautions = [*episodes.cautions(), *found.cautions]

@@ -176,6 +176,15 @@ def benchmark_lines(survey: Survey) -> list[str]:
     return lines
 
 
+def _errors(survey: Survey) -> list[str]:
+    highlighted, *others = survey.errors
+    faulty = [errors for errors in others if errors.kinds]
+    lines = [line for errors in [highlighted, *faulty[:_NAMED]] for line in errors.text()]
+    if len(faulty) > _NAMED:
+        lines.append(f"... and errors of {len(faulty) - _NAMED} more of our policies, on the page and in --json.")
+    return lines
+
+
 def text(survey: Survey) -> list[str]:
     lines = [
         headline(survey),
@@ -184,6 +193,7 @@ def text(survey: Survey) -> list[str]:
         f"Episodes: {survey.accounting}",
     ]
     lines += [*map(str, survey.causes), *filter(None, [survey.whose_fault])]
+    lines += _errors(survey)
     lines += [f"Caution: {caution}" for caution in survey.cautions]
     lines += [f"Assumed: {line}" for line in survey.assumed] + benchmark_lines(survey)
     for group in survey.seats.groups:
