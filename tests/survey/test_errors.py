@@ -6,12 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 
 from coworld_shared.episodes.reader import read_episodes
 from coworld_survey import errors
 from coworld_survey.errors import errors_in
-from support import cli, cli_json, error_of, write_duels
+from support import cli, cli_json, error_of, spawn, write_duels
 
 ACT = "import logging, sys, traceback\ndef act(): return {}['role']\n"
 PYTHON = """Traceback (most recent call last):
@@ -85,6 +86,7 @@ def test_what_python_really_prints(program, fate):
         ("SIGSEGV: Illegal storage access. (Attempt to read from nil?)\n", None, {"SIGSEGV": "stopped"}),
         (NIM.rpartition("/nim/lib")[0] + "tick 2\n", None, {"A stack trace in choose (bot.nim)": "carried on"}),
         ("red says: BASIC error: ha\nblue says: Traceback (most recent call last):\nok\n", None, {}),
+        (CAUGHT + PYTHON, None, {KEY_ERROR: "stopped"}),
         (PYTHON + "buffered\n", None, {KEY_ERROR: "unclear"}),
         (PYTHON + "buffered\n", [FAILED], {KEY_ERROR: "stopped"}),
         (PYTHON, [RUNNING], {KEY_ERROR: "carried on"}),
@@ -106,7 +108,7 @@ def test_what_python_really_prints(program, fate):
         (PYTHON.replace("\n", "\r\n").encode("utf-16"), None, {KEY_ERROR: "stopped"}),
         (repr(PYTHON.encode()), None, {KEY_ERROR: "stopped"}),
     ],
-    ids=range(17),
+    ids=range(18),
 )
 def test_what_shows_that_a_seat_stopped(log, status, expected):
     assert told(games([log], status=status)) == expected
@@ -157,6 +159,21 @@ def test_a_survey_groups_counts_and_hides_secrets():
 
 def test_when_every_game_died_the_error_says_why():
     assert KEY_ERROR in error_of("survey", games([PYTHON] * 2, [None] * 2), code=2)
+
+
+@pytest.mark.parametrize("outcome", [1, None], ids=["completed", "all dead"])
+def test_the_dashboard_fetches_logs_and_shows_their_errors(serve, outcome):
+    sandbox = serve(games([PYTHON] * 2, [outcome] * 2))
+    roster = [{"player": {"policy_ref": name}, "slot": slot} for slot, name in enumerate(["p:v1", "rival:v1"])]
+    request = sandbox.state.create({"target": {"league_name": "Duel"}, "roster": roster, "num_episodes": 2})
+    process = spawn("dashboard", request.id)
+    try:
+        page = httpx.get(process.stdout.readline().split()[-1], trust_env=False).text
+    finally:
+        process.kill()
+        process.communicate()
+    assert f"<b>{KEY_ERROR}</b>" in page
+    assert "In 2 games: the seat stopped playing." in page
 
 
 def compared(base_logs, cand_logs, *args, base=(0, 0, 0, 1) * 10, cand=(1, 1, 1, 0) * 10):

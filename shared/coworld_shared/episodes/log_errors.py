@@ -11,6 +11,8 @@ from coworld_shared.blobs import Blob
 from coworld_shared.episodes.logs import end_of, logs_in
 from coworld_shared.errors import InputError
 
+END_BYTES = 64 << 10
+"""What stopped a seat is at the end of its log, so only this much need be read of every episode."""
 _LONGEST_ERROR = 64 << 10
 _HELD_WHOLE = 1 << 20
 _LINES_KEPT = 6
@@ -82,14 +84,19 @@ def last_lines(blob: Blob) -> tuple[str, ...]:
 @lru_cache(100_000)
 def _read(blob: Blob, last_bytes: int | None, size: int, *version: int) -> Reading | None:
     errors: dict[str, LoggedError] = {}
+    caught_at_the_top = set()
     text = ""
     try:
         end = end_of(blob, last_bytes or size + 1) if last_bytes or size <= _HELD_WHOLE else None
         is_whole = end is None or last_bytes is None
         for text, limit in _windows(_blocks(blob, end)):
             for error in _errors_in(text, limit):
-                was_survived = errors.pop(error.signature, None) is not None
-                errors[error.signature] = replace(error, is_outermost=False) if was_survived else error
+                earlier = errors.pop(error.signature, None)
+                if earlier and earlier.is_outermost:
+                    caught_at_the_top.add(error.signature)
+                errors[error.signature] = error
+                if error.signature in caught_at_the_top:
+                    errors[error.signature] = replace(error, is_outermost=False)
                 if len(errors) > _MOST_KINDS:
                     del errors[next(iter(errors))]
                     is_whole = False

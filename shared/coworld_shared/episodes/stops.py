@@ -5,14 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from coworld_shared.blobs import Blob
-from coworld_shared.episodes.log_errors import LoggedError, read_log
+from coworld_shared.episodes.log_errors import END_BYTES, LoggedError, read_log
 from coworld_shared.episodes.model import Episode
 from coworld_shared.games.scoresheet import Seat
 
 Fate = Literal["stopped", "unclear", "carried_on"]
-
-_END_BYTES = 64 << 10
-"""What stopped a seat is at the end of its log, so only this much is read of every episode."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +51,7 @@ def ending(episode: Episode, seat: Seat) -> SeatError | None:
     """The error with which the seat may have ended."""
     logs = logs_of(episode, seat.slot)
     # Several logs may be of several attempts at the game, and nothing says which one was scored.
-    reading = read_log(logs[0], _END_BYTES) if len(logs) == 1 else None
+    reading = read_log(logs[0], END_BYTES) if len(logs) == 1 else None
     error = reading.errors[-1] if reading and reading.errors else None
     if error and not (error.is_fatal or error.is_outermost or error.is_last):
         error = None

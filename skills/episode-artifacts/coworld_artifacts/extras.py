@@ -9,7 +9,7 @@ from coworld_artifacts.categories import FILE_NAMES, UNLISTED
 from coworld_artifacts.episode_folder import EpisodeFolder
 from coworld_artifacts.storage import fingerprint
 from coworld_shared.blobs import Blob
-from coworld_shared.episodes.log_errors import read_log
+from coworld_shared.episodes.log_errors import END_BYTES, read_log
 from coworld_shared.episodes.records import ReceiptLine
 from coworld_shared.errors import MALFORMED, PlatformError
 from coworld_shared.files import replacing
@@ -17,7 +17,6 @@ from coworld_shared.platform.client import Client
 
 _TRIES = 2
 """A game whose newest episodes have no such file is taken to have none."""
-_END_BYTES = 64 << 10
 _NONE = "it has none, or was not asked because this game's other episodes have none"
 
 Kind = tuple[str | None, str]
@@ -134,5 +133,5 @@ class Extras:
 
 def _has_an_error(folder: EpisodeFolder) -> bool:
     logs = [folder.path / e.path for e in folder.entries if e.category == "player_logs" and e.path]
-    readings = (read_log(Blob(log), _END_BYTES) for log in logs)
+    readings = (read_log(Blob(log), END_BYTES) for log in logs)
     return any(reading and reading.errors for reading in readings)

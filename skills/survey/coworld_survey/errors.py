@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coworld_shared.blobs import Blob
-from coworld_shared.episodes.log_errors import last_lines, read_log
+from coworld_shared.episodes.log_errors import END_BYTES, last_lines, read_log
 from coworld_shared.episodes.model import Episode, EpisodeSet
 from coworld_shared.episodes.stops import Fate, SeatError, errors_of, logs_of, watched_seats
 from coworld_shared.errors import InputError
@@ -15,9 +15,8 @@ from coworld_shared.failures import Redactor
 from coworld_shared.terminal import printable, shown
 from coworld_shared.words import count
 
-_READ_WHOLE_BYTES = 512 << 20
+_READ_WHOLE_BYTES = 256 << 20
 """Of one policy's logs together. Beyond this, only the end of each is read."""
-_END_BYTES = 256 << 10
 _WIDEST_LINE = 200
 _MOST_KINDS = 50
 _KINDS_IN_TEXT = 3
@@ -116,7 +115,7 @@ def errors_in(episodes: Sequence[Episode], policy: str) -> Errors:
     played = [episode for episode in episodes if episode.was_played and episode.seats_of(policy)]
     logs = {e.id: [logs_of(e, seat.slot) for seat in e.seats_of(policy)] for e in played if e.seat_files}
     size = _size(log for seats in logs.values() for own in seats for log in own)
-    last_bytes = None if size <= _READ_WHOLE_BYTES else _END_BYTES
+    last_bytes = None if size <= _READ_WHOLE_BYTES else END_BYTES
     with_logs = 0
     seats_with_logs = 0
     in_part = 0
