@@ -311,3 +311,7 @@ def test_a_survey_and_a_comparison_need_only_the_score_and_our_own_lines(tmp_pat
     cli("build", tmp_path / "old")
     metrics = cli_json("survey", tmp_path / "old", "--out", tmp_path / "s.html")["policies"][0]["metrics"]
     assert {"deaths", "junction_ticks"} <= metrics.keys()
+    write_lines(tmp_path / "new" / "new0" / "policy_agent_0.log", list(own_lines())[:9])
+    said = cli("ab", "compare", tmp_path / "old", tmp_path / "new", "--target", "deaths").stdout
+    assert "could not be used in 1 of its games" in said
+    assert "Behaviour metrics leave out" not in said

@@ -11,7 +11,7 @@ from coworld_shared.words import count, listing, suggestion
 from coworld_warehouse.metrics import EVENT, SqlMetric, behaviour_metrics, definitions_digest
 from coworld_warehouse.needs import Needs, has_tiers
 from coworld_warehouse.query import Warehouse
-from coworld_warehouse.schema import EVERY_GAME
+from coworld_warehouse.schema import EVERY_GAME, GAMES
 
 _MOST_LOGGED_EVENTS = 8
 _MOST_KINDS = 12
@@ -71,6 +71,7 @@ class Behaviour:
         needs = {each.metric.name: Needs.of(each.sql, self.game.name) for each in metrics}
         if any(need.event_tables for need in needs.values()):
             yield from self._left_out()
+        yield from self._of_the_game() if self._eventless else ()
         with_events = len(self._records) - len(self._eventless)
         of_positions = sorted((name for name in needs if needs[name].snapshots), key=lambda name: name not in wanted)
         if has_tiers(self.game.name) and len(self.cadences) < with_events:
@@ -94,7 +95,21 @@ class Behaviour:
         reasons = Counter(r.fault or "built without events" for r in self._records if not r.has_events)
         reasons += Counter({"not built into this warehouse": games - len(self._records)})
         why = ", ".join(f"{number} {reason}" for reason, number in reasons.most_common())
-        return [f"Behaviour metrics leave out {reasons.total()} of {games} games: {why}."] if reasons else []
+        if not reasons:
+            return []
+        left_out = f"Behaviour metrics leave out {reasons.total()} of {games} games: {why}."
+        sql = f"SELECT DISTINCT metric FROM stored.seat_metrics WHERE {_OURS} ORDER BY metric"
+        stored = {name for (name,) in self._warehouse.rows(sql, ids=self._eventless)} if self._eventless else set()
+        anyway = [each.metric.name for each in behaviour_metrics(self.game.name) if each.metric.name in stored]
+        if anyway:
+            return [f"{reasons.total()} of {games} games have no events ({why}). They give only {listing(anyway, 12)}."]
+        return [left_out]
+
+    def _of_the_game(self) -> list[str]:
+        file = GAMES / self.game.name / "cautions.sql"
+        if not file.exists():
+            return []
+        return [line for (line,) in self._warehouse.rows(file.read_text(encoding="utf-8"), ids=self._ids)]
 
     @cached_property
     def _is_current(self) -> bool:
