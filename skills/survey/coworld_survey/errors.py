@@ -15,7 +15,7 @@ from coworld_shared.failures import Redactor
 from coworld_shared.terminal import printable, shown
 from coworld_shared.words import count
 
-_READ_WHOLE_BYTES = 256 << 20
+_READ_WHOLE_BYTES = 128 << 20
 """Of one policy's logs together. Beyond this, only the end of each is read."""
 _WIDEST_LINE = 200
 _MOST_KINDS = 50
