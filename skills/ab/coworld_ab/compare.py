@@ -33,6 +33,7 @@ from coworld_survey.errors import Errors, errors_in, require_usable
 from coworld_survey.failures import causes
 from coworld_survey.survey import meaningful
 from coworld_warehouse.measurements import EventSource, measure
+from coworld_warehouse.metrics import EVENT
 
 _TOLERABLE_GAP_IN_LOGS = 0.1
 """Between the arms' shares of seats that have logs."""
@@ -229,11 +230,11 @@ def _measured(metric: Metric, base: Arm, cand: Arm) -> Measured:
 
 
 def _is_shown(metric: Metric, base: Arm, cand: Arm) -> bool:
-    """Those with a better end are scanned. Of the others, the results' own numbers and any draws are described."""
+    """Those with a better end are scanned. Of the others, the results' own numbers, events and draws are described."""
     if metric.name == DRAW_RATE.name:
         return any(seats[0].result == "draw" for arm in (base, cand) for _, seats in arm.played)
     is_of_results = metric.name in base.measurements.of_results and metric.name != OUTSCORED_SHARE.name
-    return metric.better != "neither" or is_of_results
+    return metric.better != "neither" or is_of_results or metric.name.startswith(EVENT)
 
 
 def _unless_mismatched(judged: Judgement, target: Metric, unlike: list[Mismatch]) -> Judgement:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from coworld_ab.advice import with_commands
 from coworld_ab.arms import Arm, head_to_head, make_arms
-from coworld_ab.compare import compare, target_of
+from coworld_ab.compare import compare, deaths_of, target_of
 from coworld_ab.comparison import Comparison
 from coworld_ab.decision import Reason
 from coworld_ab.judge import handicap, is_beyond_chance
@@ -21,7 +21,6 @@ from coworld_requests.ledger import Ledger
 from coworld_shared.episodes.reader import scan
 from coworld_shared.errors import PlatformError
 from coworld_shared.files import digest
-from coworld_shared.games.metrics import OWN_FAILURES
 from coworld_shared.text import read_text
 from coworld_warehouse.measurements import RUN_WAREHOUSE, EventSource, measure
 from coworld_warehouse.metrics import sql_file
@@ -107,8 +106,8 @@ def checkpoint(question: Question, arms: Arms) -> Checkpoint:
     handicaps = {}
     crashing = []
     for arm, (base, cand) in arms.items():
-        before, after = (each.seats(OWN_FAILURES).tally(OWN_FAILURES) for each in (base, cand))
-        failures = analyse(before, after, Schedule())
+        deaths = deaths_of(base, cand)
+        failures = analyse(deaths.base, deaths.cand, Schedule())
         handicaps[arm] = handicap(targets[arm], failures.diff if failures else 0)
         if failures and handicaps[arm] and is_beyond_chance(failures):
             crashing.append(arm)

@@ -72,10 +72,13 @@ def preview(question: Question, start: Start, limits: Limits, account: Credits |
         yield f"Above {price:.2g} credits an episode, the budget of {limits.budget:g} will stop it {when}."
     of_results = lineup.game.metrics(lineup.game.traits([]))
     for needed in (metric, *(find_metric(guard, lineup.game) for guard in question.guards)):
-        if needed not in of_results and not (needed.name.startswith(FIRED) or limits.settings.expanders):
+        has_a_source = needed.name.startswith(FIRED) or limits.settings.expanders_for(lineup.game)
+        if needed not in of_results and not has_a_source:
+            from coworld_warehouse.decoder import decoder_for
+
             yield (
-                f"No expander is set. If {needed.name} needs events that only one can give, as in Crewrift, the run "
-                "will pause after its first wave: pass --expand-replay."
+                f"No expander is set. If the first wave's games do not give {needed.name}, the run will pause. "
+                f"{decoder_for(lineup.game.name).without_events}"
             )
 
 
