@@ -28,7 +28,7 @@ def league(serve, tmp_path, monkeypatch):
         for version, wins in WINS.items():
             for index in range(45):
                 won = wins[index % len(wins)]
-                results = {"scores": [won, 1 - won], "winner": 1 - won, "gold": [index % 2 + 9 * (version == "v4"), 0]}
+                results = {"scores": [won, 1 - won], "winner": 1 - won, "gold": [index % 2 + 9 * (version == "v4"), 1]}
                 write_episode(tmp_path / "games" / version, index, [f"p:{version}", "rival:v1"], results)
         if not rehearsal:
             row = Play.row

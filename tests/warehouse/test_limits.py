@@ -111,8 +111,8 @@ def test_a_bomb_costs_only_its_episode_or_its_seat(bomb, kind):
     with zipfile.ZipFile(third / "policy_artifact_0.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.log", bomb)
     text = cli("build", "g", "-o", "w").stdout
-    assert "3 found, 2 usable" in text
-    assert "In 2 episodes, a seat's telemetry is left out. g/game-0001/policy_agent_0.log unpacks to over 8 MB" in text
+    assert "1 episode gave results, but events that cannot be used" in text
+    assert "In 2 episodes, a seat's logs are left out. g/game-0001/policy_agent_0.log unpacks to over 8 MB" in text
     assert asker("w")("SELECT slot, event FROM telemetry") == [(1, "fine")]
     assert asker("w")("SELECT slot, lines FROM telemetry_seats") == [(1, 1)]
 

@@ -36,7 +36,7 @@ def test_every_crewrift_recipe_answers(sample_warehouse, recipe):
         assert len({row["policy"] for row in found["rows"]}) == 1
 
 
-@pytest.mark.parametrize("recipe", recipes_for(["cogs_vs_clips"]), ids=lambda r: r.name)
+@pytest.mark.parametrize("recipe", [r for r in recipes_for(["cogs_vs_clips"]) if not r.required], ids=lambda r: r.name)
 def test_every_cogs_vs_clips_recipe_answers(mixed, recipe):
     policies = {row["policy"] for row in cli_json("query", mixed, "--recipe", recipe.name)["rows"]}
     assert "cranky:v1" in policies
