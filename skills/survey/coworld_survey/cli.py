@@ -76,6 +76,7 @@ def survey(
     from coworld_survey.shortlist import read_reasons
     from coworld_survey.survey import of_game_version
     from coworld_survey.survey import survey as take_survey
+    from coworld_survey.viewer import write_viewers
     from coworld_warehouse.measurements import EventSource
 
     sources = [*paths, *episodes]
@@ -91,15 +92,12 @@ def survey(
     remember_leads(result.leads, found.usable)
     warehouse = result.warehouse
     page = page_path(out, "survey", f"{name_after(sources)}-{slug(f'{result.highlight} {period.typed}')}")
-    viewers = {}
+    viewers = write_viewers(result, page)
     then = f"Next, for behaviour and a viewer, build and then survey again: {command_line('build', *sources)}"
     if warehouse:
-        from coworld_survey.viewer import write_viewers
-
-        viewers = write_viewers(warehouse, (pick.episode_id for pick in result.shortlist), page)
         then = "Next, the experiment skill, or to look into a lead" if result.leads else "Next"
         then += f": {command_line('query', warehouse, '--recipes')}"
-    write_file(page, wording.page(result, title, viewers))
+    write_file(page, wording.page(result, title, viewers.links, viewers.missing))
     lines = [*wording.text(result), "", f"Page: {shown(page)}", then]
     places = {"page": str(page.absolute()), "warehouse": warehouse and str(warehouse.absolute())}
     answer(lines, result.to_json() | {"leads": wording.all_leads(result)} | places, json_file, preferences)

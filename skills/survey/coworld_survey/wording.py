@@ -222,12 +222,13 @@ def text(survey: Survey) -> list[str]:
     return lines
 
 
-def page(survey: Survey, title: str | None, viewers: dict[str, str]) -> str:
-    """`viewers` are links to the replay viewer, by episode id."""
+def page(survey: Survey, title: str | None, viewers: dict[str, str], no_viewer: dict[str, str]) -> str:
+    """By episode id, `viewers` are links to the replay viewer, and `no_viewer` says why a game has none."""
     return render(
         Path(__file__).parent / "pages" / "survey.html.j2",
         title=title or f"Survey of {survey.game}",
         viewers=viewers,
+        no_viewer=no_viewer,
         **page_context(survey),
     )
 
