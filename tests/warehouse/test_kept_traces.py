@@ -138,3 +138,10 @@ def test_an_installed_expander_is_found_and_serves_only_where_it_is_needed(expan
 def test_a_variable_that_names_nothing_is_an_error(monkeypatch):
     monkeypatch.setenv("CREWRIFT_EXPAND_REPLAY", "/nowhere/expander")
     assert "Correct CREWRIFT_EXPAND_REPLAY" in error_of("build", FINE, code=2)
+
+
+def test_a_query_across_cadences_is_cautioned_only_where_that_matters():
+    built("w", FINE, cadence=1)
+    built("w", BASE / "ab_base-001")
+    assert "different cadences" in cli("query", "w", "--recipe", "idleness").stderr
+    assert cli("query", "w", "--recipe", "voting").stderr == ""

@@ -69,3 +69,14 @@ def test_a_batch_without_the_table_gains_it_an_episode_at_a_time():
         store.publish()
         assert ask("SELECT count(*), count(DISTINCT episode_id) FROM logs") == [(done, done)]
         assert ask("SELECT count(*) FROM telemetry") == [(2,)]
+
+
+def test_the_log_of_a_game_that_died_can_be_searched_and_is_no_telemetry():
+    for folder in write_duels(Path("g"), "p:v1", [1, None]).iterdir():
+        (folder / "policy_agent_0.log").write_text('{"event": "hunt"}\n')
+    cli("build", "g", "-o", "w")
+    assert ask("SELECT excluded FROM logs JOIN episodes USING (episode_id) ORDER BY ALL") == [
+        ("player_error",),
+        (None,),
+    ]
+    assert ask("SELECT count(*) FROM telemetry") == [(1,)]

@@ -1,7 +1,7 @@
 """Metrics of some episodes, read from an open warehouse, with what they leave out."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from coworld_shared.episodes.model import Episode
@@ -11,7 +11,7 @@ from coworld_shared.words import count, listing, suggestion
 from coworld_warehouse.metrics import EVENT, SqlMetric, behaviour_metrics, definitions_digest
 from coworld_warehouse.needs import Needs, has_tiers
 from coworld_warehouse.query import Warehouse
-from coworld_warehouse.schema import EVERY_GAME, GAMES
+from coworld_warehouse.schema import EVERY_GAME, GAMES, tables
 
 _MOST_LOGGED_EVENTS = 8
 _MOST_KINDS = 12
@@ -79,13 +79,8 @@ class Behaviour:
                 f"{count(with_events - len(self.cadences), 'game')} of {with_events} were expanded without positions, "
                 f"and are left out of {listing(of_positions, 2)}. To add them, name one of those, with the expander."
             )
-        cadences = sorted(set(self.cadences.values()))
-        if len(cadences) > 1:
-            varying = [name for name in of_positions if needs[name].one_cadence]
-            yield (
-                f"These games have snapshots at different cadences (every {listing(map(str, cadences))} ticks), and "
-                f"{listing(varying)} vary with it, by as much as half. `build` them with one --snapshot-every."
-            )
+        varying = [name for name in of_positions if needs[name].one_cadence]
+        yield from _on_cadences(self.cadences.values(), varying)
         if self.game.name == EVERY_GAME and len(self._kinds) > _MOST_KINDS:
             rarer = listing(EVENT + kind for kind in self._kinds[_MOST_KINDS:])
             yield f"Rarer kinds of event are counted only if you name them: {rarer}."
@@ -97,13 +92,12 @@ class Behaviour:
         why = ", ".join(f"{number} {reason}" for reason, number in reasons.most_common())
         if not reasons:
             return []
-        left_out = f"Behaviour metrics leave out {reasons.total()} of {games} games: {why}."
         sql = f"SELECT DISTINCT metric FROM stored.seat_metrics WHERE {_OURS} ORDER BY metric"
         stored = {name for (name,) in self._warehouse.rows(sql, ids=self._eventless)} if self._eventless else set()
         anyway = [each.metric.name for each in behaviour_metrics(self.game.name) if each.metric.name in stored]
         if anyway:
-            return [f"{reasons.total()} of {games} games have no events ({why}). They give only {listing(anyway, 12)}."]
-        return [left_out]
+            return [f"{reasons.total()} of {games} games ({why}) give no behaviour but {listing(anyway, 12)}."]
+        return [f"Behaviour metrics leave out {reasons.total()} of {games} games: {why}."]
 
     def _of_the_game(self) -> list[str]:
         file = GAMES / self.game.name / "cautions.sql"
@@ -130,3 +124,23 @@ class Behaviour:
         stored = named & self._warehouse.store.files().keys()
         filled = (f"SELECT 1 FROM stored.{table} WHERE {_OURS} LIMIT 1" for table in stored)
         return named != stored or not all(self._warehouse.rows(sql, ids=self._eventless) for sql in filled)
+
+
+def cadence_cautions(warehouse: Warehouse, sql: str) -> list[str]:
+    """For a query that may read what varies with the cadence."""
+    for game in filter(has_tiers, {table.game for table in tables().values()}):
+        if Needs.of(sql, game).one_cadence or "seat_metrics" in sql:
+            held = warehouse.rows("SELECT cadence FROM episodes WHERE cadence > 0 AND game = $game", game=game)
+            varying = [each.metric.name for each in behaviour_metrics(game) if Needs.of(each.sql, game).one_cadence]
+            return _on_cadences([cadence for (cadence,) in held], varying)
+    return []
+
+
+def _on_cadences(cadences: Iterable[int], varying: Sequence[str]) -> list[str]:
+    distinct = sorted(set(cadences))
+    if len(distinct) < 2:
+        return []
+    return [
+        f"These games have snapshots at different cadences (every {listing(map(str, distinct))} ticks), and "
+        f"{listing(varying)} vary with that, by as much as half. `build` them with one --snapshot-every."
+    ]

@@ -134,7 +134,7 @@ def _read_older_logs(store: Store, episodes: list[Episode]) -> bool:
     unread = defaultdict(list)
     for episode in episodes:
         record = store.records[episode.id]
-        if record.reach < REACH and record.has_results and episode.seat_files:
+        if record.reach < REACH and episode.seat_files:
             unread[record.batch].append(episode)
             store.records[episode.id] = replace(record, reach=REACH)
     for batch, its_episodes in unread.items():

@@ -41,6 +41,8 @@ def write_seat_logs(episode: Episode, writers: Mapping[str, TableWriter]) -> str
             continue
         for columns in _printed_lines(slot, files, redactor):
             write("logs", columns)
+        if episode.excluded:  # its log may say why it died, but it is no sample of play
+            continue
         lines = 0
         for rows in telemetry(slot, files):
             write("telemetry", rows)

@@ -83,12 +83,12 @@ class _Shard:
 
     def _add(self, job: Job, failure: TraceError | None) -> EpisodeRecord:
         episode = job.episode
+        unread = write_seat_logs(episode, self._writers)
         if episode.excluded:
             return self._record(job, _Outcome(Expansion(self_contained=True)), episode.excluded, episode.detail)
         outcome = self._without_events(episode, Expansion(), failure) if failure else self._read(episode)
         for table, rows in outcome.tables.items():
             self._writers[table].add(episode.id, rows)
-        unread = write_seat_logs(episode, self._writers)
         lost = outcome.failure
         if lost is None:
             return self._record(job, outcome, None, unread)

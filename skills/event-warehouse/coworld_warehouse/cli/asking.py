@@ -82,6 +82,7 @@ def query(
     if warehouse is None or (sql is None) == (recipe is None):
         raise InputError("Give a warehouse, and either SQL or --recipe NAME. --recipes and --schema say what there is.")
     from coworld_warehouse import output
+    from coworld_warehouse.behaviour import cadence_cautions
     from coworld_warehouse.described import described_otherwise
     from coworld_warehouse.query import Warehouse
     from coworld_warehouse.recipes import bind, find_recipe
@@ -98,12 +99,16 @@ def query(
         named = find_recipe(recipe, catalogue.recipes_in(opened.store.folder)) if recipe else None
         text = named.sql if named else _sql_text(sql or "")
         values = bind(text, params, named, opened)
+        for caution in cadence_cautions(opened, text):
+            note(f"Caution: {caution}")
         if form == "parquet" and out:
             written = output.write_parquet(opened, text, values, limit, out)
         else:
             answers = opened.query_each(text, values, limit)
             if named and not any(found.rows for found in answers):
                 hint = " `episode` is an id, or the whole path of the episode's folder." if "episode" in values else ""
+                if not any(record.has_events for record in opened.store.records.values()):
+                    raise CoworldError(f"{named.name} found no rows: no game here has events. `build` says why.")
                 raise CoworldError(
                     f"{named.name} found no rows. Check its parameters, and `episodes.has_events`.{hint}"
                 )
@@ -148,8 +153,9 @@ def _show(answers: list["Answer"], form: str, opened: "Warehouse", question: str
         for number, found in enumerate(answers, 1):
             lines += [f"Result {number} of {len(answers)}:", *_table(found), _size(found), ""]
         lines.append(f"Episodes: {accounting}")
-    if bare := sum(record.status == "ok" and not record.event_count for record in opened.store.records.values()):
-        lines.append(f"With results only, and so no rows in the event tables: {count(bare, 'episode')}.")
+    bare = sum(record.has_results and not record.has_events for record in opened.store.records.values())
+    if bare:
+        lines.append(f"With results only, or little more, and so missing from most tables: {count(bare, 'episode')}.")
     document = _one_or_several([output.as_json(found) for found in answers])
     answer(lines, document | {"episodes": accounting.to_json()}, form == "json")
 

@@ -1,5 +1,5 @@
 -- Every episode found, usable or not. One that is excluded only for its events keeps its seats and results in the other
--- tables. Any other that is excluded is in none of them.
+-- tables. Any other that is excluded is only in `logs`.
 CREATE TABLE episodes (
     game VARCHAR,
     game_version VARCHAR,
@@ -63,6 +63,7 @@ CREATE TABLE seat_metrics (
 );
 
 -- Every line that our own seats printed, but for empty ones. What looks like a secret is `<hidden>`.
+-- Games that died are here too, with no `policy`.
 CREATE TABLE logs (
     slot INTEGER,
     file VARCHAR, -- the log's name; `zip:member` for one in the seat's artifact
