@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,8 @@ import pytest
 import status_cost
 from coworld_bundle.sandbox import routes
 from coworld_bundle.sandbox.play import Play
-from coworld_shared.best import submit_command
+from coworld_shared.best import best_versions, submit_command
+from coworld_shared.journal import Entry, now
 from support import SAMPLE, cli, cli_json, contents, error_of, load, request_body, require_program, write_episode
 
 RUN = ("ab", "run", "--league=Duel", "-n20", "--interval=0.05")
@@ -258,3 +260,9 @@ def test_the_official_cli_would_take_the_command_that_we_print():
     )
     parsed = json.loads(subprocess.check_output([sys.executable, "-c", parse, *words[1:]]))
     assert (parsed["policy"], parsed["league"], parsed["server"]) == ("my bot:v2", "league_1", "http://127.0.0.1:9")
+
+
+def test_a_rehearsal_that_names_a_winner_is_still_no_evidence():
+    won = Entry(id="1", kind="ab", at=now(), question="?", league="Duel", winner="p:v2")
+    assert best_versions([won]) == {"Duel": won}
+    assert best_versions([replace(won, rehearsal=True)]) == {}
