@@ -1,6 +1,8 @@
 import contextlib
 import importlib.util
+import json
 import os
+import re
 import threading
 from pathlib import Path
 
@@ -92,14 +94,130 @@ def test_the_viewer_opens_at_a_tick_scrubs_plays_and_keeps_markup_as_text(visit,
     page.locator("#clock").filter(has_not_text="tick 1750 ").wait_for()
 
 
+@pytest.fixture
+def crewrift(visit, sample_warehouse):
+    return visit(cli_json("view", BASE / "ab_base-001", "--warehouse", sample_warehouse)["link"])
+
+
+def written_on_the_map(page):
+    """Each text that a redraw puts on the map, with its colour."""
+    return dict(
+        page.evaluate("""() => {
+            const pen = document.getElementById("map").getContext("2d"), written = [];
+            pen.fillText = (text) => written.push([String(text), pen.fillStyle]);
+            dispatchEvent(new Event("resize"));
+            delete pen.fillText;
+            return written;
+        }""")
+    )
+
+
+def test_a_phone_keeps_the_names_and_numbers_and_the_map_in_sight(crewrift):
+    rooms = next(row for row in trace_rows(BASE / "ab_base-001") if row["key"] == "map_geometry")["value"]["rooms"]
+    crewrift.locator("#timeline button").last.click()
+    crewrift.evaluate("scrollTo(0, document.body.scrollHeight)")
+    box = crewrift.locator("#map").bounding_box()
+    assert 0 <= box["y"] < 800 - box["height"]
+    words = {word for room in rooms for word in room["name"].split()}
+    assert set(" ".join(written_on_the_map(crewrift)).split()) == words | set("01234567")
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_the_legend_has_the_maps_own_colour_for_a_task(crewrift, scheme):
+    geometry = next(row for row in trace_rows(BASE / "ab_base-001") if row["key"] == "map_geometry")["value"]
+    task = max(geometry["tasks"], key=lambda task: task["y"])
+    crewrift.emulate_media(color_scheme=scheme)
+    crewrift.set_viewport_size({"width": 1300, "height": 900})
+    crewrift.wait_for_function("() => document.getElementById('map').width > 600")
+    pixel = "(c, [x, y]) => [...c.getContext('2d').getImageData(x * c.width, y * c.height, 1, 1).data]"
+    place = [(task["x"] + task["w"] / 2) / geometry["width"], (task["y"] + task["h"] / 2) / geometry["height"]]
+    keys = {
+        word: crewrift.locator("#legend span", has_text=word).locator("canvas").evaluate(pixel, [0.5, 0.5])
+        for word in ("task", "vent")
+    }
+    assert crewrift.locator("#map").evaluate(pixel, place) == keys["task"] != keys["vent"]
+
+
+@pytest.mark.parametrize("clicked", ["#timeline button", "#speed", "#scrubber", "#marks"])
+def test_space_plays_and_pauses_whatever_was_clicked_last(crewrift, clicked):
+    crewrift.locator(clicked).first.click()
+    before = crewrift.inner_text("#clock")
+    crewrift.keyboard.press("Space")
+    crewrift.locator("#clock").filter(has_not_text=before).wait_for()
+    crewrift.keyboard.press("Space")
+    assert crewrift.inner_text("#play") == "Play"
+
+
+def test_a_mark_can_be_clicked_arrows_step_and_the_browser_keeps_its_own_keys(crewrift):
+    span = crewrift.locator("#marks").bounding_box()["width"] - 16
+    crewrift.click("#marks", position={"x": 8 + span * 1115 / 3544 - 4, "y": 12})
+    assert crewrift.url.endswith("#tick=1115")
+    assert "blue kills cyan" in crewrift.inner_text("#timeline .now")
+    crewrift.keyboard.press("ArrowRight")
+    left_alone = """(key) => document.body.dispatchEvent(
+        new KeyboardEvent("keydown", {key: "ArrowLeft", [key]: true, bubbles: true, cancelable: true}))"""
+    assert all(crewrift.evaluate(left_alone, key) for key in ("altKey", "metaKey", "ctrlKey"))
+    assert crewrift.url.endswith("#tick=1116")
+
+
+def test_a_game_from_a_survey_says_why_and_shows_what_the_reason_speaks_of(visit, sample_warehouse):
+    flags = ("--warehouse", sample_warehouse, "--highlight", "rookie:v1", "--out", "my survey.html")
+    pick = next(pick for pick in cli_json("survey", BASE, *flags)["watch"] if pick["kind"] == "slow_kill")
+    page = visit(Path("my survey.html"))
+    page.locator(f"a[href*='{pick['episode_id']}'][href$='#tick={pick['tick']}']").first.click()
+    assert pick["reason"] in page.inner_text("#reason")
+    assert Path(pick["folder"]).name in page.inner_text(".kicker")
+    assert re.fullmatch(r"crew tasks: \d+ of 48", page.inner_text("#score"))
+    waited = int(re.sub(r"\D", "", pick["reason"]))
+    page.locator("#scrubber").fill(str(pick["tick"] + 239))  # the tick before the kill
+    (ours,) = page.locator("#seats .ours").all_inner_texts()
+    assert ours.startswith("0 rookie:v1")
+    assert f"kill ready for {waited - 1:,} ticks" in ours
+    page.click("#moment")
+    assert page.url.endswith(f"#tick={pick['tick']}")
+    page.go_back()
+    assert page.url.endswith("my%20survey.html")
+
+
 @pytest.mark.parametrize(
-    ("game", "words"),
-    [("cogs-vs-clips/ab_candidate_s105", "aligns junction"), ("paintarena/pa02_greedy_sweep", "paints")],
+    ("game", "words", "digits"),
+    [("cogs-vs-clips/ab_candidate_s105", "aligns junction", 2), ("paintarena/pa02_greedy_sweep", "paints", 0)],
 )
-def test_the_viewer_draws_the_other_games(visit, game, words):
+def test_the_other_games_have_numbered_players_and_a_running_score(visit, game, words, digits):
     page = visit(cli_json("view", GAMES / game)["link"])
-    page.locator("#timeline button", has_text=words).nth(3).click()
-    assert words in page.inner_text("#timeline .now")
+    scores = load(GAMES / game / "results.json")["scores"]
+    line = page.locator("#timeline button", has_text=words).nth(3)
+    line.click()
+    assert line.inner_text() == page.inner_text("#timeline .now")
+    junctions = re.findall(r"junction (\d+)", line.inner_text())
+    assert {*map(str, range(len(scores))), *junctions} <= written_on_the_map(page).keys()
+    assert float(page.inner_text("#score b")) < scores[0]
+    page.locator("#scrubber").fill(page.get_attribute("#scrubber", "max"))
+    assert page.inner_text("#score b") == f"{scores[0]:.{digits}f}"
+
+
+def test_a_seats_number_is_dark_on_yellow_and_light_on_blue(crewrift):
+    crewrift.locator("#scrubber").fill("1000")
+    written = written_on_the_map(crewrift)
+    assert (written["5"], written["1"]) == ("#000000", "#ffffff")
+
+
+def test_a_game_with_events_and_no_map_has_its_timeline(visit, tmp_path):
+    game = write_episode(tmp_path / "g", 0, [f"{MARKUP}:v1", "b:v1"], {"scores": [0, 1]})
+    events = [{"round": 1, "kind": "argue", "seat": 0, "says": MARKUP}, {"round": 1, "kind": "object", "seat": 1}]
+    (game / "events.json").write_text(json.dumps([*events, {"round": 3, "kind": MARKUP}]))
+    Path("why.json").write_text(json.dumps({game.name: MARKUP}))
+    cli("build", game)
+    cli("survey", game, "--reasons", "why.json", "--out", "s.html")
+    page = visit(next(Path("s-games").iterdir()))
+    lines = page.locator("#timeline button span")
+    assert lines.all_inner_texts() == [f"seat 0 argue: says {MARKUP}", "seat 1 object", MARKUP]
+    assert MARKUP in page.inner_text("#reason")
+    lines.first.click()
+    assert (page.inner_text("#clock"), page.locator("#map").count()) == ("tick 1 of 3", 0)
+    assert "argue" in page.inner_text("#timeline .now")
+    page.keyboard.press("ArrowRight")
+    assert page.inner_text("#clock") == "tick 2 of 3"
 
 
 def test_what_cannot_be_drawn_says_why(games):

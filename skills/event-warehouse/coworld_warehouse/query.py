@@ -1,7 +1,7 @@
 """Asking a warehouse questions, read-only."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,7 @@ import duckdb
 from coworld_shared.errors import InputError
 from coworld_warehouse.schema import tables
 from coworld_warehouse.sql_text import statements, with_table_names
-from coworld_warehouse.store import CATALOG_FILE, Store
+from coworld_warehouse.store import CATALOG_FILE, FULL_BATCH, Store
 from coworld_warehouse.views import connect, interruptibly
 
 T = TypeVar("T")
@@ -44,6 +44,17 @@ class Warehouse:
 
     def __exit__(self, *exception: object) -> None:
         self._opened.close()
+
+    def narrow_to(self, episode_ids: Iterable[str]) -> None:
+        """From now on, read only the batches that hold these episodes and a full batch's worth of others.
+
+        A question about one of them then costs the same in a warehouse of any size.
+        """
+        store = self.store
+        kept = {store.records[id_].batch for id_ in episode_ids if id_ in store.records}
+        kept.update(next(store.slices(FULL_BATCH)))
+        store.batches = {name: held for name, held in store.batches.items() if name in kept}
+        self._connection = None
 
     def query(self, sql: str, params: dict[str, Any] | None = None, limit: int | None = None) -> Answer:
         return self.using(sql, lambda relation: _fetch(relation, limit), params)

@@ -128,20 +128,24 @@ def view(
     Example:
       coworld-skills view episodes/ereq_... --tick 1115
     """
-    from coworld_survey.viewer import viewer_page
+    from coworld_survey.scene import Scenes
+    from coworld_survey.viewer import Framing, viewer_page
     from coworld_warehouse.measurements import EventSource, warehouse_for
     from coworld_warehouse.query import Warehouse
     from coworld_warehouse.recipes import only_episode
 
     source = EventSource.from_flags(warehouse, expanders, preferences)
+    name = None
     if Path(episode).exists() or warehouse is None:
         found = only_episode(episode)
         episode = found.episodes[0].id
+        name = found.episodes[0].path.name
         warehouse, _ = warehouse_for(found, source)
     assert warehouse
     page = page_path(out, "view", slug(episode))
     with Warehouse(warehouse) as opened:
-        write_file(page, viewer_page(opened, episode))
+        opened.narrow_to([episode])
+        write_file(page, viewer_page(Scenes(opened).of(episode), Framing(name)))
     link = page.absolute().as_uri() + ("" if tick is None else f"#tick={tick}")
     answer(
         [f"Page: {shown(page)}", f"Open: {link}"], {"page": str(page.absolute()), "link": link}, as_json, preferences

@@ -1,58 +1,29 @@
-"""One episode as a page that plays offline. Each game says what to draw in its `scene/` SQL files."""
+"""One episode as a page that plays offline, and such a page for each game that a survey names."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from coworld_shared.accounting import explain
-from coworld_shared.errors import InputError
 from coworld_shared.files import slug, write_file
 from coworld_shared.pages import render
+from coworld_shared.words import listing
+from coworld_survey.scene import NothingToShowError, Rows, Scenes
 from coworld_survey.survey import Survey
-from coworld_warehouse.decoder import decoder_for
-from coworld_warehouse.output import plain
 from coworld_warehouse.query import Warehouse
-from coworld_warehouse.schema import sql_files
-
-_NEEDS_SNAPSHOTS = "Pass the game's expander as --expand-replay, and do not use --events-only."
 
 
-class NothingToShowError(InputError):
-    def __init__(self, episode_id: str, why: str, advice: str) -> None:
-        super().__init__(f"{episode_id} cannot be shown. {why} {advice}".strip())
-        self.why = why
-        """One short sentence."""
+@dataclass(frozen=True)
+class Framing:
+    """What the reader knew of a game before opening it."""
 
-
-def scene(warehouse: Warehouse, episode_id: str) -> dict[str, Any]:
-    about = "SELECT game, excluded, detail, ticks, cadence, has_events FROM episodes WHERE episode_id = $id"
-    if not (found := warehouse.rows(about, id=episode_id)):
-        raise NothingToShowError(episode_id, "It is not in the warehouse.", "Give the episode's folder.")
-    game, excluded, detail, ticks, cadence, has_events = found[0]
-    if excluded:
-        raise NothingToShowError(episode_id, f"It has no events to show: {explain(excluded)}.", detail or "")
-    if not has_events:
-        raise NothingToShowError(episode_id, "Its files gave no events.", decoder_for(game).without_events)
-    if not (files := sql_files(game, "scene")):
-        raise NothingToShowError(episode_id, f"The viewer cannot draw {game}.", "`query` its events.")
-    if not cadence:
-        raise NothingToShowError(episode_id, "It has no positions to draw.", _NEEDS_SNAPSHOTS)
-    parts: dict[str, Any] = defaultdict(list)
-    for file in files:
-        parts[file.stem] = [plain(row) for row in warehouse.rows(file.read_text(encoding="utf-8"), id=episode_id)]
-    columns = "slot, policy, nullif(role, 'unknown'), score, result = 'win'"
-    seats = f"SELECT {columns} FROM episode_players WHERE episode_id = $id"
-    parts["seats"] = sorted(plain(row) for row in warehouse.rows(seats, id=episode_id))
-    return {"id": episode_id, "game": game, "ticks": ticks} | {name: parts[name] for name in _PARTS}
-
-
-_PARTS = ("seats", "board", "areas", "blocks", "cells", "tracks", "actors", "marks", "events", "pauses")
-
-
-def viewer_page(warehouse: Warehouse, episode_id: str) -> str:
-    return render(Path(__file__).parent / "pages" / "viewer.html.j2", scene=scene(warehouse, episode_id))
+    name: str | None = None
+    """Its folder's."""
+    policy: str | None = None
+    reason: str | None = None
+    tick: int | None = None
+    survey: str | None = None
+    """A link back."""
 
 
 @dataclass(frozen=True)
@@ -64,20 +35,62 @@ class Viewers:
     """Why it has no viewer, in one short sentence."""
 
 
+def viewer_page(scene: dict[str, Any], framing: Framing) -> str:
+    template = Path(__file__).parent / "pages" / "viewer.html.j2"
+    return render(template, scene=scene, framing=framing, outcome=_outcome(scene["seats"]))
+
+
+def _outcome(seats: Rows) -> str:
+    results = {result for *_, result in seats}
+    if results in ({"win"}, {"loss"}):
+        return "Every seat won" if "win" in results else "Every seat lost"
+    winners = [(policy, team) for _, policy, _, team, _, result in seats if result == "win"]
+    teams = dict.fromkeys(team for _, team in winners)
+    if len(teams) == 1 and None not in teams:
+        team = listing(teams)
+        return f"Team {team} won" if team.isdigit() else f"The {team} side won"
+    if winners:
+        return f"{listing(dict.fromkeys(policy for policy, _ in winners))} won"
+    if "draw" in results:
+        return "It was a draw"
+    scores = sorted(score for *_, score, _ in seats if score is not None)
+    if not scores:
+        return "It ended with no scores"
+    if scores[0] == scores[-1]:
+        return f"The score was {scores[0]:.2f}"
+    return f"Scores ran from {scores[0]:.2f} to {scores[-1]:.2f}"
+
+
 def write_viewers(survey: Survey, page: Path) -> Viewers:
     """A viewer for each game that the survey's `page` names, in a folder beside it."""
-    named = [pick.episode_id for pick in survey.shortlist]
-    if survey.benchmark:
-        named += [id_ for id_, _ in survey.benchmark.worst + survey.benchmark.tail]
+    framings = _framings(survey, page)
     if not survey.warehouse:
-        return Viewers(missing=dict.fromkeys(named, "The viewer needs a warehouse: run build, then survey again."))
+        return Viewers(missing=dict.fromkeys(framings, "The viewer needs a warehouse: run build, then survey again."))
     viewers = Viewers()
     with Warehouse(survey.warehouse) as warehouse:
-        for episode_id in dict.fromkeys(named):
-            name = f"{page.stem}-games/{slug(episode_id)}.html"
+        warehouse.narrow_to(framings)
+        scenes = Scenes(warehouse)
+        for episode_id, framing in framings.items():
             try:
-                write_file(page.parent / name, viewer_page(warehouse, episode_id))
-                viewers.links[episode_id] = quote(name)
+                scene = scenes.of(episode_id)
             except NothingToShowError as error:
                 viewers.missing[episode_id] = error.why
+                continue
+            name = f"{page.stem}-games/{slug(episode_id)}.html"
+            write_file(page.parent / name, viewer_page(scene, framing))
+            viewers.links[episode_id] = quote(name)
     return viewers
+
+
+def _framings(survey: Survey, page: Path) -> dict[str, Framing]:
+    reasons = {pick.episode_id: pick.reason for pick in survey.shortlist}
+    if survey.benchmark:
+        shown = survey.metrics["score"].show
+        for id_, score in survey.benchmark.worst:
+            reasons.setdefault(id_, f"One of its worst games, with a score of {shown(score)}.")
+        for id_, score in survey.benchmark.tail:
+            reasons.setdefault(id_, f"An unusual score for it: {shown(score)}.")
+    ticks = {pick.episode_id: pick.tick for pick in survey.shortlist}
+    names = {episode.id: episode.path.name for episode in survey.episodes.episodes}
+    back = f"../{quote(page.name)}"
+    return {id_: Framing(names[id_], survey.highlight, why, ticks.get(id_), back) for id_, why in reasons.items()}

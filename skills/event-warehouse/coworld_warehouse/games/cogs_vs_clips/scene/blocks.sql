@@ -1,2 +1,2 @@
--- x, y, width, height, whether to draw it strongly
-SELECT x, y, 1, 1, type != 'wall' FROM stored.map_objects WHERE episode_id = $id
+-- x, y, width, height, shape, tone
+SELECT x, y, 1, 1, 'square', if(type = 'wall', 'wall', 'station') FROM stored.map_objects WHERE episode_id = $id

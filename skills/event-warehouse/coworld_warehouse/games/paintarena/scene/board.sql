@@ -1,2 +1,2 @@
--- width, height, ticks a second, a player's radius, the most that one walks in a tick (0: it steps), a legend
-SELECT width, height, 4, 0.32, 0, 'Each tile has the colour of its owner.' FROM stored.boards WHERE episode_id = $id
+-- width, height, ticks a second, a player's radius, the most that one walks in a tick (0: it steps)
+SELECT width, height, 4, 0.32, 0 FROM stored.boards WHERE episode_id = $id
