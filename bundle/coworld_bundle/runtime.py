@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from coworld_requests.lookup import find_arena
 from coworld_shared.errors import PlatformError
+from coworld_shared.failures import redact
 from coworld_shared.platform.auth import DEFAULT_SERVER, login_command
 from coworld_shared.platform.client import Client
 from coworld_shared.terminal import printable
@@ -22,7 +23,7 @@ class Runtime:
     links: dict[str, str]
     steps: dict[str, str]
     """We only print these. Words in capitals are for the user to fill in."""
-    coworld_id: str
+    source: str
     game: str
     """The name of the code that reads its episodes."""
 
@@ -64,7 +65,7 @@ def find_runtime(client: Client, typed: str) -> Runtime:
         {label: _one_line(address) for label, address in links.items() if address},
         {"Sign in; add --no-browser if there is no screen": login_command(client.server)}
         | {step: _one_line(shlex.join(words)) for step, words in steps.items() if words},
-        coworld.id,
+        redact(_one_line(coworld.source)),
         arena.game.name,
     )
 

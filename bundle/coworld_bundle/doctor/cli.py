@@ -114,7 +114,7 @@ def _examine(address: str, league: str | None, typed: tuple[str, ...]) -> tuple[
             session = Session(address, load_token(address) if "login" in passed else None)
             with Client(session) as client:
                 runtime = find_runtime(client, named or "Crewrift")
-                found.append(source.check_source(session, runtime))
+                found.append(source.check_source(runtime))
         except CoworldError as error:
             if league and not isinstance(error, PlatformError):
                 raise

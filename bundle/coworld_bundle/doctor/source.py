@@ -1,21 +1,16 @@
 """The repository and commit that a league's game was built from. An expander has to be made from the same."""
 
 import re
-from urllib.parse import quote
 
 from coworld_bundle.doctor.checks import OK, SKIP, WARN, Check
 from coworld_bundle.runtime import Runtime
-from coworld_shared.failures import redact
-from coworld_shared.platform.session import Session
 
 _IN_A_REPOSITORY = re.compile(r"(?P<repository>.+?)/(?:-/)?(?:tree|blob|commit)/(?P<ref>[^/?#]+).*")
 _COMMIT = re.compile(r"[0-9a-f]{7,64}")
 
 
-def check_source(session: Session, runtime: Runtime) -> Check:
-    manifest = session.get(f"/v2/coworlds/{quote(runtime.coworld_id, safe='')}")["manifest"]
-    address = (manifest["game"].get("runnable") or {}).get("source_url") or ""
-    source = redact(" ".join(str(address).split()))
+def check_source(runtime: Runtime) -> Check:
+    source = runtime.source
     game = f"{runtime.coworld}, of {runtime.league},"
     if not source:
         return Check("source", SKIP, f"{game} has no game.runnable.source_url in its manifest.")

@@ -327,6 +327,8 @@ class Coworld:
     starter: str | None
     results_schema: Json = field(default_factory=dict)
     takes_annotations: bool = False
+    source: str = ""
+    """The address of the code that the game was built from."""
 
     @classmethod
     def parse(cls, data: Json) -> Self:
@@ -334,7 +336,8 @@ class Coworld:
         variants = {variant["id"]: variant.get("game_config") or {} for variant in manifest.get("variants") or []}
         game, starters = manifest["game"], manifest.get("player") or []
         readme = (game.get("docs") or {}).get("readme") or {}
-        environment = (game.get("runnable") or {}).get("env") or {}
+        runnable = game.get("runnable") or {}
+        environment = runnable.get("env") or {}
         return cls(
             data["id"],
             data["name"],
@@ -346,6 +349,7 @@ class Coworld:
             next(filter(None, (player.get("file") or player.get("source_url") for player in starters)), None),
             game.get("results_schema") or {},
             environment.get("COGAME_PLAYER_SEATS_SCHEMA") == "coworld-player-seats/2",
+            str(runnable.get("source_url") or ""),
         )
 
     def seats(self, config: Json) -> int | None:
