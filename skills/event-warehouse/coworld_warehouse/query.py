@@ -35,7 +35,7 @@ class Warehouse:
         self.store = Store.open(folder.parent if folder.name == CATALOG_FILE else folder)
         self._connection: duckdb.DuckDBPyConnection | None = None
         self._opened = ExitStack()
-        self._views: set[str] = set()
+        self._views = {"episodes"}
         if not self.store.batches:
             raise InputError(f"The warehouse {folder} holds no episodes yet. Run `build`, or let it finish a batch.")
 

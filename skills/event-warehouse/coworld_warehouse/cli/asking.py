@@ -99,12 +99,13 @@ def query(
         named = find_recipe(recipe, catalogue.recipes_in(opened.store.folder)) if recipe else None
         text = named.sql if named else _sql_text(sql or "")
         values = bind(text, params, named, opened)
+        is_parquet = form == "parquet" and out
+        answers = [] if is_parquet else opened.query_each(text, values, limit)
         for caution in cadence_cautions(opened, text):
             note(f"Caution: {caution}")
-        if form == "parquet" and out:
+        if is_parquet and out:
             written = output.write_parquet(opened, text, values, limit, out)
         else:
-            answers = opened.query_each(text, values, limit)
             if named and not any(found.rows for found in answers):
                 hint = " `episode` is an id, or the whole path of the episode's folder." if "episode" in values else ""
                 if not any(record.has_events for record in opened.store.records.values()):
