@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
 
 from coworld_artifacts.download import Download
@@ -23,6 +24,15 @@ from coworld_survey.wording import page_context
 _PAGES = Path(__file__).parent / "pages"
 
 
+@dataclass(frozen=True)
+class _Shown:
+    """Replaced whole, so that the page never hears "finished" beside the panels of an earlier moment."""
+
+    panels: str
+    finished: bool
+    heard_at: float
+
+
 class Dashboard:
     """`refresh` and `follow` talk to the platform. The server only ever reads the last good panels."""
 
@@ -35,35 +45,39 @@ class Dashboard:
         self._highlight = highlight
         self._interval = interval
         self._watch = Watch(client, interval, deadline_minutes=float("inf"))
-        self._panels = self._problem = ""
-        self._heard_at = time.monotonic()
+        self._shown = _Shown("", finished=False, heard_at=time.monotonic())
+        self._problem = ""
         self._unsent = 0
-        self._settled = -1
+        self._surveyed: object = None
         self._context: dict[str, object] = {}
 
     @property
     def finished(self) -> bool:
-        return not (self._watch.running or self._unsent or self._download.awaits_files)
+        return self._shown.finished
 
     def refresh(self) -> None:
         ids, self._unsent = expand_handles(self._names, self._client.server)
-        self._download.want(self._watch.rows(ids), self._unsent)
+        rows = self._watch.rows(ids)
+        self._download.want(rows, self._unsent)
         self._download.fetch()
-        if self._download.settled != self._settled:
+        progress = (self._download.settled, self._unsent, [row.status for row in rows])
+        if progress != self._surveyed:
             episodes = scan([self._download.folder])
             try:
                 self._context = page_context(survey(episodes, highlight=self._highlight))
             except InputError as error:  # nothing usable yet, or nothing of the highlighted policy's
                 why = str(error) if episodes.episodes else ""
                 self._context = {"survey": None, "why": why, "errors": errors_of_ours(episodes.episodes)}
-            self._settled = self._download.settled
+            self._surveyed = progress
         statuses = [Status.of(self._watch.requests[id_], self._client.server) for id_ in ids]
-        self._panels = render(_PAGES / "live.html.j2", statuses=statuses, unsent=self._unsent, **self._context)
-        self._heard_at, self._problem = time.monotonic(), ""
+        panels = render(_PAGES / "live.html.j2", statuses=statuses, unsent=self._unsent, **self._context)
+        finished = not (self._watch.running or self._unsent or self._download.awaits_files)
+        self._shown = _Shown(panels, finished, time.monotonic())
+        self._problem = ""
 
     def follow(self, stop: threading.Event) -> None:
         """Until every game is in. If the platform goes away, the last panels stay up and this keeps trying."""
-        while not (stop.is_set() or (self.finished and not self._problem)):
+        while not (stop.is_set() or self.finished):
             try:
                 self._watch.wait(self._download.settled, soon=self._download.awaits_files or bool(self._unsent))
                 self.refresh()
@@ -81,7 +95,7 @@ class Dashboard:
                         200, json.dumps(dashboard._state()).encode(), "application/json", {"Cache-Control": "no-store"}
                     )
                 elif self.path.partition("?")[0] == "/":
-                    page = render(_PAGES / "dashboard.html.j2", panels=dashboard._panels)
+                    page = render(_PAGES / "dashboard.html.j2", panels=dashboard._shown.panels)
                     self.reply(200, page.encode(errors="replace"), "text/html; charset=utf-8")
                 else:
                     self.reply(404, b"Not found", "text/plain")
@@ -89,6 +103,8 @@ class Dashboard:
         return serving(Pages, port)
 
     def _state(self) -> dict[str, object]:
-        age, finished = time.monotonic() - self._heard_at, self.finished and not self._problem
+        shown = self._shown
+        age = time.monotonic() - shown.heard_at
+        finished = shown.finished
         stale = not finished and bool(self._problem or age > 2 * self._interval + 3)
-        return {"panels": self._panels, "age": age, "finished": finished, "stale": stale, "problem": self._problem}
+        return {"panels": shown.panels, "age": age, "finished": finished, "stale": stale, "problem": self._problem}

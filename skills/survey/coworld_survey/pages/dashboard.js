@@ -7,10 +7,21 @@ const ago = () => {
   return seconds < 120 ? `${seconds} s` : `${Math.round(seconds / 60)} min`;
 };
 
+function show(html) {
+  // A table that was scrolled sideways is found again by its section's heading and its place there.
+  const places = () => [...panels.querySelectorAll("section")].flatMap(section =>
+    [...section.querySelectorAll("div")]
+      .filter(box => ["auto", "scroll"].includes(getComputedStyle(box).overflowX))
+      .map((box, index) => [`${section.querySelector("h2")?.textContent} ${index}`, box]));
+  const scrolled = new Map(places().map(([place, box]) => [place, box.scrollLeft]));
+  panels.innerHTML = last = html;
+  for (const [place, box] of places()) box.scrollLeft = scrolled.get(place) ?? 0;
+}
+
 async function poll() {
   try {
     const state = await (await fetch("/state")).json();
-    if (state.panels !== last) panels.innerHTML = last = state.panels;
+    if (state.panels !== last) show(state.panels);
     heardAt = Date.now() - 1000 * state.age;
     age.classList.toggle("stale", state.stale);
     if (state.finished) return void (age.textContent = "Finished: every game is in.");
