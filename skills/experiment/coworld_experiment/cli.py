@@ -41,9 +41,13 @@ def _open(path: Path, expanders: tuple[str, ...], preferences: Preferences) -> t
 
 
 def _write_page(design: "Design", source: "EventSource", preferences: Preferences, out: Path | None) -> Path:
-    from coworld_experiment.page import page
+    from coworld_experiment.page import keep_verdict, page
+    from coworld_shared.progress import note
 
     place = page_path(out, "experiment", name_after([design.path]))
+    kept = keep_verdict(place, design)
+    if kept:
+        note(f"{shown(place)} held the verdict of an earlier design. That page is now {shown(kept)}.")
     write_file(place, page(design, source, preferences.values))
     return place
 

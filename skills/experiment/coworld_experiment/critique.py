@@ -188,10 +188,14 @@ def _power_of_a_query(design: Design, metric: Metric, evidence: Evidence) -> Ite
     least = (found.high - found.low) / 2 * HALF_WIDTHS_FOR_POWER
     if least > design.separation:
         times = max(1.1, (least / design.separation) ** 2)
+        apart = metric.show_size(design.separation)
+        resolved = metric.show_size(least)
+        if resolved == apart:
+            resolved = f"only a little more than {apart}"
         yield Point(
             "power",
-            f"These games resolve {metric.show_size(least)} in {metric.name}, and the predictions are "
-            f"{metric.show_size(design.separation)} apart. Get about {times:.1f} times as many games, or claim more.",
+            f"These games resolve {resolved} in {metric.name}, and the predictions are "
+            f"{apart} apart. Get about {times:.1f} times as many games, or claim more.",
         )
 
 
