@@ -31,23 +31,30 @@ def headline(survey: Survey) -> str:
         did = f"outscores {value} of its rivals in"
     elif metric.name == "score":
         did = f"scores {value} on average in"
-    clearest = [
-        (word, gaps[0]) for word, sign in (("weakness", -1), ("strength", 1)) if (gaps := _flagged(survey, sign))
-    ]
-    but = "".join(
-        f". Its clearest {word} is {named(survey.metrics[g.metric].label, g.group)}" for word, g in clearest[:1]
-    )
     seats = f"{own.seats:,} seats in " if own.seats > own.episodes else ""
-    return f"{survey.highlight} {did} its {seats}{count(own.episodes, 'game')}{but}."
+    return f"{survey.highlight} {did} its {seats}{count(own.episodes, 'game')}.{_clearest(survey)}"
+
+
+def _clearest(survey: Survey) -> str:
+    for word, sign in (("weakness", -1), ("strength", 1)):
+        for found in _flagged(survey, sign):
+            does = named(survey.metrics[found.metric].describe(found.sign), found.group)
+            return f" Its clearest {word}: it {does} than {_field_name(survey)}."
+    return ""
+
+
+def _field_name(survey: Survey) -> str:
+    return "its teammates" if survey.seats.one_team else "the rest of the field"
 
 
 def strengths_and_weaknesses(survey: Survey) -> list[str]:
     def describe(found: Gap) -> str:
         metric = survey.metrics[found.metric]
-        return f"{named(metric.label, found.group)} ({metric.show(found.value)} against {metric.show(found.other)})"
+        figures = f"{metric.show(found.value)} against {metric.show(found.other)}"
+        return f"{named(metric.label, found.group)} ({figures}; {metric.better} is better)"
 
     sides = (("Weaker", _flagged(survey, -1)), ("Stronger", _flagged(survey, 1)))
-    others = "its teammates" if survey.seats.one_team else "the rest of the field"
+    others = _field_name(survey)
     lines = [f"{word} than {others}: {listing(map(describe, g), _NAMED)}." for word, g in sides if g]
     if lines or len(survey.seats.policies) < 2:
         return lines
@@ -124,6 +131,13 @@ def leaders(survey: Survey) -> str:
     )
 
 
+def no_leads(survey: Survey) -> str:
+    return (
+        f"Leads compare it with {leaders_name(survey)}, and its better games with its worse ones. "
+        "No behaviour differs clearly in either comparison. More games may show one."
+    )
+
+
 def all_leads(survey: Survey) -> list[dict[str, Any]]:
     return [lead_facts(survey, number, lead) for number, lead in enumerate(survey.leads, 1)]
 
@@ -169,6 +183,12 @@ def benchmark_lines(survey: Survey) -> list[str]:
         lines = [f"Its team's score: {spread}."]
     else:
         lines = [f"Its score: {spread}."]
+    own = survey.own(ALL)
+    by_seat = own.metrics.get("score") if own else None
+    if by_seat and show(by_seat.value) != show(b.mean):
+        lines[0] += (
+            f" That mean counts each game once. The tables count each seat once, which gives {show(by_seat.value)}."
+        )
     if b.tail:
         lines.append(
             f"Mean and median disagree because of {listing(f'{id_} ({show(score)})' for id_, score in b.tail)}."
@@ -196,6 +216,7 @@ def text(survey: Survey) -> list[str]:
     lines += _errors(survey)
     lines += [f"Caution: {caution}" for caution in survey.cautions]
     lines += [f"Assumed: {line}" for line in survey.assumed] + benchmark_lines(survey)
+    lines += ["", f"Rows are sorted by the worse end of the 95% interval of {survey.ranks_by.name}."]
     for group in survey.seats.groups:
         rows, shown_metrics = top(survey, group, _TEXT_ROWS), [survey.ranks_by, *main_columns(survey, group)]
         cells = [
@@ -210,7 +231,7 @@ def text(survey: Survey) -> list[str]:
     found = all_leads(survey)
     kept = [lead for kind in ("leaders", "wins") for lead in [f for f in found if f["kind"] == kind][:_TEXT_LEADS]]
     others = leaders_name(survey).capitalize()
-    lines += ["", f"Leads (exploratory). {others}: {leaders(survey)}." if found else "Leads: none."]
+    lines += ["", f"Leads (exploratory). {others}: {leaders(survey)}." if found else f"Leads: none. {no_leads(survey)}"]
     lines += [f"  {lead['number']}. {lead['sentence']} {lead['link_to_winning']}" for lead in kept]
     if len(kept) < len(found):
         lines.append(f"  ... and {len(found) - len(kept)} more, on the page and in --json.")
@@ -240,6 +261,7 @@ def page_context(survey: Survey) -> dict[str, Any]:
         strengths_and_weaknesses,
         losing_matchups,
         all_leads,
+        no_leads,
         columns,
         main_columns,
         top,

@@ -1,4 +1,5 @@
 -- meaning: Share of living play spent with a kill ready and unused.
+-- verb: holds a kill ready
 -- kind: rate
 -- better: lower
 -- roles: imposter
