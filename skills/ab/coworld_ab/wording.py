@@ -261,7 +261,7 @@ def _name(delta: Delta) -> str:
 
 def _errors(result: Comparison) -> list[str]:
     arms = result.errors.values()
-    if arms and not any(errors.games_with_logs or errors.kinds for errors in arms):
+    if arms and not any(errors.seats_with_logs or errors.kinds for errors in arms):
         return ["Neither arm has logs, so a crash that the game outlived would go unseen."]
     return [line for errors in arms for line in errors.text()]
 

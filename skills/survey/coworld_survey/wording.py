@@ -15,7 +15,7 @@ from coworld_survey.shortlist import link_to
 from coworld_survey.standings import Standing
 from coworld_survey.survey import Survey
 
-_TEXT_ROWS, _TEXT_LEADS, _NAMED, _TABLE_METRICS = 10, 5, 3, 2
+_TEXT_ROWS, _TEXT_LEADS, _NAMED, _TABLE_METRICS = 10, 5, 3, 3
 
 
 def headline(survey: Survey) -> str:
@@ -47,7 +47,7 @@ def _field_name(survey: Survey) -> str:
     return "its teammates" if survey.seats.one_team else "the rest of the field"
 
 
-def strengths_and_weaknesses(survey: Survey) -> list[str]:
+def strengths_and_weaknesses(survey: Survey, most: int = _NAMED) -> list[str]:
     def describe(found: Gap) -> str:
         metric = survey.metrics[found.metric]
         figures = f"{metric.show(found.value)} against {metric.show(found.other)}"
@@ -55,7 +55,7 @@ def strengths_and_weaknesses(survey: Survey) -> list[str]:
 
     sides = (("Weaker", _flagged(survey, -1)), ("Stronger", _flagged(survey, 1)))
     others = _field_name(survey)
-    lines = [f"{word} than {others}: {listing(map(describe, g), _NAMED)}." for word, g in sides if g]
+    lines = [f"{word} than {others}: {listing(map(describe, g), most)}." for word, g in sides if g]
     if lines or len(survey.seats.policies) < 2:
         return lines
     if all(own.episodes < FEWEST_EPISODES for group in survey.seats.groups if (own := survey.own(group))):
