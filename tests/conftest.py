@@ -1,7 +1,8 @@
+import importlib.util
 import os
 import socket
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -9,7 +10,7 @@ from coworld_bundle.sample import sample_episodes
 from coworld_bundle.sandbox.server import sandbox
 from coworld_bundle.sandbox.switches import Switches
 from coworld_shared.episodes.reader import read_episodes
-from support import BASE, SAMPLE, built, copy
+from support import BASE, SAMPLE, built, copy, require_program
 
 # The tests start hundreds of processes, and each would compile its imports again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -92,3 +93,18 @@ def sample_warehouse(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sample") / "warehouse"
     built(folder, SAMPLE)
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = require_program("chromium", "install Chromium")
+    if not importlib.util.find_spec("playwright"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Playwright: run `./run --group browser pytest`")
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+    with (
+        sync_playwright() as playwright,
+        closing(playwright.chromium.launch(executable_path=chromium, args=quiet)) as opened,
+    ):
+        yield opened

@@ -24,8 +24,6 @@ class Metric:
     """What a description promises that no seat's value passes."""
     clip: tuple[float, float] | None = None
     """Each seat's value is kept within these bounds."""
-    verb: str = ""
-    """What a policy does more or less, such as `idles`."""
 
     @property
     def label(self) -> str:
@@ -43,12 +41,6 @@ class Metric:
 
     def applies_to(self, role: str | None) -> bool:
         return not self.roles or role in self.roles
-
-    def describe(self, sign: int) -> str:
-        """What a policy with more of it (1) or less of it (-1) does: `idles less`, or `has lower idle share`."""
-        if self.verb:
-            return f"{self.verb} {'more' if sign > 0 else 'less'}"
-        return f"has {'higher' if sign > 0 else 'lower'} {self.label}"
 
     def show(self, value: float | None) -> str:
         if value is None:
@@ -71,7 +63,7 @@ class Metric:
         points = f"{100 * change:{form}}"
         if not unit:
             return points
-        return f"{points} {'point' if points in ('+1', '-1') else 'points'}"
+        return f"{points} point" if points[1:] == "1" else f"{points} points"
 
     def show_size(self, change: float | None) -> str:
         """A change without its sign."""

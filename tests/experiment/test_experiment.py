@@ -1,3 +1,4 @@
+import html
 import json
 from pathlib import Path
 
@@ -76,10 +77,10 @@ def test_a_matched_run_is_judged_once_and_listed(serve, tmp_path, base, cand, re
     assert (outcome["result"], outcome["backwards"]) == (result, backwards)
     page = Path(outcome["page"]).read_text()
     assert "&lt;b&gt;slow" in page
-    assert f"<h1>{result.capitalize()}: “" in page
-    cards = {card.partition("</h3>")[0]: card.partition("</div>")[0] for card in page.split("<h3>If it is ")[1:]}
+    assert f"<h1>The games {'refute this idea' if backwards else 'bear this idea out'}: “" in page
+    cards = {card.split()[0]: card.partition("</div>")[0] for card in page.split("<h3>If it is ")[1:]}
     assert list(cards) == ["wrong", "right"]  # a gain is predicted, and the chart has gains on the right
-    assert [side for side in cards if "This one held" in cards[side]] == ["wrong" if backwards else "right"]
+    assert [side for side in cards if "this one held" in cards[side]] == ["wrong" if backwards else "right"]
     calls = sandbox.state.calls.total()
     assert cli_json("experiment", "run", "design.json") == outcome
     assert sandbox.state.calls.total() == calls
@@ -198,15 +199,16 @@ def test_editing_a_finished_design_keeps_its_verdict_page(serve, tmp_path):
     serve(write_duels(tmp_path / "a", "p:v1", [0, 0, 0, 1] * 10), write_duels(tmp_path / "b", "p:v2", [1] * 40))
     page = Path(cli_json("experiment", "run", approved(), "--interval", 0.2)["page"])
     verdict = page.read_text()
-    cli("experiment", "report", design(hypothesis="Another idea."))
-    assert "<h1>Hypothesis: “Another idea.”" in page.read_text()
-    assert [kept.read_text() for kept in page.parent.glob(f"{page.stem}-*.html")] == [verdict]
+    for _ in range(2):
+        said = cli("experiment", "report", design(hypothesis="Another idea.")).stdout
+        assert "edited after it was confirmed" in said
+        assert "<h1>An idea to test: “Another idea.”" in page.read_text()
+        assert Path(said.partition("kept as ")[2].partition(".\n")[0]).read_text() == verdict
 
 
 def test_the_approval_page_prices_the_episodes_of_both_versions():
-    path = Path(design())
-    fields = json.loads(path.read_text())
-    fields["instrument"]["num"] = 50
-    path.write_text(json.dumps(fields))
-    page = Path(cli_json("experiment", "report", path)["page"]).read_text()
-    assert "About 100 episodes, 50 for each of the two versions: roughly 50 to 330 credits." in page
+    checks = [{"metric": "fired:hunt", "of": "other", "range": [None, 0]}]
+    path = design(instrument=RUN | {"num": 50, "overrides": {"map": "big"}}, validity=checks)
+    page = html.unescape(Path(cli_json("experiment", "report", path)["page"]).read_text())
+    assert all(words in page for words in ("50 to 330 credits", "100 episodes, 50 for each version"))
+    assert all(words in page for words in ("fired:hunt of p:v1 is 0 or less", 'map = "big"'))

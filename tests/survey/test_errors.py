@@ -202,3 +202,8 @@ def test_an_arm_without_logs_is_not_cleaner():
     found = compared([BASIC] * 36 + ["ok\n"] * 4, [None] * 40, "--target", "ops_fail_rate")
     assert found["verdict"] == "inconclusive"
     assert any("flatters the candidate" in caution for caution in found["cautions"])
+
+
+def test_an_arm_with_more_logs_is_not_worse():
+    found = compared([None] * 40, [BASIC] * 36 + ["ok\n"] * 4, "--target", "ops_fail_rate")
+    assert found["verdict"] == "inconclusive"

@@ -1,7 +1,4 @@
-import contextlib
-import importlib.util
 import json
-import os
 import re
 import threading
 from pathlib import Path
@@ -23,7 +20,6 @@ from support import (
     error_of,
     load,
     request_body,
-    require_program,
     spawn,
     trace_rows,
     write_episode,
@@ -31,21 +27,6 @@ from support import (
 )
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = require_program("chromium", "install Chromium")
-    if not importlib.util.find_spec("playwright"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Playwright: run `./run --group browser pytest`")
-    from playwright.sync_api import sync_playwright
-
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
-    with (
-        sync_playwright() as playwright,
-        contextlib.closing(playwright.chromium.launch(executable_path=chromium, args=quiet)) as opened,
-    ):
-        yield opened
 
 
 @pytest.fixture

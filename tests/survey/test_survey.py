@@ -4,6 +4,10 @@ from pathlib import Path
 import pytest
 
 from coworld_shared.files import locked
+from coworld_shared.games.metrics import Traits
+from coworld_shared.games.registry import known_games
+from coworld_survey.phrases import does
+from coworld_warehouse.metrics import built_in_metrics, find_metric
 from support import BASE, CREWRIFT, GAMES, cli, cli_json, error_of, load, outside_data, write_episode
 
 
@@ -150,7 +154,7 @@ def test_teammates_are_not_a_field_a_tie_is_said_and_few_scores_are_the_lowest(t
     said = cli("survey", tmp_path / "g").stdout
     assert "are teammates, not a field" in said
     assert "no clear strength or weakness against its teammates" in said
-    assert "Its team's score: mean 4.50, median 4.50, from 0.00 to 9.00.\n" in said
+    assert "Its team's score: mean 4.50; game by game, median 4.50, from 0.00 to 9.00.\n" in said
     assert "This is about a:v1, but b:v1 played as many games" in said
     assert re.findall(r"lowest scores: (\S+)", said) == ["0.00", "1.00"]
     assert "as many games" not in cli("survey", tmp_path / "g", "--highlight", "b").stdout
@@ -209,3 +213,26 @@ def test_a_metric_of_events_builds_its_warehouse_which_then_serves_the_folders_b
     assert surveyed["policies"][0]["metrics"]["ends"]["value"] == 7
     with locked(Path(surveyed["warehouse"])):  # as a long build would hold it
         assert cli_json("survey", games / "ab_base-001", "--metric", "ends.sql")["warehouse"] == surveyed["warehouse"]
+
+
+def test_rare_wins_are_no_outliers_but_a_freak_among_them_is(tmp_path):
+    for index in range(40):
+        won = index % 6 == 0
+        score = 900 if index == 6 else 100 * won + index % 7
+        write_episode(tmp_path / "g", index, ["p:v1", "r:v1"], {"scores": [score, 0], "win": [won, not won]})
+    tail = cli_json("survey", tmp_path / "g", "--highlight", "p:v1")["benchmark"]["tail"]
+    assert [score for _, score in tail] == [900]
+
+
+def test_a_page_has_one_mean_score_where_a_policy_holds_more_seats_in_some_games(tmp_path):
+    for index, seats in enumerate([3, 1] * 3):
+        write_episode(tmp_path / "g", index, ["p:v1"] * seats + ["r:v1"] * (4 - seats), {"scores": [seats] * 4})
+    text = cli("survey", tmp_path / "g", "--highlight", "p:v1").stdout
+    assert ("scores 2.50 on average" in text, "mean 2.50" in text) == (True, True)
+
+
+def test_every_built_in_metric_with_a_better_end_has_words_of_its_own():
+    everything = Traits(names_winner=True, counts_turns=True)
+    metrics = [metric for game in known_games() for metric in built_in_metrics(game, everything)]
+    assert [m.name for m in metrics if m.better != "neither" and does(m, 1).startswith("it is higher on")] == []
+    assert does(find_metric("idle_share"), -1, "crew") == "as crew it idles less"

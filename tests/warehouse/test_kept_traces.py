@@ -135,9 +135,10 @@ def test_an_installed_expander_is_found_and_serves_only_where_it_is_needed(expan
     assert calls(expander) == [1]
 
 
-def test_a_variable_that_names_nothing_is_an_error(monkeypatch):
+def test_a_variable_that_names_nothing_is_an_error_for_crewrift_alone(monkeypatch):
     monkeypatch.setenv("CREWRIFT_EXPAND_REPLAY", "/nowhere/expander")
     assert "Correct CREWRIFT_EXPAND_REPLAY" in error_of("build", FINE, code=2)
+    cli("build", CREWRIFT.parent / "paintarena")
 
 
 def test_a_query_across_cadences_is_cautioned_only_where_that_matters():
@@ -145,3 +146,37 @@ def test_a_query_across_cadences_is_cautioned_only_where_that_matters():
     built("w", BASE / "ab_base-001")
     assert "different cadences" in cli("query", "w", "--recipe", "idleness").stderr
     assert cli("query", "w", "--recipe", "voting").stderr == ""
+
+
+def test_a_failed_expansion_leaves_the_events_that_were_there(expander, tmp_path):
+    games = hosted(BASE, "games", 2)
+    cli("build", games, "--out", "w", "--expand-replay", expander, "--events-only")
+    kills = asker("w")("SELECT count(*) FROM kills")
+    result = cli_json("build", games, "--out", "w", "--expand-replay", stand_in(tmp_path / "bad", "sys.exit(3)"))
+    assert (result["episodes"]["usable"], result["built"]) == (2, 0)
+    assert "2 episodes could not be expanded again" in result["warnings"][0]
+    assert asker("w")("SELECT count(*) FROM kills") == kills != [(0,)]
+
+
+def test_a_late_log_is_read_with_or_without_the_expander_and_costs_no_snapshots(expander):
+    arms = hosted(BASE, "base", 2), hosted(CAND, "cand", 2)
+    ask = asker(cli_json("build", *arms, "--expand-replay", expander, "--snapshot-every", 24)["warehouse"])
+    log = Path("base/ab_base-001/policy_agent_0.log")
+    log.write_text("first")
+    cli("ab", "compare", *arms, "--expand-replay", expander)
+    assert ask("SELECT DISTINCT cadence, (SELECT text FROM logs) FROM episodes") == [(24, "first")]
+    log.write_text("second")
+    cli("build", *arms)
+    assert ask("SELECT DISTINCT cadence, (SELECT text FROM logs) FROM episodes") == [(24, "second")]
+    assert calls(expander) == [24] * 4
+
+
+def test_a_game_whose_replay_cannot_be_read_said_nothing_that_is_known():
+    arms = hosted(BASE, "base", 3), hosted(CAND, "cand", 3)
+    Path("cand/ab_cand-001/replay.z").unlink()
+    Path("said.sql").write_text(
+        "-- better: higher\nSELECT episode_id, slot, count(text) AS numerator, 1 AS denominator "
+        "FROM episode_players LEFT JOIN chat USING (episode_id, slot) GROUP BY ALL"
+    )
+    main = cli_json("ab", "compare", *arms, "--target", "said.sql")["deltas"][0]
+    assert (main["n_base"], main["n_cand"]) == (3, 2)

@@ -82,7 +82,10 @@ class _OtherVersion(Check):
 def _check_each(typed: Sequence[str], game: str | None, episodes: Sequence[Episode]) -> Iterator[Check]:
     for named in [[each] for each in typed] or [[]]:
         try:
-            found = Settings().with_expanders(named).expanders
+            settings = Settings().with_expanders(named)
+            if settings.not_installed:
+                raise InputError(settings.not_installed)
+            found = settings.expanders
             yield _check(found[0], found[0].game or game, episodes) if found else _none_set(game)
         except CoworldError as error:
             yield Check("expander", FAIL, str(error), _CORRECT_IT)

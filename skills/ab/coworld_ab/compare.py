@@ -113,7 +113,9 @@ def compare(base: Arm, cand: Arm, terms: Terms, course: Course | None = None) ->
     unlike = unfair_meetings(base, cand) if met else mismatches(base, cand)
     arms = {"baseline": base, "candidate": cand}
     errors = {name: errors_in(arm.episodes.episodes, arm.policy) for name, arm in arms.items()}
-    unseen = _unequally_seen(*errors.values(), matters=OWN_FAILURES.name in (target.name, *guarded))
+    unseen = _unequally_seen(
+        *errors.values(), is_target=OWN_FAILURES.name == target.name, is_guard=OWN_FAILURES.name in guarded
+    )
     if met or not terms.accept_mismatch:
         judged = _unless_mismatched(judged, target, [*unlike, *unseen] if target.name == OWN_FAILURES.name else unlike)
     unlike = [*unlike, *unseen]
@@ -171,7 +173,7 @@ def compare(base: Arm, cand: Arm, terms: Terms, course: Course | None = None) ->
     return replace(result, method=main.method, reached_at=main.reached_at, path=main.path())
 
 
-def _unequally_seen(base: Errors, cand: Errors, *, matters: bool) -> list[Mismatch]:
+def _unequally_seen(base: Errors, cand: Errors, *, is_target: bool, is_guard: bool) -> list[Mismatch]:
     """A crash that the game outlived shows only in logs, so the arm with fewer of them looks cleaner."""
     if not (base.games and cand.games):
         return []
@@ -182,7 +184,7 @@ def _unequally_seen(base: Errors, cand: Errors, *, matters: bool) -> list[Mismat
         f"{base.seats_with_logs} of the baseline's {base.seats} seats have one, and {cand.seats_with_logs} of the "
         f"candidate's {cand.seats}, so {OWN_FAILURES.name} flatters the {'candidate' if gap > 0 else 'baseline'}"
     )
-    return [Mismatch("their logs", detail, could_explain=matters and gap > 0)]
+    return [Mismatch("their logs", detail, could_explain=is_target or (is_guard and gap > 0), cuts_both_ways=is_target)]
 
 
 def _guard(metric: Metric, deltas: list[Delta]) -> Guard:

@@ -9,7 +9,7 @@ import numpy as np
 from coworld_ab.arms import Arm
 from coworld_ab.comparison import Firing, Opponent, Spread
 from coworld_ab.matchups import rivals_of
-from coworld_shared.estimator import Estimate, Floats, estimate
+from coworld_shared.estimator import Estimate, Floats, Mask, estimate
 from coworld_shared.metric import Metric
 from coworld_survey.scores import tail
 from coworld_warehouse.metrics import FIRED
@@ -34,10 +34,15 @@ def spreads(arms: Mapping[str, Arm], target: Metric) -> dict[str, Spread]:
             mean=float(values.mean()),
             median=float(np.median(values)),
             disaster_rate=float((target.sign * values < floor).mean()),
-            tail=[(ids[n], float(values[n])) for n in tail(values)[:_TAIL_GAMES]],
+            tail=[(ids[n], float(values[n])) for n in tail(values, _won(arms[name], ids))[:_TAIL_GAMES]],
         )
         for name, (ids, values) in measured.items()
     }
+
+
+def _won(arm: Arm, ids: list[str]) -> Mask:
+    wins = {episode.id for episode, seats in arm.played if any(seat.result == "win" for seat in seats)}
+    return np.array([id_ in wins for id_ in ids])
 
 
 def _by_game(arm: Arm, metric: Metric) -> tuple[list[str], Floats]:

@@ -250,6 +250,16 @@ def scan_word(delta: Delta, metric: Metric) -> str:
     return "could be chance" if _could_be_chance(delta) else "no clear change"
 
 
+def has_moved(delta: Delta) -> bool:
+    return delta.verdict != "inconclusive" or _could_be_chance(delta)
+
+
+def moved_first(deltas: Sequence[Delta]) -> list[Delta]:
+    """Regressions, gains, what could be chance, and then the rest."""
+    order = {"regressed": 0, "improved": 1}
+    return sorted(deltas, key=lambda delta: (order.get(delta.verdict, 2), not has_moved(delta)))
+
+
 def _could_be_chance(delta: Delta) -> bool:
     """Among many metrics, an interval that misses zero is often luck; only the corrected p-value flags one."""
     return delta.verdict == "inconclusive" and ((delta.low or 0) > 0 or (delta.high or 0) < 0)
@@ -261,7 +271,7 @@ def _name(delta: Delta) -> str:
 
 def _errors(result: Comparison) -> list[str]:
     arms = result.errors.values()
-    if arms and not any(errors.seats_with_logs or errors.kinds for errors in arms):
+    if arms and not any(errors.games_with_logs or errors.kinds for errors in arms):
         return ["Neither arm has logs, so a crash that the game outlived would go unseen."]
     return [line for errors in arms for line in errors.text()]
 
@@ -278,11 +288,11 @@ def text(result: Comparison) -> list[str]:
     lines += [f"Caution: {line}" for line in cautions(result)]
     lines += [f"Assumed: {line}" for line in result.assumed]
     rows = []
-    for delta in result.scan:
+    for delta in moved_first(result.scan):
         metric = result.metrics[delta.metric]
         if delta.group == "all" and any(guard.metric == delta.metric for guard in result.guards):
             continue
-        if delta.verdict != "inconclusive" or _could_be_chance(delta) or delta.metric in (result.target, *OUTCOMES):
+        if has_moved(delta) or delta.metric in (result.target, *OUTCOMES):
             values = metric.show(delta.base), metric.show(delta.cand), metric.show_change(delta.diff)
             rows.append([_name(delta), *values, interval(delta, metric), scan_word(delta, metric)])
     for firing in result.fired:
@@ -291,7 +301,8 @@ def text(result: Comparison) -> list[str]:
             f"and {firing.cand[0]} of the candidate's {firing.cand[1]}."
         )
     if rows:
-        lines += ["", *table(["also measured", "baseline", "candidate", "change", "95% interval", "scan"], rows)]
+        header = ["also measured", "baseline", "candidate", "change", "95% interval", "scan"]
+        lines += ["", "What moved comes first, and regressions before gains.", *table(header, rows)]
     if any(_could_be_chance(delta) and result.metrics[delta.metric].better != "neither" for delta in result.scan):
         lines.append("`could be chance`: among this many metrics, such an interval often misses zero by luck.")
     guarded = {(guard.metric, "all") for guard in result.guards}

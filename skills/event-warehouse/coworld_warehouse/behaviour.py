@@ -34,7 +34,7 @@ class Behaviour:
         if each in behaviour_metrics(self.game.name) and self._is_current:
             return each.measure(self._warehouse.rows(_STORED, name=each.metric.name))
         rows = self._warehouse.seat_rows(each.sql, each.source)
-        unknown = set(self._eventless) if self._needs_events(each) else set()
+        unknown = self._unknown_to(each)
         return each.measure(row for row in rows if row[0] not in unknown)
 
     def counts_of_events(self) -> list[SqlMetric]:
@@ -116,14 +116,17 @@ class Behaviour:
         sql = f"SELECT key FROM {table} WHERE slot >= 0 AND {_OURS} GROUP BY key ORDER BY count(*) DESC, key"
         return [kind for (kind,) in self._warehouse.rows(sql, ids=self._ids)]
 
-    def _needs_events(self, each: SqlMetric) -> bool:
+    def _unknown_to(self, each: SqlMetric) -> set[str]:
         """A game without events would count as zero. But some tables are filled from a replay or a log alone."""
-        if not self._eventless:
-            return False
         named = Needs.of(each.sql, self.game.name).event_tables
+        if not (named and self._eventless):
+            return set()
         stored = named & self._warehouse.store.files().keys()
         filled = (f"SELECT 1 FROM stored.{table} WHERE {_OURS} LIMIT 1" for table in stored)
-        return named != stored or not all(self._warehouse.rows(sql, ids=self._eventless) for sql in filled)
+        if named != stored or not all(self._warehouse.rows(sql, ids=self._eventless) for sql in filled):
+            return set(self._eventless)
+        unread = f"SELECT episode_id FROM stored.episodes WHERE ticks IS NULL AND {_OURS}"
+        return {id_ for (id_,) in self._warehouse.rows(unread, ids=self._eventless)}
 
 
 def cadence_cautions(warehouse: Warehouse, sql: str) -> list[str]:

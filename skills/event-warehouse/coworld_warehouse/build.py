@@ -4,7 +4,8 @@ import math
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 from coworld_shared.accounting import Accounting
@@ -12,6 +13,7 @@ from coworld_shared.episodes.model import AWAITED, Episode, EpisodeSet
 from coworld_shared.errors import CoworldError
 from coworld_shared.files import data_dir, locked, make_ignored_folder, name_after
 from coworld_shared.progress import Advance, note, silent
+from coworld_shared.words import count
 from coworld_warehouse.described import described_otherwise, description_digests
 from coworld_warehouse.diagnosis import diagnose, mismatch_warning
 from coworld_warehouse.manifest import EpisodeRecord
@@ -39,6 +41,8 @@ class Built:
     warnings: list[str]
     held: int
     """Episodes in the warehouse, those of other builds included."""
+    unchanged: list[str] = field(default_factory=list)
+    """Those of the warnings that the warehouse itself does not show."""
 
 
 def default_folder(sources: Iterable[Path], *, create: bool = True) -> Path:
@@ -76,8 +80,7 @@ def build(
             store.requested = episodes.requested
         elif not given <= store.records.keys():  # no one count covers both lots
             store.requested = None
-        if jobs:
-            _build(store, jobs, settings, workers or Workers(1), advance)
+        left_alone = _build(store, jobs, settings, workers or Workers(1), advance)
         has_read_logs = _read_older_logs(store, ready)
         outdated = _outdated(store, ready)
         _judge_again(store, outdated)
@@ -94,7 +97,15 @@ def build(
     reasons += [episode.excluded for episode in episodes.episodes if episode.excluded in AWAITED]
     accounting = Accounting.of(reasons, episodes.requested)
     warnings = episodes.skipped_lines() + diagnose(ready, records) + described_otherwise(store.records.values())
-    return Built(folder, accounting, records, len(jobs), warnings, len(store.records))
+    unchanged = []
+    if left_alone:
+        unchanged.append(
+            f"{count(len(left_alone), 'episode')} could not be expanded again, and kept the events that they had: "
+            f"{left_alone[0]}"
+        )
+    return Built(
+        folder, accounting, records, len(jobs) - len(left_alone), [*unchanged, *warnings], len(store.records), unchanged
+    )
 
 
 def is_built(episodes: EpisodeSet, folder: Path, settings: Settings) -> bool:
@@ -102,7 +113,7 @@ def is_built(episodes: EpisodeSet, folder: Path, settings: Settings) -> bool:
     ready = [episode for episode in episodes.episodes if episode.excluded not in AWAITED]
     store = Store.open(folder)
     store.forget_lost()
-    return not (any(_jobs(store, ready, settings)) or _outdated(store, ready))
+    return not (any(_jobs(store, ready, settings)) or _outdated(store, ready) or _with_unread_logs(store, ready))
 
 
 def _jobs(store: Store, episodes: list[Episode], settings: Settings) -> Iterator[Job]:
@@ -110,13 +121,15 @@ def _jobs(store: Store, episodes: list[Episode], settings: Settings) -> Iterator
     for episode in episodes:
         record = store.records.get(episode.id)
         if record is None or not settings.accepts(record, episode):
-            yield Job.of(episode)
+            yield replace(Job.of(episode), has_events=bool(record and record.was_expanded))
         elif record.stamp != stamp(episode):
             job = Job.of(episode)
             if job.key == record.key:  # moved or copied, but the same bytes
                 store.records[episode.id] = replace(record, stamp=job.stamp)
-            elif not settings.would_lose_events(record, episode):
-                yield job
+            elif settings.would_lose_events(record, episode):  # its logs need no expander, and are read again
+                store.records[episode.id] = replace(record, reach=0)
+            else:
+                yield replace(job, has_events=record.was_expanded)
 
 
 def _outdated(store: Store, episodes: list[Episode]) -> dict[str, list[Episode]]:
@@ -129,14 +142,17 @@ def _outdated(store: Store, episodes: list[Episode]) -> dict[str, list[Episode]]
     return outdated
 
 
+def _with_unread_logs(store: Store, episodes: list[Episode]) -> list[Episode]:
+    return [episode for episode in episodes if episode.seat_files and store.records[episode.id].reach < REACH]
+
+
 def _read_older_logs(store: Store, episodes: list[Episode]) -> bool:
-    """Of the episodes that were built when less was taken from them. Whether there were any."""
+    """Whether there were any."""
     unread = defaultdict(list)
-    for episode in episodes:
+    for episode in _with_unread_logs(store, episodes):
         record = store.records[episode.id]
-        if record.reach < REACH and episode.seat_files:
-            unread[record.batch].append(episode)
-            store.records[episode.id] = replace(record, reach=REACH)
+        unread[record.batch].append(episode)
+        store.records[episode.id] = replace(record, reach=REACH)
     for batch, its_episodes in unread.items():
         from coworld_warehouse.seat_logs import read_logs_again
 
@@ -161,19 +177,28 @@ def _judge_again(store: Store, outdated: dict[str, list[Episode]]) -> None:
             store.records[episode.id] = replace(store.records[episode.id], metrics=definitions_digest(episode.game))
 
 
-def _build(store: Store, jobs: list[Job], settings: Settings, workers: Workers, advance: Advance) -> None:
+def _build(store: Store, jobs: list[Job], settings: Settings, workers: Workers, advance: Advance) -> list[str]:
+    """Gives why, for each episode that was left as it was."""
+    by_settings = defaultdict(list)
+    for job in jobs:
+        by_settings[settings.for_rebuilding(store.records.get(job.episode.id))].append(job)
+    batches = (_batches(group, own, store.folder.resolve(), workers) for own, group in by_settings.items())
     done: list[EpisodeRecord] = []
+    left_alone: list[str] = []
     warned = False
-    for batch in _batches(jobs, settings, store.folder.resolve(), workers):
-        store.commit(batch)
+    for batch in chain.from_iterable(batches):
+        if batch.records:
+            store.commit(batch)
         if settings.cache:
             trim(settings.cache)
         done += batch.records
-        advance(len(done), len(jobs))
-        warning = not warned and len(done) < len(jobs) and mismatch_warning(done)
+        left_alone += batch.left_alone
+        advance(len(done) + len(left_alone), len(jobs))
+        warning = not warned and len(done) + len(left_alone) < len(jobs) and mismatch_warning(done)
         if warning:
             note(f"Warning: {warning} Ctrl-C loses nothing.")
             warned = True
+    return left_alone
 
 
 def _batches(jobs: list[Job], settings: Settings, folder: Path, workers: Workers) -> Iterator[Batch]:
@@ -187,8 +212,8 @@ def _batches(jobs: list[Job], settings: Settings, folder: Path, workers: Workers
         running: set[Future[list[Batch]]] = set()
         while waiting or running:
             while waiting and len(running) < width:
-                count = min(size, _FIRST_EXPANDED_SHARD) if slow and started < width else size
-                shard = [waiting.popleft() for _ in range(min(count, len(waiting)))]
+                most = min(size, _FIRST_EXPANDED_SHARD) if slow and started < width else size
+                shard = [waiting.popleft() for _ in range(min(most, len(waiting)))]
                 started += 1
                 running.add(executor.submit(_work, shard, settings, folder))
             finished, running = wait(running, return_when=FIRST_COMPLETED)

@@ -17,6 +17,7 @@ from coworld_shared.files import typed_path
 from coworld_shared.programs import capped, last_words, run_program
 from coworld_warehouse.errors import TraceError
 
+INSTALLED_FOR = "crewrift"
 _FULL_DISK_BYTES = 1 << 20
 _VARIABLE = "CREWRIFT_EXPAND_REPLAY"
 _ON_THE_PATH = "crewrift-expand-replay"
@@ -53,7 +54,7 @@ class Expander:
         program = os.environ.get(_VARIABLE, "").strip() or shutil.which(_ON_THE_PATH)
         if not program:
             return None
-        return replace(cls.find(program, f"Correct {_VARIABLE}, or unset it."), game="crewrift")
+        return replace(cls.find(program, f"Correct {_VARIABLE}, or unset it."), game=INSTALLED_FOR)
 
     def __str__(self) -> str:
         return f"{self.path.name}@{self.sha256[:12]}"

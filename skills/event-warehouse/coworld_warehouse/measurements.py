@@ -128,9 +128,10 @@ def measure(
     asked = {typed: _find(name, game, traits, growing) for typed, name in spelled.items()}
     of_events = [metric for metric in asked.values() if metric not in of_results]
     own = [sql for sql in (own_sql(name, game) for name in spelled.values()) if sql]
-    if wanted and _events_suffice(game, of_events, own):
+    events_suffice = bool(wanted) and _events_suffice(game, of_events, own)
+    if events_suffice:
         source = replace(source, settings=replace(source.settings, events_suffice=True))
-    folder = warehouse_for(episodes, source, needed=bool(of_events))[0] if episodes.usable else None
+    folder, built = warehouse_for(episodes, source, needed=bool(of_events)) if episodes.usable else (None, None)
     metrics = {metric.name: metric for metric in (*of_results, *of_events)}
     measures = {name: of_results.get(metric, _nothing) for name, metric in metrics.items()}
     found = Measurements(metrics, measures, asked, frozenset(metric.name for metric in of_results), folder)
@@ -145,8 +146,9 @@ def measure(
         held = [episode for episode in episodes.usable if episode.id in warehouse.store.records]
         records = _records(warehouse.store, held)
         if of_events or source.build == "always":
-            found = replace(found, warnings=diagnose(held, records))
-        if any(record.has_events for record in records):
+            found = replace(found, warnings=[*(built.unchanged if built else ()), *diagnose(held, records)])
+        has_enough = (r.has_events if events_suffice or not has_tiers(game.name) else r.has_snapshots for r in records)
+        if any(has_enough):
             lacking = []
         lacking = [name for name in lacking if not _is_measured(found.measures[name], held)]  # results may be enough
     if growing:

@@ -112,7 +112,10 @@ class Warehouse:
                 latest = Store.open(self.store.folder)
                 if latest.batches == self.store.batches:
                     lost = not all((latest.folder / file).exists() for file in latest.live_files())
-                    fix = "Run `build` again to repair it." if lost else "`query --schema` lists the tables."
+                    lost = lost or ("logs" in self._views and "logs" not in latest.files())  # older than that table
+                    fix = (
+                        "Run `build` again to complete the warehouse." if lost else "`query --schema` lists the tables."
+                    )
                     raise InputError(f"{source} failed. {str(error).strip()}\n{fix}") from error
                 self.store = latest
                 self._connection = None

@@ -11,7 +11,7 @@ from coworld_shared.episodes.model import Episode
 from coworld_shared.errors import InputError
 from coworld_shared.games.game import Game
 from coworld_shared.replays import find_replay
-from coworld_warehouse.expander import Expander
+from coworld_warehouse.expander import INSTALLED_FOR, Expander
 from coworld_warehouse.manifest import BuiltWith, EpisodeRecord
 
 LOGIC = 1
@@ -35,15 +35,28 @@ class Settings:
     """Where traces are kept."""
     force: bool = False
     """No kept trace is used."""
+    not_installed: str | None = None
+    """Why Crewrift's installed expander cannot be used. That matters to no other game."""
 
     def with_expanders(self, typed: Iterable[str]) -> Self:
         """Adds the programs that a user named. With none, it takes one that is installed."""
         named = (*self.expanders, *map(Expander.find, typed))
-        installed = None if named else Expander.installed()
+        try:
+            installed = None if named else Expander.installed()
+        except InputError as error:
+            return replace(self, not_installed=str(error))
         return replace(self, expanders=(installed,) if installed else named)
 
     def expanders_for(self, game: Game) -> list[Expander]:
+        if self.not_installed and game.name == INSTALLED_FOR:
+            raise InputError(self.not_installed)
         return [expander for expander in self.expanders if expander.game in (None, game.name)]
+
+    def for_rebuilding(self, record: EpisodeRecord | None) -> Self:
+        """A build in passing leaves an episode the snapshots that it had."""
+        if record and record.built_with and record.has_snapshots and (self.top_up or self.events_suffice):
+            return replace(self, cadence=record.built_with.cadence, events_suffice=False)
+        return self
 
     @property
     def expanded_cadence(self) -> int:
@@ -65,12 +78,13 @@ class Settings:
     def accepts(self, record: EpisodeRecord, episode: Episode) -> bool:
         """False if building this episode's unchanged files again could give something else."""
         was = record.built_with
-        if was and record.reach < REACH and episode.files and not record.has_events:
+        expanders = self.expanders_for(episode.game)
+        may_give_more = record.reach < REACH and episode.files and not record.has_events
+        if was and may_give_more and (expanders or not was.expanders):
             return False
         has_enough = record.has_events if self.events_suffice else record.has_snapshots
         if was is None or (has_enough and (self.top_up or self.events_suffice)):
             return True
-        expanders = self.expanders_for(episode.game)
         if not expanders:  # what an expander made is never thrown away for want of one
             return bool(was.expanders) or was.cadence == self.cadence
         if was.limits:
@@ -93,6 +107,8 @@ class Job:
     episode: Episode
     stamp: str
     key: str
+    has_events: bool = False
+    """An expander has made them before. If it fails now, they stay."""
 
     @classmethod
     def of(cls, episode: Episode) -> Self:

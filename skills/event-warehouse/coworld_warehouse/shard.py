@@ -68,25 +68,31 @@ class _Shard:
     def build(self, failure: TraceError | None = None) -> Batch:
         """With a `failure`, the events of the shard's one episode are set aside for it."""
         with self._opened:
-            records = tuple(self._add(job, failure) for job in self._jobs)
+            outcomes = [self._add(job, failure) for job in self._jobs]
             for writer in self._writers.values():
                 writer.finish()
         derive(self._games, {name: self._file(name) for name in [*self._writers, *self._stored]})
         for name in self._writers.keys() - self._stored:
             self._file(name).unlink()
-        return Batch(self._name, tuple(self._stored), records)
+        records = tuple(each for each in outcomes if isinstance(each, EpisodeRecord))
+        left_alone = tuple(str(each) for each in outcomes if isinstance(each, TraceError))
+        return Batch(self._name, tuple(self._stored), records, left_alone)
 
     def _file(self, table: str) -> Path:
         if table in self._stored:
             return table_file(self._folder, table, self._name)
         return table_file(self._folder, "scratch", f"{self._name}-{table}")
 
-    def _add(self, job: Job, failure: TraceError | None) -> EpisodeRecord:
+    def _add(self, job: Job, failure: TraceError | None) -> EpisodeRecord | TraceError:
+        """The failure, for an episode that is better left as it was."""
         episode = job.episode
-        unread = write_seat_logs(episode, self._writers)
         if episode.excluded:
+            write_seat_logs(episode, self._writers)
             return self._record(job, _Outcome(Expansion(self_contained=True)), episode.excluded, episode.detail)
         outcome = self._without_events(episode, Expansion(), failure) if failure else self._read(episode)
+        if outcome.failure and job.has_events:
+            return outcome.failure
+        unread = write_seat_logs(episode, self._writers)
         for table, rows in outcome.tables.items():
             self._writers[table].add(episode.id, rows)
         lost = outcome.failure

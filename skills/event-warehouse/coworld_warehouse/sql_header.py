@@ -9,7 +9,7 @@ from typing import Any
 from coworld_shared.errors import InputError
 from coworld_shared.words import listing, suggestion
 
-_KEYS = ("meaning", "kind", "better", "roles", "bounds", "verb")
+_KEYS = ("meaning", "kind", "better", "roles", "bounds")
 _CHOICES = {"kind": ("rate", "bounded", "unbounded"), "better": ("higher", "lower", "neither")}
 _COMMENT = re.compile(r"""'[^']*'?|"[^"]*"?|--+([^\n]*)|/\*+(.*?)(?:\*/|\Z)""", re.DOTALL)
 _SETTING = re.compile(r"[\s*@#!-]*(\w[\w ]{0,30}?)\s*[:=]\s*(.*?)[\s*]*")
@@ -49,7 +49,7 @@ def _comment_lines(sql: str) -> Iterator[str]:
 
 
 def _value(key: str, typed: str, path: Path) -> Any:
-    if key in ("meaning", "verb"):
+    if key == "meaning":
         return typed
     if key == "roles":
         return tuple(re.findall(r"[^\s,\[\]\"']+", typed.lower()))

@@ -30,6 +30,8 @@ class Batch:
     name: str
     tables: tuple[str, ...]
     records: tuple[EpisodeRecord, ...]
+    left_alone: tuple[str, ...] = ()
+    """For each episode that keeps its earlier rows, why it could not be built again."""
 
 
 def new_batch_name() -> str:

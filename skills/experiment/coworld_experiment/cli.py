@@ -41,13 +41,10 @@ def _open(path: Path, expanders: tuple[str, ...], preferences: Preferences) -> t
 
 
 def _write_page(design: "Design", source: "EventSource", preferences: Preferences, out: Path | None) -> Path:
-    from coworld_experiment.page import keep_verdict, page
-    from coworld_shared.progress import note
+    from coworld_experiment.page import keep_a_verdict, page
 
     place = page_path(out, "experiment", name_after([design.path]))
-    kept = keep_verdict(place, design)
-    if kept:
-        note(f"{shown(place)} held the verdict of an earlier design. That page is now {shown(kept)}.")
+    keep_a_verdict(place, design)
     write_file(place, page(design, source, preferences.values))
     return place
 
@@ -141,8 +138,15 @@ def report(path: Path, out: Path | None, expanders: tuple[str, ...], as_json: bo
     Example:
       coworld-skills experiment report slow-kill.json --out slow-kill.html
     """
-    page = _write_page(*_open(path, expanders, preferences), preferences, out)
-    lines = [f"Page: {shown(page)}", "Show it to the human. Only their go-ahead allows `approve`."]
+    from coworld_experiment.page import earlier_verdicts
+    from coworld_experiment.records import load_record
+    from coworld_experiment.wording import cost
+
+    design, source = _open(path, expanders, preferences)
+    page = _write_page(design, source, preferences, out)
+    lines = [*earlier_verdicts(design), f"Page: {shown(page)}"]
+    if load_record(design.digest) is None:
+        lines += [*cost(design), "Show it to the human. Only their go-ahead allows `approve`."]
     answer(lines, {"page": str(page.absolute())}, as_json, preferences)
 
 
@@ -207,12 +211,14 @@ def run(
     from coworld_experiment.approval import require_approval
     from coworld_experiment.carrying_out import carry_out
     from coworld_experiment.earlier_runs import earlier_runs
+    from coworld_experiment.page import earlier_verdicts
+    from coworld_experiment.wording import cost
 
     design, source = _open(path, expanders, preferences)
     budget = preferences.fill("budget", budget)
     if dry_run and require_approval(design).outcome is None:
-        cost = f"play about {2 * design.instrument.num} episodes" if design.kind == "run" else "run a free query"
-        lines = [*map(str, earlier_runs(design)), f"Would {cost}. Nothing was sent."]
+        work = f"play about {2 * design.instrument.num} episodes" if design.kind == "run" else "run a free query"
+        lines = [*map(str, earlier_runs(design)), f"Would {work}. Nothing was sent.", *cost(design)]
         answer(lines, {"kind": design.kind}, as_json, preferences)
         return
     ruling = carry_out(design, source, server, budget, interval, deadline)
@@ -220,6 +226,7 @@ def run(
     lines = [
         f"{ruling.result.upper()}: {design.text('hypothesis')}",
         ruling.evidence,
+        *earlier_verdicts(design),
         *ruling.counted,
         *ruling.guards,
         *(f"Guard failed, so do not ship: {name}" for name in ruling.failed_guards),

@@ -189,9 +189,7 @@ def _power_of_a_query(design: Design, metric: Metric, evidence: Evidence) -> Ite
     if least > design.separation:
         times = max(1.1, (least / design.separation) ** 2)
         apart = metric.show_size(design.separation)
-        resolved = metric.show_size(least)
-        if resolved == apart:
-            resolved = f"only a little more than {apart}"
+        resolved = f"just over {apart}" if metric.show_size(least) == apart else metric.show_size(least)
         yield Point(
             "power",
             f"These games resolve {resolved} in {metric.name}, and the predictions are "

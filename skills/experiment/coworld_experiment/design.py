@@ -38,11 +38,11 @@ class Range:
     def holds(self, value: float) -> bool:
         return self.low <= value <= self.high
 
-    def words(self, metric: Metric | None) -> str:
+    def words(self, metric: Metric | None, sign: str = "+") -> str:
         def show(bound: float) -> str:
             if not bound:
                 return "0"
-            return metric.show_change(bound) if metric else f"{bound:+g}"
+            return metric.show_change(bound) if metric else f"{bound:{sign}g}"
 
         if math.isinf(self.low) and math.isinf(self.high):
             return "anything"
@@ -146,6 +146,23 @@ class Design:
     @property
     def if_false(self) -> Range:
         return Range.of(self.fields.get("predictions", {}).get("if_false"))
+
+    @property
+    def validity(self) -> list[str]:
+        """Each check, in words."""
+        return [
+            f"{check['metric']} of {self.side(check['of'])} is {Range.of(check['range']).words(None, '')}"
+            for check in self.fields.get("validity", [])
+        ]
+
+    def side(self, which: str) -> str:
+        """`policy`, or the one that it is compared with."""
+        instrument = self.instrument
+        if which == "policy":
+            return instrument.policy
+        if self.kind == "run":
+            return instrument.baseline
+        return {"field": "the field", "leaders": "the leaders"}.get(instrument.against, instrument.against)
 
     @property
     def sign(self) -> int:

@@ -3,17 +3,17 @@
 from contextlib import suppress
 from pathlib import Path
 
+from coworld_experiment import wording
 from coworld_experiment.critique import critique
-from coworld_experiment.design import Design, Range
+from coworld_experiment.design import Design
 from coworld_experiment.evidence import Evidence
-from coworld_experiment.records import load_record, past_records
-from coworld_requests.budget import HIGHEST_PRICE, LOWEST_PRICE
+from coworld_experiment.records import ExperimentRecord, load_record, past_records, record_folder
 from coworld_shared.errors import InputError
-from coworld_shared.files import write_file
+from coworld_shared.files import portable, write_file
 from coworld_shared.metric import Metric
 from coworld_shared.pages import render
 from coworld_shared.platform.models import Json
-from coworld_shared.text import read_text
+from coworld_shared.terminal import shown
 from coworld_warehouse.measurements import EventSource
 
 
@@ -25,43 +25,42 @@ def page(design: Design, source: EventSource, preferred: Json) -> str:
     return render(
         Path(__file__).with_name("design.html.j2"),
         design=design,
-        Range=Range,
         metric=_metric(design, source),
         points=critique(design, source, preferred) if can_be_approved else [],
-        cost=cost(design),
         record=record,
         ruling=ruling,
         typed={} if ruling else own,
+        wording=wording,
+        earlier=[] if ruling else earlier_verdicts(design),
     )
 
 
-def cost(design: Design) -> str:
-    """What the human is asked to spend, in words. It needs no platform."""
-    if design.kind == "query":
-        return "Nothing: it reads games that are already on disk."
-    each = design.instrument.num
-    if design.kind != "run" or not each:
-        return "Not known until the design names its instrument and its number of episodes."
-    episodes = 2 * each
-    return (
-        f"About {episodes:,} episodes, {each:,} for each of the two versions: roughly "
-        f"{episodes * LOWEST_PRICE:,.0f} to {episodes * HIGHEST_PRICE:,.0f} credits. That rests on the prices seen "
-        f"so far, {LOWEST_PRICE:g} to {HIGHEST_PRICE:g} credits an episode; the platform gives none before a request "
-        "exists. Games that die are replaced, which can add to it."
-    )
-
-
-def keep_verdict(place: Path, design: Design) -> Path | None:
-    """Copy aside the page at `place` if it is that of another design, which has run. Gives the copy."""
-    if not place.is_file():
-        return None
-    old = read_text(place)
+def keep_a_verdict(place: Path, design: Design) -> None:
+    """If the page that is about to be replaced gives the verdict of another design, copy it to that one's folder."""
+    shown_there = place.read_text(encoding="utf-8", errors="replace") if place.is_file() else ""
     for record in past_records():
-        if record.outcome and record.digest != design.digest and record.digest in old:
-            kept = place.with_stem(f"{place.stem}-{record.digest[:10]}")
-            write_file(kept, old)
-            return kept
-    return None
+        is_there = (
+            record.outcome and f"as design {record.digest}" in shown_there and f">{record.result}<" in shown_there
+        )
+        if is_there and record.digest != design.digest:
+            write_file(_kept_page(record), shown_there)
+
+
+def earlier_verdicts(design: Design) -> list[str]:
+    """Of this file, before it was edited."""
+    lines = []
+    for record in past_records():
+        if record.outcome and record.file == portable(design.path) and record.digest != design.digest:
+            kept = _kept_page(record)
+            where = f"Its page is kept as {shown(kept)}." if kept.exists() else "`experiment list` has it."
+            lines.append(
+                f"This design was edited after it was {record.result} on {record.ran_at}. That verdict stands. {where}"
+            )
+    return lines
+
+
+def _kept_page(record: ExperimentRecord) -> Path:
+    return record_folder(record.digest) / "verdict.html"
 
 
 def _metric(design: Design, source: EventSource) -> Metric | None:

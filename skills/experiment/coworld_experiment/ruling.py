@@ -161,5 +161,6 @@ def _invalid(design: Design, read: Reader) -> list[str]:
             if Range.of(check["range"]).holds(value):
                 continue
             shown = f"{value:.3g}"
-        problems.append(f"{check['metric']} of the {check['of']} side is {shown}, outside {check['range']}")
+        allowed = Range.of(check["range"]).words(None, "")
+        problems.append(f"{check['metric']} of {design.side(check['of'])} is {shown}, and had to be {allowed}")
     return problems

@@ -72,13 +72,10 @@ class Errors:
     def summary(self) -> str:
         unread = self.seats - self.seats_with_logs
         blind = "a crash that the game outlived would go unseen"
-        if not self.seats_with_logs and not self.kinds:
+        if not self.games_with_logs and not self.kinds:
             return f"No logs of {self.policy} are here, so {blind}."
         found = count(len(self.kinds) + self.more_kinds, "kind") + " of error" if self.kinds else "no errors"
-        read = count(self.games_with_logs, "game")
-        if self.seats_with_logs and not self.games_with_logs:
-            read = count(self.seats_with_logs, "seat's log", "seats' logs")
-        sentences = [f"Logs of {self.policy}: {found} in {read} read."]
+        sentences = [f"Logs of {self.policy}: {found} in {count(self.games_with_logs, 'game')} read."]
         if self.games_stopped:
             sentences.append(
                 f"A seat stopped playing in {self.games_stopped:,} of {count(self.games, 'game')}; "

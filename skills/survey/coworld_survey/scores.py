@@ -31,15 +31,24 @@ class Benchmark:
     """The episodes that pull the mean away from the median, if some do."""
 
 
-def tail(values: Floats) -> Indexes:
-    """Where mean and median differ by a fifth of an SD, the values beyond Tukey's fence on the mean's side."""
-    low, median, high = np.percentile(values, [25, 50, 75])
-    pull = values.mean() - median
+def tail(values: Floats, won: Mask) -> Indexes:
+    """Where mean and median differ by a fifth of an SD, the values beyond Tukey's fence on the mean's side.
+
+    Where winning pays, a policy's rare wins lie beyond it. So a win must also stand out among the wins.
+    """
+    pull = values.mean() - np.median(values)
     if len(np.unique(values)) < 5 or abs(pull) < 0.2 * values.std():  # a few possible scores have no tail
         return np.arange(0)
-    reach = 1.5 * (high - low)
-    beyond = values - (high + reach) if pull > 0 else (low - reach) - values
+    toward = np.sign(pull) * values
+    beyond = toward - _fence(toward)
+    if won.any():
+        beyond[won & (toward <= _fence(toward[won]))] = 0
     return np.argsort(-beyond, kind="stable")[: np.count_nonzero(beyond > 0)]
+
+
+def _fence(values: Floats) -> float:
+    low, high = np.percentile(values, [25, 75])
+    return float(high + 1.5 * (high - low))
 
 
 def _best(seats: Seats, values: Floats, among: Mask) -> Floats:
@@ -76,7 +85,7 @@ def benchmark(seats: Seats, policy: str) -> Benchmark | None:
         first_alone=int((own > theirs)[has_rivals].sum()),
         tied_for_first=int((own == theirs).sum()),
         worst=named(worst),
-        tail=named(tail(score)[:8]),
+        tail=named(tail(score, np.bincount(rows, seats.won[ours]) > 0)[:8]),
     )
 
 

@@ -1,6 +1,6 @@
 """A survey in plain words, for the terminal and the page alike."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +11,52 @@ from coworld_shared.pages import render
 from coworld_shared.terminal import shown, table
 from coworld_shared.words import count, listing
 from coworld_survey.leads import FEWEST_EPISODES, Gap, Lead
+from coworld_survey.phrases import does
 from coworld_survey.shortlist import link_to
 from coworld_survey.standings import Standing
 from coworld_survey.survey import Survey
 
-_TEXT_ROWS, _TEXT_LEADS, _NAMED, _TABLE_METRICS = 10, 5, 3, 3
+_TEXT_ROWS = 10
+_TEXT_LEADS = 5
+_NAMED = 3
+_TABLE_METRICS = 3
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A sentence that names the first few of some things. A page folds the `rest` under it."""
+
+    opening: str
+    things: tuple[str, ...] = ()
+    most: int = _NAMED
+    closing: str = ""
+
+    @property
+    def first(self) -> str:
+        return f"{self.opening}{'; '.join(self.things[: self.most])}.{self.closing}"
+
+    @property
+    def rest(self) -> tuple[str, ...]:
+        return self.things[self.most :]
+
+    def __str__(self) -> str:
+        return self.first + (f" The page has {len(self.rest)} more." if self.rest else "")
 
 
 def headline(survey: Survey) -> str:
-    own, metric = survey.own(ALL), survey.ranks_by
+    sentence = how_it_did(survey, survey.highlight)
+    for word, sign in (("weakness", -1), ("strength", 1)):
+        for gap in _flagged(survey, sign):
+            what = does(survey.metrics[gap.metric], gap.sign, gap.group)
+            return f"{sentence} Its clearest {word}, against {_others(survey)}: {what}."
+    return sentence
+
+
+def how_it_did(survey: Survey, policy: str) -> str:
+    metric = survey.ranks_by
+    own = next((row for row in survey.ranked(ALL) if row.policy == policy), None)
     if own is None:
-        return f"{survey.highlight} has no usable game here."
+        return f"{policy} has no usable game here."
     value = metric.show(own.metrics[metric.name].value)
     did = f"has a mean {metric.label} of {value} in"
     if metric.name == "win_rate" and survey.seats.names_winner:
@@ -32,53 +67,53 @@ def headline(survey: Survey) -> str:
     elif metric.name == "score":
         did = f"scores {value} on average in"
     seats = f"{own.seats:,} seats in " if own.seats > own.episodes else ""
-    return f"{survey.highlight} {did} its {seats}{count(own.episodes, 'game')}.{_clearest(survey)}"
+    return f"{policy} {did} its {seats}{count(own.episodes, 'game')}."
 
 
-def _clearest(survey: Survey) -> str:
-    for word, sign in (("weakness", -1), ("strength", 1)):
-        for found in _flagged(survey, sign):
-            does = named(survey.metrics[found.metric].describe(found.sign), found.group)
-            return f" Its clearest {word}: it {does} than {_field_name(survey)}."
-    return ""
+def _others(survey: Survey) -> str:
+    return "its teammates" if survey.seats.one_team else "all the other policies"
 
 
-def _field_name(survey: Survey) -> str:
-    return "its teammates" if survey.seats.one_team else "the rest of the field"
-
-
-def strengths_and_weaknesses(survey: Survey, most: int = _NAMED) -> list[str]:
+def strengths_and_weaknesses(survey: Survey) -> list[Listed]:
     def describe(found: Gap) -> str:
         metric = survey.metrics[found.metric]
-        figures = f"{metric.show(found.value)} against {metric.show(found.other)}"
-        return f"{named(metric.label, found.group)} ({figures}; {metric.better} is better)"
+        figures = f"{metric.name} {metric.show(found.value)} against {metric.show(found.other)}"
+        return f"{does(metric, found.sign, found.group)} ({figures})"
 
-    sides = (("Weaker", _flagged(survey, -1)), ("Stronger", _flagged(survey, 1)))
-    others = _field_name(survey)
-    lines = [f"{word} than {others}: {listing(map(describe, g), most)}." for word, g in sides if g]
+    others = _others(survey)
+    sides = {"Worse": _flagged(survey, -1), "Better": _flagged(survey, 1)}
+    lines = [Listed(f"{word} than {others}: ", tuple(map(describe, gaps))) for word, gaps in sides.items() if gaps]
     if lines or len(survey.seats.policies) < 2:
         return lines
     if all(own.episodes < FEWEST_EPISODES for group in survey.seats.groups if (own := survey.own(group))):
         each = "" if survey.seats.groups == [ALL] else " in one role"
-        return [f"These are too few games to show a strength or weakness: that takes at least {FEWEST_EPISODES}{each}."]
-    return [f"These games show no clear strength or weakness against {others}."]
+        needed = f"that takes at least {FEWEST_EPISODES}{each}"
+        return [Listed(f"These are too few games to show a strength or weakness: {needed}")]
+    return [Listed(f"These games show no clear strength or weakness against {others}")]
 
 
-def losing_matchups(survey: Survey) -> list[str]:
+def losing_matchups(survey: Survey) -> list[Listed]:
     def describe(rival: str, share: Estimate) -> str:
         return f"{rival} ({DRAW_RATE.show(share.value)} in {count(share.episodes, 'game')})"
 
-    clear = [describe(rival, share) for rival, share in survey.loses_to.items() if (share.high or 1) < 0.5]
-    unclear = [describe(rival, share) for rival, share in survey.loses_to.items() if (share.high or 1) >= 0.5]
+    clear = tuple(describe(rival, share) for rival, share in survey.loses_to.items() if (share.high or 1) < 0.5)
+    unclear = tuple(describe(rival, share) for rival, share in survey.loses_to.items() if (share.high or 1) >= 0.5)
+    key = " Each figure is its share of their meetings, with a draw as half."
     lines = []
     if clear:
         verb = "loses to" if survey.seats.names_winner else "is outscored by"
-        lines.append(f"It {verb} {listing(clear, 5)}.")
+        lines.append(Listed(f"It {verb} ", clear, 5, "" if unclear else key))
     if unclear:
-        lines.append(f"It is behind {listing(unclear, _NAMED)}, which could be chance.")
-    if lines:
-        lines[-1] += " Each figure is its share of their meetings, with a draw as half."
+        lines.append(Listed("It is behind ", unclear, closing=f" That could be chance.{key}"))
     return lines
+
+
+def no_leads(survey: Survey) -> str:
+    """Leads are not against the same others as strengths are, so it says whom they are against."""
+    games = "its wins from its losses" if survey.seats.names_winner else "its better games from its worse"
+    if not any(survey.leaders.values()):
+        return f"Nothing clearly tells {games}."
+    return f"Nothing clearly tells it from {leaders_name(survey)} ({leaders(survey)}), nor {games}."
 
 
 def leaders_name(survey: Survey) -> str:
@@ -106,7 +141,9 @@ def lead_facts(survey: Survey, number: int, lead: Lead) -> dict[str, Any]:
     if lead.kind == "leaders":
         others = leaders_name(survey)
         sentence = f"{named(found.metric, found.group)} is {values[0]} for {lead.policy}, and {values[1]} for {others}."
-        sentence += " That is a strength." * (metric.better != "neither" and found.sign == metric.sign)
+        if metric.better != "neither":
+            which = "a strength" if found.sign == metric.sign else "a weakness"
+            sentence += f" So {does(metric, found.sign)}, which is {which}."
     else:
         rest = f"{bad} and draws" if survey.seats.has_draws else bad
         sentence = f"{named(found.metric, found.group)} is {values[0]} in its {good}, and {values[1]} in its {rest}."
@@ -127,14 +164,7 @@ def lead_facts(survey: Survey, number: int, lead: Lead) -> dict[str, Any]:
 
 def leaders(survey: Survey) -> str:
     return "; ".join(
-        listing(names) + ("" if group == ALL else f" as {group}") for group, names in survey.leaders.items()
-    )
-
-
-def no_leads(survey: Survey) -> str:
-    return (
-        f"Leads compare it with {leaders_name(survey)}, and its better games with its worse ones. "
-        "No behaviour differs clearly in either comparison. More games may show one."
+        listing(names) + ("" if group == ALL else f" as {group}") for group, names in survey.leaders.items() if names
     )
 
 
@@ -151,7 +181,7 @@ def columns(survey: Survey, group: str) -> list[Metric]:
 
 
 def main_columns(survey: Survey, group: str) -> list[Metric]:
-    """After the ranking metric: any draws, the score, and the first of the game's own that has a direction."""
+    """After the ranking metric: any draws, the score, and two of the game's own, those with a direction first."""
     others = [metric for metric in columns(survey, group) if metric != survey.ranks_by and not metric.counts_dead_games]
     draws = (row.metrics.get(DRAW_RATE.name) for row in survey.ranked(group))
     is_drawn = any(share.value for share in draws if share)
@@ -174,7 +204,10 @@ def benchmark_lines(survey: Survey) -> list[str]:
     if (b := survey.benchmark) is None:
         return []
     show = survey.metrics["score"].show
-    spread = f"mean {show(b.mean)}, median {show(b.median)}, from {show(b.minimum)} to {show(b.maximum)}"
+    own = survey.own(ALL)
+    # The tables weigh each seat, and the benchmark each game. A page gives one mean.
+    mean = own.metrics["score"].value if own and "score" in own.metrics else b.mean
+    spread = f"mean {show(mean)}; game by game, median {show(b.median)}, from {show(b.minimum)} to {show(b.maximum)}"
     if b.with_rivals:
         places = f"First alone in {b.first_alone} and tied for first in {b.tied_for_first}"
         best = f"each game's best averaged {show(b.mean_of_best)}"
@@ -183,12 +216,6 @@ def benchmark_lines(survey: Survey) -> list[str]:
         lines = [f"Its team's score: {spread}."]
     else:
         lines = [f"Its score: {spread}."]
-    own = survey.own(ALL)
-    by_seat = own.metrics.get("score") if own else None
-    if by_seat and show(by_seat.value) != show(b.mean):
-        lines[0] += (
-            f" That mean counts each game once. The tables count each seat once, which gives {show(by_seat.value)}."
-        )
     if b.tail:
         lines.append(
             f"Mean and median disagree because of {listing(f'{id_} ({show(score)})' for id_, score in b.tail)}."
@@ -208,17 +235,18 @@ def _errors(survey: Survey) -> list[str]:
 def text(survey: Survey) -> list[str]:
     lines = [
         headline(survey),
-        *strengths_and_weaknesses(survey),
-        *losing_matchups(survey),
+        *map(str, strengths_and_weaknesses(survey)),
+        *map(str, losing_matchups(survey)),
         f"Episodes: {survey.accounting}",
     ]
     lines += [*map(str, survey.causes), *filter(None, [survey.whose_fault])]
     lines += _errors(survey)
     lines += [f"Caution: {caution}" for caution in survey.cautions]
     lines += [f"Assumed: {line}" for line in survey.assumed] + benchmark_lines(survey)
-    lines += ["", f"Rows are sorted by the worse end of the 95% interval of {survey.ranks_by.name}."]
+    lines += ["", f"Rows are sorted by the worse end of the 95% interval of {survey.ranks_by.name}, in brackets."]
     for group in survey.seats.groups:
-        rows, shown_metrics = top(survey, group, _TEXT_ROWS), [survey.ranks_by, *main_columns(survey, group)]
+        rows = top(survey, group, _TEXT_ROWS)
+        shown_metrics = [survey.ranks_by, *main_columns(survey, group)]
         cells = [
             [row.policy, row.episodes, *(_cell(m, row.metrics.get(m.name)) for m in shown_metrics)] for row in rows
         ]
@@ -261,7 +289,6 @@ def page_context(survey: Survey) -> dict[str, Any]:
         strengths_and_weaknesses,
         losing_matchups,
         all_leads,
-        no_leads,
         columns,
         main_columns,
         top,
@@ -269,5 +296,6 @@ def page_context(survey: Survey) -> dict[str, Any]:
         link_to,
         leaders,
         leaders_name,
+        no_leads,
     )
     return {"survey": survey, "episodes": episodes} | {helper.__name__: helper for helper in helpers}

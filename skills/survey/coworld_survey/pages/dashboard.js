@@ -7,21 +7,28 @@ const ago = () => {
   return seconds < 120 ? `${seconds} s` : `${Math.round(seconds / 60)} min`;
 };
 
-function show(html) {
-  // A table that was scrolled sideways is found again by its section's heading and its place there.
-  const places = () => [...panels.querySelectorAll("section")].flatMap(section =>
-    [...section.querySelectorAll("div")]
-      .filter(box => ["auto", "scroll"].includes(getComputedStyle(box).overflowX))
-      .map((box, index) => [`${section.querySelector("h2")?.textContent} ${index}`, box]));
-  const scrolled = new Map(places().map(([place, box]) => [place, box.scrollLeft]));
-  panels.innerHTML = last = html;
-  for (const [place, box] of places()) box.scrollLeft = scrolled.get(place) ?? 0;
+// An update keeps what the reader has opened, and how far each table is scrolled.
+function update(html) {
+  const keyed = selector => {
+    const seen = new Map();
+    return new Map([...panels.querySelectorAll(selector)].map(element => {
+      const section = element.closest("section")?.querySelector("h2")?.textContent;
+      seen.set(section, (seen.get(section) ?? 0) + 1);
+      return [`${section} ${seen.get(section)}`, element];
+    }));
+  };
+  const scrolled = new Map([...keyed(".scroll")].map(([key, element]) => [key, element.scrollLeft]));
+  const opened = keyed("details");
+  panels.innerHTML = html;
+  for (const [key, element] of keyed("details")) element.open = opened.get(key)?.open ?? element.open;
+  for (const [key, element] of keyed(".scroll")) element.scrollLeft = scrolled.get(key) ?? 0;
 }
 
 async function poll() {
   try {
     const state = await (await fetch("/state")).json();
-    if (state.panels !== last) show(state.panels);
+    if (state.panels !== last) update(state.panels);
+    last = state.panels;
     heardAt = Date.now() - 1000 * state.age;
     age.classList.toggle("stale", state.stale);
     if (state.finished) return void (age.textContent = "Finished: every game is in.");

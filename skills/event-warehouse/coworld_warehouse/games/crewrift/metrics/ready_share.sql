@@ -1,5 +1,4 @@
 -- meaning: Share of living play spent with a kill ready and unused.
--- verb: holds a kill ready
 -- kind: rate
 -- better: lower
 -- roles: imposter

@@ -1,5 +1,4 @@
 -- meaning: Ticks of play from a kill becoming ready to that kill. A wait that never ends is in ready_share instead.
--- verb: delays a ready kill
 -- kind: bounded
 -- better: lower
 -- roles: imposter
