@@ -68,7 +68,7 @@ def learned(
     """From earlier games. `rate` and `sd` stand in only if those are too few."""
     episodes.require_usable()
     policy = subject(episodes, typed_policy)
-    found = measure(episodes, [target], source)
+    found = measure(episodes, [target], source, scans=False)
     metric = found.wanted[target]
     seats = Seats(episodes.usable, found.measures)
     noise = sizing.noise(seats, policy, metric, role)

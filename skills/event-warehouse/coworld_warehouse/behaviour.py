@@ -74,7 +74,7 @@ class Behaviour:
         yield from self._of_the_game() if self._eventless else ()
         with_events = len(self._records) - len(self._eventless)
         of_positions = sorted((name for name in needs if needs[name].snapshots), key=lambda name: name not in wanted)
-        if has_tiers(self.game.name) and len(self.cadences) < with_events:
+        if of_positions and has_tiers(self.game.name) and len(self.cadences) < with_events:
             yield (
                 f"{count(with_events - len(self.cadences), 'game')} of {with_events} were expanded without positions, "
                 f"and are left out of {listing(of_positions, 2)}. To add them, name one of those, with the expander."
@@ -141,7 +141,7 @@ def cadence_cautions(warehouse: Warehouse, sql: str) -> list[str]:
 
 def _on_cadences(cadences: Iterable[int], varying: Sequence[str]) -> list[str]:
     distinct = sorted(set(cadences))
-    if len(distinct) < 2:
+    if len(distinct) < 2 or not varying:
         return []
     return [
         f"These games have snapshots at different cadences (every {listing(map(str, distinct))} ticks), and "

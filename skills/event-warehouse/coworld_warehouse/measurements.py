@@ -112,12 +112,14 @@ def measure(
     *,
     logged: bool = False,
     growing: Game | None = None,
+    scans: bool = True,
 ) -> Measurements:
     """The game's own metrics, the `wanted` ones, and its behaviour metrics if there is a warehouse.
 
     `logged` adds the events in the policies' telemetry. A run names the game that its episodes are `growing` into:
     they may still be none, and a metric that they cannot give yet is no error. An expander is asked for positions
-    only if a `wanted` metric needs them, or if none is named.
+    only if a `wanted` metric needs them, or if none is named. Unless the caller `scans` the others too, the cautions
+    are about the `wanted` ones alone.
     """
     game = growing if growing and not episodes.usable else one_game(episodes)
     traits = game.traits(episodes.usable)
@@ -142,7 +144,7 @@ def measure(
 
         with Warehouse(folder) as warehouse:
             behaviour = Behaviour(warehouse, episodes.usable, game)
-            found = _with_behaviour(found, behaviour, own, logged=logged, is_growing=growing is not None)
+            found = _with_behaviour(found, behaviour, own, logged=logged, is_growing=growing is not None, scans=scans)
         held = [episode for episode in episodes.usable if episode.id in warehouse.store.records]
         records = _records(warehouse.store, held)
         if of_events or source.build == "always":
@@ -198,7 +200,7 @@ def _events_suffice(game: Game, wanted: list[Metric], own: list[SqlMetric]) -> b
 
 
 def _with_behaviour(
-    found: Measurements, behaviour: "Behaviour", own: list[SqlMetric], *, logged: bool, is_growing: bool
+    found: Measurements, behaviour: "Behaviour", own: list[SqlMetric], *, logged: bool, is_growing: bool, scans: bool
 ) -> Measurements:
     game = behaviour.game
     unseen = behaviour.unseen_kinds(own)
@@ -215,7 +217,8 @@ def _with_behaviour(
         metrics[name] = game.as_described(each.metric)
         measures[name] = behaviour.measure(each)
     wanted = {metric.name for metric in found.wanted.values()}
-    cautions = [*unseen, *behaviour.cautions(every, wanted)]
+    shown = [each for each in every if scans or each.metric.name in wanted]
+    cautions = [*unseen, *behaviour.cautions(shown, wanted)]
     cautions += dict.fromkeys(
         f"The SQL of {each.metric.name} has no `-- better:` line, so its own direction is taken to be higher."
         for each in own

@@ -30,7 +30,7 @@ class Evidence:
     def load(cls, design: Design, source: EventSource) -> Self:
         episodes = without_repeats(read_episodes(*design.sources))
         episodes.require_usable()
-        found = measure(episodes, design.all_metrics, source)
+        found = measure(episodes, design.all_metrics, source, scans=False)
         seen = _seen(design, episodes, found.wanted[design.metric])
         if design.instrument.unseen and seen:
             judged = (each.excluding("seen") if each.id in seen else each for each in episodes.episodes)

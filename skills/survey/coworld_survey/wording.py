@@ -71,7 +71,7 @@ def how_it_did(survey: Survey, policy: str) -> str:
 
 
 def _others(survey: Survey) -> str:
-    return "its teammates" if survey.seats.one_team else "all the other policies"
+    return "its teammates" if survey.seats.one_team else "the rest of the field"
 
 
 def strengths_and_weaknesses(survey: Survey) -> list[Listed]:
@@ -111,7 +111,7 @@ def losing_matchups(survey: Survey) -> list[Listed]:
 def no_leads(survey: Survey) -> str:
     """Leads are not against the same others as strengths are, so it says whom they are against."""
     games = "its wins from its losses" if survey.seats.names_winner else "its better games from its worse"
-    if not any(survey.leaders.values()):
+    if not leaders(survey):
         return f"Nothing clearly tells {games}."
     return f"Nothing clearly tells it from {leaders_name(survey)} ({leaders(survey)}), nor {games}."
 
@@ -164,7 +164,9 @@ def lead_facts(survey: Survey, number: int, lead: Lead) -> dict[str, Any]:
 
 def leaders(survey: Survey) -> str:
     return "; ".join(
-        listing(names) + ("" if group == ALL else f" as {group}") for group, names in survey.leaders.items() if names
+        listing(names) + ("" if group == ALL else f" as {group}")
+        for group, names in survey.leaders.items()
+        if names and survey.own(group)
     )
 
 
@@ -181,12 +183,16 @@ def columns(survey: Survey, group: str) -> list[Metric]:
 
 
 def main_columns(survey: Survey, group: str) -> list[Metric]:
-    """After the ranking metric: any draws, the score, and two of the game's own, those with a direction first."""
+    """After the ranking metric: any draws, the score, and two of the game's own that vary, if there are such."""
     others = [metric for metric in columns(survey, group) if metric != survey.ranks_by and not metric.counts_dead_games]
     draws = (row.metrics.get(DRAW_RATE.name) for row in survey.ranked(group))
     is_drawn = any(share.value for share in draws if share)
     plain = [metric for metric in others if metric.name not in (DRAW_RATE.name, OUTSCORED_SHARE.name)]
-    plain.sort(key=lambda metric: metric.better == "neither")
+
+    def is_constant(metric: Metric) -> bool:
+        return len({row.metrics[metric.name].value for row in survey.ranked(group) if metric.name in row.metrics}) < 2
+
+    plain.sort(key=lambda metric: (metric.name != "score", is_constant(metric), metric.better == "neither"))
     return [*(metric for metric in others if is_drawn and metric.name == DRAW_RATE.name), *plain[:_TABLE_METRICS]]
 
 
