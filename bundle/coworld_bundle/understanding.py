@@ -34,9 +34,14 @@ _HELP = """
 # target = "score"                          # what an A/B is decided by, unless it names another
 #
 # Tables go last.
-# [metrics.deaths]
+# [metrics.deaths]                          # or `score`, or "event:KIND"
 # better = "lower"
 # bounds = [0, 10]
+#
+# [events]                                  # for events whose fields are not tick, kind and seat
+# time = "turn"
+# kind = "action"
+# seat = "who"
 #
 # [versions."1.2.*"]                        # any of the above, for some versions only; likewise [variants."…"]
 # winner = "none"

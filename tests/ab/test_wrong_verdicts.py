@@ -146,3 +146,14 @@ def test_each_guard_gives_its_result_and_a_failed_one_blocks_a_submission():
 
 def test_a_guard_that_was_not_measured_fails():
     assert "Guard tasks FAILED: it was not measured" in cli("ab", "compare", BASE, CAND, "--guard=tasks").stdout
+
+
+def test_a_number_with_no_better_end_is_never_called_better_in_silence(tmp_path):
+    for version in (1, 2):
+        for index in range(8):
+            results = {"scores": [1, 0], "deaths": [4 * version + index % 2, 1]}
+            write_episode(tmp_path / f"v{version}", index, [f"p:v{version}", "r:v1"], results)
+    said = cli("ab", "compare", tmp_path / "v1", tmp_path / "v2", "--target", "deaths", "--guard", "deaths").stdout
+    assert "p:v2 is higher than p:v1 on deaths" in said
+    assert "pass --better lower" in said.splitlines()[1]
+    assert "the guard is against its falling" in said

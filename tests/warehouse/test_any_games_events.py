@@ -54,11 +54,12 @@ def test_a_kind_of_event_is_a_metric_with_zeros_and_a_game_without_events_is_mis
             kills = [{"tick": 5, "kind": "kill", "source": 0, "target": 1}] * (version * (index % 2))
             text = lines([{"tick": 1, "kind": "spawn", "source": 1}, *kills])
             (game / "events.json").write_text(text if index else text[:-5])
-    result = cli_json("ab", "compare", "v1", "v2", "--target", "event:kill")
+    result = cli_json("ab", "compare", "v1", "v2", "--target", "event:kill", "--better", "higher")
     main = result["deltas"][0]
     assert (main["base"], main["cand"], main["n_base"]) == (0.5, 1, 6)
     assert result["episodes"]["baseline"]["usable"] == 7
     assert "event:kill" in {delta["metric"] for delta in cli_json("ab", "compare", "v1", "v2")["deltas"]}
+    assert "--better" in error_of("ab", "compare", "v1", "v2", "--target", "event:kill", code=2)
     assert "Did you mean" in error_of("ab", "compare", "v1", "v2", "--target", "event:kil", code=2)
     Path("mine.sql").write_text(
         "-- better: higher\nSELECT episode_id, slot, count(key) AS numerator, 1 AS denominator "
@@ -140,6 +141,8 @@ def test_a_crewrift_replay_alone_gives_the_chat_that_its_trace_does(games):
     assert [ask(sql) for sql in (chat, accuracy, colours.format("inputs"), lengths)] == expected
     assert ask("SELECT count(*) FROM seat_metrics WHERE metric IN ('ejected_rate', 'meetings_called')") == [(0,)]
     assert ask("SELECT bool_and(key_changes > 0 AND last_key_at > joined_at) FROM inputs") == [(True,)]
+    talk = cli_json("query", "w", "--recipe", "talk")["rows"]
+    assert sum(row["lines"] for row in talk) == len(expected[0])
     assert cli_json("query", "w", "--recipe", "timeline", "-p", f"episode={games / 'ab_base-001'}")["rows"][0]["color"]
 
 

@@ -9,8 +9,9 @@ from coworld_bundle.doctor.checks import FAIL, OK, SKIP, WARN, Check, ask
 from coworld_bundle.sample import SAMPLE
 from coworld_shared.episodes.model import Episode
 from coworld_shared.episodes.reader import scan
+from coworld_shared.episodes.records import INDEX_FILE
 from coworld_shared.errors import MALFORMED, CoworldError, InputError
-from coworld_shared.files import PREFERENCES_FILE, data_dir
+from coworld_shared.files import PREFERENCES_FILE, data_dir, project_root
 from coworld_shared.games.game import Game
 from coworld_shared.games.registry import game_for
 from coworld_shared.replays import find_replay, replay_kind
@@ -23,7 +24,8 @@ from coworld_warehouse.settings import Settings
 CREWRIFT = "crewrift"
 
 _MAKE_ONE = (
-    "Crewrift's repository ships its own script for making an optimised expander, under players/crewborg/tools/. "
+    "Crewrift's repository, Metta-AI/coworld-crewrift, ships its own script for making an optimised expander, "
+    "under players/crewborg/tools/. "
     "Run it at the commit that the league's game was built from, and leave that checkout in place. "
     f"Then set `expander` in {PREFERENCES_FILE}, or CREWRIFT_EXPAND_REPLAY."
 )
@@ -51,7 +53,9 @@ class Trial:
 
 def downloaded() -> list[Episode]:
     """The newest games of the last downloads, newest first."""
-    downloads = sorted(data_dir("episodes", create=False).glob("*/"), key=lambda path: path.stat().st_mtime)
+    named = [file.parent for file in project_root().glob(f"*/{INDEX_FILE}")]
+    downloads = [*data_dir("episodes", create=False).glob("*/"), *named]
+    downloads.sort(key=lambda path: path.stat().st_mtime)
     folders = []
     for download in downloads[-_NEWEST:]:
         folders += sorted(download.glob("ereq_*"), key=lambda path: path.stat().st_mtime)[-_NEWEST:]

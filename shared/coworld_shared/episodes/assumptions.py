@@ -7,6 +7,7 @@ from typing import Any
 
 from coworld_shared.episodes.model import Episode
 from coworld_shared.games.description import overlay
+from coworld_shared.games.game import Game
 from coworld_shared.games.rules import BY_ROLE, EQUAL_SCORES, NONE, ONE_TEAM, Rules
 from coworld_shared.words import listing
 
@@ -55,6 +56,16 @@ def assumptions(episodes: Sequence[Episode]) -> list[str]:
         rules: Mapping[str, Any] = episode.assumed
         keys = (key for key in _SAID_BESIDE_AN_ANSWER if key in rules and key not in episode.game.stated)
         seen |= dict.fromkeys(in_words(key, rules[key]) for key in keys)
+        if ("winner", NONE) in rules.items() and _takes_more_as_better(episode.game):
+            seen["a higher score is better"] = None
     if not seen:
         return []
-    return [f"{'; '.join(seen)}. If that is wrong, `game --init` writes a description to correct."]
+    own = [description for description, _ in episodes[0].game.layers if not description.is_built_in]
+    fix = "say so in its game.toml" if own else "`game --init` writes a description to correct"
+    return [f"{'; '.join(seen)}. If that is wrong, {fix}."]
+
+
+def _takes_more_as_better(game: Game) -> bool:
+    """Where no winner is named the score decides, and only a description or a league's ranking can say which way."""
+    is_described = any(each.is_built_in for each, _ in game.layers) or "score" in game.stated.get("metrics", {})
+    return game.score_sign > 0 and not is_described and "winner" not in game.stated

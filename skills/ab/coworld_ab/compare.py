@@ -48,7 +48,7 @@ def compare_episodes(
     baseline = subject_of(baseline, base, cand, "--baseline")
     candidate = subject_of(candidate, cand, base, "--candidate")
     found = measure(base + cand, [terms.target, *terms.guards], source, logged=True)
-    terms.require_units_of(found.wanted[terms.target])
+    terms.require_to_suit(found.wanted[terms.target])
     arms = make_arms(base, cand, baseline, candidate, found)
     for arm in arms:
         if arm.episodes.accounting.excluded.get("in_both_arms") and not arm.episodes.usable:

@@ -22,6 +22,9 @@ class Guard:
         return cls(metric.name, best is None or metric.sign * best >= 0, diff, low, high)
 
     def words(self, metric: Metric) -> str:
+        return " ".join([self._result(metric), *on_an_undirected_guard(metric)])
+
+    def _result(self, metric: Metric) -> str:
         """A short run can pass a guard only for want of games, so the loss that it could hide is said too."""
         if self.diff is None:
             return f"Guard {self.metric} FAILED: it was not measured in two games of each side."
@@ -35,3 +38,12 @@ class Guard:
         if metric.sign * worst >= 0:
             return f"Guard {self.metric} held, at {change}, which rules out a loss."
         return f"Guard {self.metric} held, at {change}; it could still be hiding a loss of {metric.show_size(worst)}."
+
+
+def on_an_undirected_guard(metric: Metric) -> list[str]:
+    if metric.better != "neither":
+        return []
+    return [
+        f"Nothing says which way {metric.name} is good, so the guard is against its falling. "
+        "If less is better, say so in the game's game.toml; `game --init` writes one."
+    ]

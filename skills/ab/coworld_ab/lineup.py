@@ -117,7 +117,7 @@ def make_lineup(client: Client, question: Question, also_measured: Sequence[str]
         _require_measurable(typed, game, traits)
     role = question.role and question.role.strip().lower()
     metric = find_metric(target, game, traits)
-    question.require_units_of(metric)
+    question.require_to_suit(metric)
     if role in game.roles and not metric.applies_to(role):
         raise InputError(f"{metric.name} is never measured as {role}. Change --role or --target.")
     return Lineup(

@@ -4,11 +4,13 @@ import math
 from collections.abc import Iterator
 
 from coworld_ab import open_rule, wording
+from coworld_ab.guards import on_an_undirected_guard
 from coworld_ab.lineup import BASELINE, Lineup
 from coworld_ab.question import Question
 from coworld_ab.rule import resolvable
 from coworld_ab.run import Limits
 from coworld_ab.saved import Start
+from coworld_ab.wording import on_no_direction
 from coworld_requests.budget import HIGHEST_PRICE
 from coworld_requests.credits import forecast
 from coworld_shared.metric import Metric
@@ -70,6 +72,10 @@ def preview(question: Question, start: Start, limits: Limits, account: Credits |
         when = "before its first look" if question.until_decided else "early"
         price = limits.budget / total
         yield f"Above {price:.2g} credits an episode, the budget of {limits.budget:g} will stop it {when}."
+    if metric.better == "neither" and not question.better:
+        yield on_no_direction(metric)
+    for guard in question.guards:
+        yield from on_an_undirected_guard(find_metric(guard, lineup.game))
     of_results = lineup.game.metrics(lineup.game.traits([]))
     for needed in (metric, *(find_metric(guard, lineup.game) for guard in question.guards)):
         has_a_source = needed.name.startswith(FIRED) or limits.settings.expanders_for(lineup.game)

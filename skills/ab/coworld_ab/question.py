@@ -43,7 +43,9 @@ class Terms:
         guards = preferences.fill("guards", self.guards or None) or ()
         return replace(self, guards=(guards,) if isinstance(guards, str) else tuple(guards))
 
-    def require_units_of(self, target: Metric) -> None:
+    def require_to_suit(self, target: Metric) -> None:
+        if target.name.startswith("event:") and target.better == "neither" and not self.better:
+            raise InputError(f"Say which way {target.name} is good: --better higher, or --better lower.")
         for flag, amount in (("--lift", self.lift), ("--margin", self.margin)):
             require_units(flag, amount, target)
 

@@ -32,9 +32,10 @@ def headline(result: Comparison) -> str:
         change = f"head to head, with {result.target} of {metric.show(main.cand)} against {metric.show(main.base)}"
     if result.state == "dropped" and result.verdict == "inconclusive" and not result.withheld:
         return f"{new} was dropped: it shows too little gain over {old} {change}."
+    better, worse = ("higher", "lower") if metric.better == "neither" else ("better", "worse")
     return {
-        "improved": f"{new} is better than {old} {change}.{' But a guard failed.' * has_failed_a_guard}",
-        "regressed": f"{new} is worse than {old} {change}.",
+        "improved": f"{new} is {better} than {old} {change}.{' But a guard failed.' * has_failed_a_guard}",
+        "regressed": f"{new} is {worse} than {old} {change}.",
         "equivalent": f"{new} and {old} are within {metric.show_size(result.margin)} {change}.",
         "inconclusive": f"These games cannot tell whether {new} is better than {old} {change}.",
     }[result.verdict]
@@ -72,6 +73,8 @@ def explanation(result: Comparison) -> list[str]:
         lines[0] += f" The verdict was reached after {result.reached_at} games per arm; the figures use all."
         if result.planned and max(counted.usable for counted in result.episodes.values()) < 0.9 * result.planned:
             lines[0] += " An estimate from a run that stopped early tends to overstate the difference."
+    if metric.better == "neither":
+        lines.insert(0, on_no_direction(metric))
     is_undecided = result.verdict == "inconclusive" and not (result.withheld or result.state)
     stopped_early = result.planned and min(counted.usable for counted in result.episodes.values()) < result.planned
     if result.futile_at and stopped_early and is_undecided:
@@ -99,6 +102,10 @@ def explanation(result: Comparison) -> list[str]:
     if worse := [_name(delta) for delta in result.scan if delta.verdict == "regressed"]:
         lines.append(f"The scan of the other metrics found a regression: {', '.join(worse)}.")
     return lines
+
+
+def on_no_direction(target: Metric) -> str:
+    return f"Nothing says which way {target.name} is good, so more counts as better. If less is, pass --better lower."
 
 
 def _under_the_open_rule(result: Comparison, main: Delta) -> list[str]:

@@ -41,7 +41,8 @@ def inspect_file(path: Path) -> Facts:
             fault = "is JSON of another kind"
         raise InputError(
             f"{blob} {fault}. `inspect` reads Crewrift, among_them, "
-            "MettaGrid, Polyworld and PaintArena replays, and Cogs vs Clips evaluation summaries."
+            "MettaGrid, Polyworld and PaintArena replays, and Cogs vs Clips evaluation summaries. "
+            "For another game's events, `build` its episodes, and use `query --recipe timeline`."
         )
     try:
         facts = _READERS[kind](data, str(blob))

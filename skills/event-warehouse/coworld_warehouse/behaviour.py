@@ -69,7 +69,7 @@ class Behaviour:
 
     def cautions(self, metrics: Sequence[SqlMetric], wanted: Collection[str]) -> Iterator[str]:
         needs = {each.metric.name: Needs.of(each.sql, self.game.name) for each in metrics}
-        if any(need.event_tables for need in needs.values()):
+        if any(need.event_tables for need in needs.values()) or any(record.lost_events for record in self._records):
             yield from self._left_out()
         yield from self._of_the_game() if self._eventless else ()
         with_events = len(self._records) - len(self._eventless)

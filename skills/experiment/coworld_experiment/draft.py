@@ -21,6 +21,7 @@ _TEMPLATE = """{{
   "instrument": {{
     "kind": "query",
     "episodes": {episodes}, // relative to this file
+    "unseen": {unseen}, // true leaves out the games in which a survey found this lead
     "policy": {policy},
     "against": {against} // "field", "leaders", "its wins", or a NAME:vN
   }},
@@ -45,7 +46,7 @@ _TEMPLATE = """{{
 
 def draft(path: Path, given: dict[str, Any], episodes: list[Path]) -> str:
     relative = [Path(os.path.relpath(folder.absolute(), path.absolute().parent)).as_posix() for folder in episodes]
-    blank = {"hypothesis": "", "policy": "", "against": "field", "metric": "", "role": None}
+    blank = {"hypothesis": "", "policy": "", "against": "field", "metric": "", "role": None, "unseen": False}
     fields = blank | {"if_true": [None, None], "if_false": [None, None], "episodes": relative}
     fields |= {key: value for key, value in given.items() if value is not None}
     return _TEMPLATE.format(**{key: json.dumps(value, ensure_ascii=False) for key, value in fields.items()})
@@ -67,6 +68,7 @@ def from_lead(survey: Path, number: int) -> dict[str, Any]:
             "hypothesis": f"The {lead['metric']} of {lead['policy']} is {'higher' if half > 0 else 'lower'} {than}.",
             "policy": lead["policy"],
             "against": "its wins" if wins else "leaders",
+            "unseen": True,
             "metric": lead["metric"],
             "role": lead["group"],
             "if_true": [half, None] if half > 0 else [None, half],

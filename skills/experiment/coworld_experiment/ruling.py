@@ -61,9 +61,10 @@ def from_query(design: Design, evidence: Evidence) -> Ruling:
         *evidence.episodes.cautions(),
         *(f"Assumed: {line}" for line in assumptions(evidence.episodes.usable)),
         *evidence.measurements.cautions,
-        "A query shows a difference and not its cause. If the idea came from these same games, "
-        "it is not yet independent evidence.",
+        "A query shows a difference and not its cause.",
     ]
+    if not design.instrument.unseen:
+        notes[-1] += " If the idea came from these same games, it is not yet independent evidence."
     if not (evidence.metric.is_outcome or goes_with_winning(evidence.seats, evidence.metric, evidence.group)):
         notes.append(f"These games do not show that {evidence.metric.name} goes with {evidence.seats.success}.")
     ruling = _rule(design, read, [f"Episodes: {evidence.episodes.accounting}"], notes)

@@ -8,8 +8,8 @@ from coworld_shared.metric import Metric
 _CHOICE = re.compile(r"\[(.*?)\|(.*?)]")
 _PHRASES = {
     "win_rate": "wins [less|more] often",
-    "score": "scores [less|more]",
-    "outscored_share": "outscores its rivals [less|more] often",
+    "score": "has a [lower|higher] score",
+    "outscored_share": "finishes ahead of its rivals [less|more] often",
     "fallback_share": "has [fewer|more] of its turns played for it",
     "ops_fail_rate": "crashes or hangs [less|more] often",
     "kills": "kills [less|more]",

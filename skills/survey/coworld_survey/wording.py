@@ -46,7 +46,7 @@ class Listed:
 def headline(survey: Survey) -> str:
     sentence = how_it_did(survey, survey.highlight)
     for word, sign in (("weakness", -1), ("strength", 1)):
-        for gap in _flagged(survey, sign):
+        for gap in (gap for gap in _flagged(survey, sign) if not survey.metrics[gap.metric].is_outcome):
             what = does(survey.metrics[gap.metric], gap.sign, gap.group)
             return f"{sentence} Its clearest {word}, against {_others(survey)}: {what}."
     return sentence
@@ -98,7 +98,7 @@ def losing_matchups(survey: Survey) -> list[Listed]:
 
     clear = tuple(describe(rival, share) for rival, share in survey.loses_to.items() if (share.high or 1) < 0.5)
     unclear = tuple(describe(rival, share) for rival, share in survey.loses_to.items() if (share.high or 1) >= 0.5)
-    key = " Each figure is its share of their meetings, with a draw as half."
+    key = " Each figure is its share of the games between them, with a draw as half."
     lines = []
     if clear:
         verb = "loses to" if survey.seats.names_winner else "is outscored by"
