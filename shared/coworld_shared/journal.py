@@ -58,6 +58,8 @@ class Entry:
     """The best first."""
     setup: str | None = None
     """How its games differ from the league's."""
+    terms: list[str] = field(default_factory=list)
+    """The flags of `ab run` that would judge other games in the same way."""
     claim: str | None = None
     """A digest of what makes two experiments the same idea."""
     winner: str | None = None

@@ -266,3 +266,12 @@ def test_a_rehearsal_that_names_a_winner_is_still_no_evidence():
     won = Entry(id="1", kind="ab", at=now(), question="?", league="Duel", winner="p:v2")
     assert best_versions([won]) == {"Duel": won}
     assert best_versions([replace(won, rehearsal=True)]) == {}
+
+
+def test_the_next_step_after_a_rehearsal_keeps_its_terms(league):
+    league(rehearsal=True)
+    terms = ["--guard=score", "--until-decided", "--lift=0.5", "--budget=80"]
+    cli("ab", "run", "--league=Duel", "--baseline=p:v1", "--candidate=p:v2", "--interval=0.05", *terms)
+    status = cli("status").stdout
+    assert " ".join(terms) in status
+    assert "The guard score held." in status

@@ -15,6 +15,7 @@ from coworld_shared.journal import Entry
 from coworld_shared.terminal import command_line
 from coworld_shared.words import count, listing
 
+_AT_LENGTH = 600
 _WIDEST = 240
 _MOST = {"leagues": 4, "unfinished": 3, "recent": 6, "refuted": 3, "warnings": 3, "found": 20, "steps": 60}
 
@@ -58,7 +59,7 @@ def _best(found: Overview) -> Iterator[str]:
     yield f"No version is known to be the best.{why} If the human knows: {command_line('status', 'best', 'NAME:vN')}"
 
 
-def line(entry: Entry) -> str:
+def line(entry: Entry, *, at_length: bool = False) -> str:
     cost = f" {count(entry.games, 'game')}, {entry.credits:g} credits." if entry.credits else ""
     words = str(entry)
     if entry.results[1:]:
@@ -66,8 +67,8 @@ def line(entry: Entry) -> str:
         first = entry.results[0]
         words = f"{replace(entry, verdict=None, results=[])} {fates}. {first.version}: {first.estimate}"
     setup = f" ({entry.setup})" if entry.setup else ""
-    finding = f" Finding: {_short(entry.finding, 100)}" if entry.finding else ""
-    return f"{_short(words)}{setup}{cost}{finding}"
+    finding = f" Finding: {_short(entry.finding, _AT_LENGTH if at_length else 100)}" if entry.finding else ""
+    return f"{_short(words, _AT_LENGTH if at_length else _WIDEST)}{setup}{cost}{finding}"
 
 
 def _short(words: str, width: int = _WIDEST) -> str:
@@ -121,12 +122,13 @@ def next_step(found: Overview) -> str:
             return f"ask the human whether to submit {entry.winner}{unless}. Only they run: {command}"
     if found.best:
         return f"find the next weakness, in free league games: {_fetch_command(list(found.best.values())[-1])}"
-    gains = [entry for entry in found.entries if entry.baseline and entry.verdict in ("improved", "confirmed")]
-    if gains and gains[-1].league:
+    in_a_league = (entry for entry in found.entries if entry.baseline and entry.league)
+    gains = [entry for entry in in_a_league if entry.verdict in ("improved", "confirmed")]
+    if gains:
         entry = gains[-1]
         pair = ["--baseline", entry.baseline, "--candidate", entry.results[0].version, "--league", entry.league]
         where = "on the real platform" if entry.rehearsal else "in the league's own games"
-        return f"test the latest gain {where}: {command_line('ab', 'run', *pair, '--dry-run')}"
+        return f"test the latest gain {where}: {command_line('ab', 'run', *pair, *entry.terms, '--dry-run')}"
     return f"see which leagues and versions there are: {command_line('request', 'resolve')}"
 
 
@@ -137,7 +139,9 @@ def _fetch_command(entry: Entry) -> str:
 def search_text(entries: Sequence[Entry], words: Sequence[str]) -> list[str]:
     if not entries:
         return [f"Nothing in the journal has {listing(words)}.", f"Next: {command_line('status')}"]
-    lines = [line(entry) + " Unfinished." * (not entry.finished) for entry in entries[::-1][: _MOST["found"]]]
+    lines = [
+        line(entry, at_length=True) + " Unfinished." * (not entry.finished) for entry in entries[::-1][: _MOST["found"]]
+    ]
     head = f"{count(len(entries), 'entry', 'entries')} with {listing(words)}, the newest first:"
     return [head, *_cut(lines, "found", "  ", len(entries)), spent(entries)]
 

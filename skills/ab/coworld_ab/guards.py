@@ -37,7 +37,8 @@ class Guard:
             return f"Guard {self.metric} FAILED: it got worse, by {change}."
         if metric.sign * worst >= 0:
             return f"Guard {self.metric} held, at {change}, which rules out a loss."
-        return f"Guard {self.metric} held, at {change}; it could still be hiding a loss of {metric.show_size(worst)}."
+        harm = f"a {'loss' if metric.sign > 0 else 'rise'} of {metric.show_size(worst)}"
+        return f"Guard {self.metric} held, at {change}; it could still be hiding {harm}."
 
 
 def on_an_undirected_guard(metric: Metric) -> list[str]:

@@ -76,6 +76,7 @@ def run_entry(folder: Path, kind: Literal["ab", "experiment"] = "ab") -> Entry |
         versions=[lineup.baseline, *about.candidates],
         baseline=lineup.baseline,
         setup=_setup(about.question),
+        terms=_terms(about),
         league=lineup.league or about.question.league,
         league_id=lineup.league_id,
         game=lineup.coworld,
@@ -152,6 +153,18 @@ def _setup(question: Question) -> str | None:
     return ", ".join(way for way, holds in ways.items() if holds) or None
 
 
+def _terms(about: RunFacts) -> list[str]:
+    """A target and a lift that suit only a forced role or a screen are left out, and so is any path."""
+    question = about.question
+    flags = [f"--guard={guard}" for guard in question.guards if not guard.endswith(".sql")]
+    is_general = not (question.role or question.head_to_head or question.clip or question.target.endswith(".sql"))
+    if question.until_decided and about.budget and is_general:
+        flags += ["--until-decided", f"--lift={question.lift:g}", f"--budget={about.budget:g}"]
+        flags += [f"--target={question.target}"] if question.target else []
+        flags += [f"--better={question.better}"] if question.better else []
+    return flags
+
+
 def _with_figures(entry: Entry, saved: Document, is_over: bool) -> Entry:
     others = [each for each in saved.get("candidates", []) if each["candidate"] != saved["candidate"]]
     return replace(
@@ -182,9 +195,8 @@ def _result(saved: dict[str, Any]) -> Result:
         estimate += f" ({' to '.join(ends)})"
         low, high = sorted(round(metric.sign * main[end], 6) for end in ("low", "high"))
     estimate = f"{estimate}, from {metric.show(main['base'])} to {metric.show(main['cand'])}."
-    estimate += "".join(
-        f" The guard {guard['metric']} failed." for guard in saved.get("guards", []) if not guard["passed"]
-    )
+    for guard in saved.get("guards", []):
+        estimate += f" The guard {guard['metric']} {'held' if guard['passed'] else 'failed'}."
     return Result(saved["candidate"], saved["verdict"], estimate, round(metric.sign * main["diff"], 6), low, high)
 
 

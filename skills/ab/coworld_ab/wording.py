@@ -198,7 +198,7 @@ def race_text(field: Sequence[Comparison]) -> list[str]:
         main = result.main
         figures = (
             [
-                f"{metric.show(main.base)} to {metric.show(main.cand)}",
+                f"{metric.show(main.base)} (in {main.n_base}) to {metric.show(main.cand)}",
                 metric.show_change(main.diff),
                 interval(main, metric),
             ]
