@@ -17,7 +17,7 @@ from coworld_experiment.design import Design
 from coworld_experiment.ruling import from_run
 from coworld_shared.episodes.model import Episode, EpisodeSet
 from coworld_shared.estimator import Floats
-from coworld_shared.games.metrics import SCORED
+from coworld_shared.games.metrics import OWN_FAILURES, SCORED
 from coworld_shared.games.scoresheet import Seat
 from coworld_shared.metric import Metric
 from coworld_shared.platform.models import Participant
@@ -37,7 +37,8 @@ def _match(
     lift: float | None = None,
     margin: float | None = None,
 ) -> Match:
-    found = Measurements({"value": metric}, {"value": SCORED, "score": SCORED}, {"value": metric}, frozenset())
+    measures = {"value": SCORED, "score": SCORED, OWN_FAILURES.name: lambda sheet, seat: (seat.at_fault, 1)}
+    found = Measurements({"value": metric}, measures, {"value": metric}, frozenset())
     arms = []
     for policy, values in (("old", base), ("new", cand)):
         seats = (Seat(0, policy, Participant(0), score=float(value)) for value in values)

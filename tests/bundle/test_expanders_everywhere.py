@@ -64,7 +64,7 @@ def test_the_preferred_one_serves_a_comparison_a_plan_and_an_experiment(expander
     assert (planned["noise"]["episodes"], checked["holds"]) == (GAMES, True)
     cli("experiment", "approve", "design.json", "--by", "Robin", "--words", "Yes.")
     assert cli_json("experiment", "run", "design.json")["diff"] == pytest.approx(-compared["deltas"][0]["diff"])
-    assert calls(expander) == 3 * GAMES  # both arms once, and the plan's own folder
+    assert calls(expander) == 2 * GAMES  # both arms once, whichever command asks
 
 
 def test_what_was_expanded_is_not_expanded_again_in_passing_and_what_was_not_is_said(expander):

@@ -135,7 +135,7 @@ def test_refit(tmp_path):
     Path("probe.nim").write_text("echo 24")
     vendored = []
     follow(skill("refit"), {"ENGINE_CHECKOUT": "engine"}, lambda *_: vendored.append(any(Path("player").iterdir())))
-    assert vendored == [False, True, False, False]
+    assert vendored == [False, False, True, False, False]  # status, dry run, vendor, rollback, probe
 
 
 @each_skill

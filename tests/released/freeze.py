@@ -32,15 +32,24 @@ DESIGN = {
     "measure": {"metric": "win_rate"},
     "predictions": {"if_true": [0.8, None], "if_false": [None, 0]},
 }
+OPEN_RUN = [
+    *("ab", "run", "--baseline=p:v3", "--candidate=p:v4", "--league=Duel", "--out=open"),
+    *("--until-decided", "--lift=50%", "--budget=200", "--guard=score"),
+]
 
 
 def store(scratch):
     """Use each skill that keeps something, and return the sandbox's address."""
     duels = [write_duels(scratch / v, f"p:{v}", wins) for v, wins in (("v1", [1] + [0] * 11), ("v2", [0] + [1] * 11))]
+    duels += [write_duels(scratch / v, f"p:{v}", wins) for v, wins in (("v3", [1, 0, 0, 0] * 7), ("v4", [1] * 28))]
     with sandbox([*sample_episodes().episodes, *read_episodes(*duels).episodes], Switches(pace=0)) as running:
         os.environ["COGAMES_API_URL"] = running.url
         cli("fetch", running.state.create(request_body(episodes=2)).id, "--out", "downloads")
         cli("ab", "run", "--baseline=p:v1", "--candidate=p:v2", "--league=Duel", "-n12", "--interval=0.1", "--out=run")
+        cli(*OPEN_RUN, "--interval=0.1")
+    shutil.rmtree("open/warehouse")  # large, and built again from the games
+    cli("status", "note", "p:v4", "It never loses.")
+    cli("status", "best", "p:v4", "--league=Duel")
     cli("build", "downloads", "--out", "warehouse")
     Path("design.json").write_text(json.dumps(DESIGN))
     cli("experiment", "approve", "design.json", "--by", "The author", "--words", "Yes.")

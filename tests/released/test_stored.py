@@ -1,5 +1,6 @@
 """What a released version stored still opens, whole. `freeze.py` made each archive."""
 
+import shutil
 from pathlib import Path
 
 import duckdb
@@ -10,6 +11,10 @@ from coworld_warehouse.manifest import MANIFEST, BuiltWith
 from support import CAND, asker, cli, cli_json, load
 
 pytestmark = pytest.mark.usefixtures("stored")
+
+
+def only(name):
+    return pytest.mark.parametrize("stored", [Path(__file__).with_name(f"{name}.zip")], ids=[name], indirect=True)
 
 
 def kills(*folders):
@@ -62,12 +67,14 @@ def test_a_refit_is_evaluated_again_and_rolled_back():
     ("recipe", "built_with"),
     [("every-0", BuiltWith(0)), ("every-24 ab cd 0.5s 64MB", BuiltWith(24, ("ab", "cd"), (0.5, 64))), (None, None)],
 )
+@only("stored-1")
 def test_how_an_episode_was_built_is_read_from_version_1(recipe, built_with):
     manifest = load(Path("warehouse/manifest.json"))
     manifest["episodes"][0]["recipe"] = recipe
     assert MANIFEST.decode(manifest, "manifest.json").episodes[0].built_with == built_with
 
 
+@only("stored-1")
 def test_what_it_stored_is_taken_into_the_journal_once():
     for _ in range(2):
         entries = cli_json("status")["entries"]
@@ -78,3 +85,19 @@ def test_what_it_stored_is_taken_into_the_journal_once():
             ("refit", "vendored", False, 0),
         }
         assert len(list(Path("coworld-lab/journal").iterdir())) == 3
+
+
+@only("stored-2")
+def test_a_journal_is_read_in_a_clone():
+    shutil.rmtree(".coworld-skills")
+    status = cli_json("status")
+    assert (status["best"], status["spent"]["rehearsal"]) == ({"Duel": "p:v4"}, 24 + 56)
+    assert sorted(entry["kind"] for entry in status["entries"]) == ["ab", "ab", "experiment", "note", "note", "refit"]
+
+
+@only("stored-2")
+def test_an_open_run_is_judged_again_from_its_looks():
+    run = ("ab", "run", "--baseline=p:v3", "--candidate=p:v4", "--league=Duel", "--out=open")
+    again = cli_json(*run, "--until-decided", "--lift=50%", "--budget=200", "--guard=score")
+    assert (again["winner"], again["guards"][0]["passed"]) == ("p:v4", True)
+    assert (again["deltas"][0]["base"], again["deltas"][0]["cand"]) == (0.25, 1)

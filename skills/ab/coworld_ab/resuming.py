@@ -42,6 +42,11 @@ class RunRecord(msgspec.Struct, omit_defaults=True):
     expanders: tuple[str, ...] = ()
     """As last given, for the command that resumes it."""
 
+    def __post_init__(self) -> None:
+        arms = set(self.lineup.candidates) if self.question.head_to_head else {BASELINE, *self.lineup.candidates}
+        if any(bodies.keys() != arms for bodies in self.lineup.cells):
+            raise ValueError("the plan lacks an arm's body")
+
 
 def spelled_one_way(question: Question) -> Question:
     """So that `Rookie:V2` resumes what `rookie:v2` began."""

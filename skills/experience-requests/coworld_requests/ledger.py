@@ -85,6 +85,8 @@ class LedgerRecord(Generic[About]):
         for part in self.parts:
             if not {"idempotency_key", "roster"} <= part.body.keys():
                 raise ValueError("a body lacks its `idempotency_key` or its `roster`")
+            if not all("player" in entry for entry in part.body["roster"]):
+                raise ValueError("a seat lacks its `player`")
 
 
 def split(body: Json) -> list[Json]:
