@@ -25,7 +25,6 @@ from coworld_ab.decision import PAUSES
 from coworld_ab.matches import Run
 from coworld_ab.question import Question
 from coworld_ab.run import Limits, run_ab
-from coworld_bundle.sandbox.catalogue import Document
 from coworld_bundle.sandbox.play import Batch
 from coworld_bundle.sandbox.server import Sandbox, sandbox
 from coworld_bundle.sandbox.state import HttpError
@@ -36,6 +35,7 @@ from coworld_shared.episodes.reader import read_episodes
 from coworld_shared.errors import CoworldError
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.session import Session
+from coworld_shared.records import Document
 
 PRICES = (0.15, 0.5, 1, 2, 3.3, 8)
 MOST_STARTS = 40

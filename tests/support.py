@@ -192,3 +192,10 @@ def stand_in(path, body):
     )
     path.chmod(0o755)
     return path
+
+
+def more_is_better(*metrics):
+    """Describe the made-up game."""
+    file = Path("coworld-lab/games/duel/game.toml")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text("".join(f'[metrics.{name}]\nbetter = "higher"\n' for name in metrics))

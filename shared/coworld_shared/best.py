@@ -18,7 +18,7 @@ def best_versions(entries: Sequence[Entry]) -> dict[str, Entry]:
     for entry in entries:
         if entry.winner and not entry.rehearsal:
             league = league_of(entry, places)
-            holder = best.get(league)
+            holder = best.get(league) or best.get(ANY_LEAGUE)
             if entry.kind == "note" or holder is None or entry.baseline == holder.winner:
                 best[league] = entry
     return best

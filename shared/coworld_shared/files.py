@@ -117,6 +117,11 @@ def nearest(name: str) -> Path | None:
     return next((folder / name for folder in folders if (folder / name).is_file()), None)
 
 
+def lab_folder(name: str) -> Path:
+    """For what is committed."""
+    return project_root() / "coworld-lab" / name
+
+
 def data_dir(*parts: str, create: bool = True, project: Path | None = None) -> Path:
     """A path under `.coworld-skills/`, where data goes when no `--out` is given."""
     root = (project or project_root()) / _DATA

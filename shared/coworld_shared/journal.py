@@ -12,7 +12,8 @@ from typing import Literal
 
 from coworld_shared.errors import InputError
 from coworld_shared.failures import redact
-from coworld_shared.files import project_root, slug
+from coworld_shared.files import lab_folder, project_root, slug
+from coworld_shared.period import zoned
 from coworld_shared.preferences import Preferences
 from coworld_shared.progress import note
 from coworld_shared.records import Format
@@ -46,7 +47,7 @@ class Entry:
     finished: bool = True
     rehearsal: bool = False
     credits: float = 0
-    """Charged. An episode whose charge is not known counts at its expected price."""
+    """Charged. An episode whose charge is not known counts at its quote, or else the expected price."""
     estimated_episodes: int = 0
     """How many count so."""
     games: int = 0
@@ -107,10 +108,6 @@ class Journal:
 _FORMAT = Format("journal", Entry)
 
 
-def lab_folder(name: str) -> Path:
-    return project_root() / "coworld-lab" / name
-
-
 def is_on() -> bool:
     """Whatever `--no-preferences` says, since the journal is shared. Preferences that cannot be read may mean no."""
     try:
@@ -129,7 +126,7 @@ def read() -> Journal:
             damaged.append(str(error).replace(f"{project_root()}{os.sep}", ""))
             continue
         if entry:
-            entries[entry.id] = replace(entry, at=entry.at if entry.at.tzinfo else entry.at.replace(tzinfo=UTC))
+            entries[entry.id] = replace(entry, at=zoned(entry.at))
     return Journal(sorted(entries.values(), key=lambda entry: entry.at), damaged)
 
 

@@ -50,6 +50,10 @@ class Metric:
         # A rare event must not read as never, nor a rare miss as always.
         return f"{value:.1%}" if 0 < min(value, 1 - value) < 0.01 else f"{value:.0%}"
 
+    def show_interval(self, low: float | None, high: float | None) -> str:
+        """Of a change."""
+        return f"{self.show_change(low, unit=False)} to {self.show_change(high, unit=False)}"
+
     def show_change(self, change: float | None, *, unit: bool = True) -> str:
         if change is None:
             return "n/a"

@@ -52,4 +52,9 @@ def _moment(typed: str, flag: str, into_the_day: timedelta) -> datetime:
         raise InputError(
             f"{flag} takes a date such as 2026-10-01, or an age such as 3d, 12h or 2w, not {typed!r}."
         ) from None
+    return zoned(moment)
+
+
+def zoned(moment: datetime) -> datetime:
+    """A time without a zone is taken to be in UTC."""
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

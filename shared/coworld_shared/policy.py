@@ -35,10 +35,14 @@ class PolicyRef:
         return self.name.casefold() == other.name.casefold() and self.version in (None, other.version)
 
 
-def pick_policy(typed: str, labels: Iterable[str], where: str) -> str:
-    """The one label that `typed` means. A bare name must leave no doubt: versions are never pooled."""
-    known = sorted(set(labels))
-    ref = PolicyRef.parse(typed)
+def pick_policy(typed: str, seated: Iterable[tuple[str | None, str]], where: str) -> str:
+    """The one label that `typed` means, among version ids with their labels.
+
+    A bare name must leave no doubt: versions are never pooled.
+    """
+    pairs = set(seated)
+    known = sorted({label for _, label in pairs})
+    ref = PolicyRef.parse(dict(pairs).get(typed.strip().lower(), typed))
     matches = [str(ref)] if str(ref) in known else [label for label in known if ref.covers(label)]
     if len(matches) > 1:
         raise InputError(f"{typed} could mean {listing(matches)} in {where}. Name one version.")

@@ -54,6 +54,15 @@ class Seats:
         merit = self.merit
         return np.asarray(merit > np.median(merit))
 
+    @cached_property
+    def decided(self) -> Mask:
+        """False in a game whose results name no winner, although others' do."""
+        return np.array([bool(seat.result) or not self.names_winner for seat in self._seats], bool)
+
+    @property
+    def fell_short(self) -> Mask:
+        return self.decided & ~self.succeeded
+
     @property
     def success(self) -> str:
         """The same in words."""
@@ -69,14 +78,14 @@ class Seats:
         return self.score_sign * self.score
 
     @cached_property
-    def _side_in_game(self) -> Indexes:
+    def side_in_game(self) -> Indexes:
         """A number for each side of each episode."""
         return np.unique(self.episode * (int(self.side.max()) + 1) + self.side, return_inverse=True)[1]
 
     @cached_property
     def side_merit(self) -> Floats:
         """For each seat, the mean merit of its side."""
-        side = self._side_in_game
+        side = self.side_in_game
         return np.asarray((np.bincount(side, self.merit) / np.bincount(side))[side])
 
     @cached_property
@@ -94,7 +103,7 @@ class Seats:
 
     def rivals_of(self, policy: str) -> Mask:
         """The seats of every side that the policy is not on."""
-        return ~np.isin(self._side_in_game, self._side_in_game[self.of(policy)])
+        return ~np.isin(self.side_in_game, self.side_in_game[self.of(policy)])
 
     def in_group(self, group: str) -> Mask:
         if group == ALL:

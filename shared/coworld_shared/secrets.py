@@ -1,7 +1,7 @@
 """Keeping tokens and signatures out of what is stored or shown."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 HIDDEN = "<hidden>"
@@ -14,7 +14,7 @@ _SECRETS = [
     r"(\b(?:Authorization|Cookie)[\"']?\s*:\s*[\"']?)[^\"'\n]+",
     r"(\bBearer\s+)(?=\S*[\d_])[\w.~+/=-]{8,}",
     rf"(--{SECRET_NAME}[= ]\s*)(?:\w+=)?{_VALUE}",
-    rf"""((?<![\w-])(?!idempotency_key){SECRET_NAME}["']?\s*[=:]\s*){_VALUE}""",
+    rf"""((?<![\w-])(?!idempotency_key){SECRET_NAME}["']?\s*[=:]\s*)(?!v\d{{1,9}}\b){_VALUE}""",
     r"(\w://)[^/\s@]+(?=@)",
     r"(\w://[^\s?]+\?)(?!tab=)[^\s'\"]+",  # a signed URL; the Observatory's own pages start with `tab`
     r"()\bply_(?![0-9a-f]{8}-[0-9a-f]{4}-)[\w.~+/=-]{8,}",  # a player's token, and not its id
@@ -37,10 +37,16 @@ def without_secrets(text: str, known: Iterable[str] = ()) -> str:
     return text
 
 
-def scrubbed(document: Any) -> Any:
-    """The same for every text in a JSON document."""
+def without_tokens(document: Any, each_text: Callable[[str], str] = str) -> Any:
+    """A JSON document without the seats' tokens."""
     if isinstance(document, dict):
-        return {key: scrubbed(value) for key, value in document.items() if key not in ("token", "tokens")}
+        kept = (key for key in document if key not in ("token", "tokens"))
+        return {key: without_tokens(document[key], each_text) for key in kept}
     if isinstance(document, list):
-        return list(map(scrubbed, document))
-    return without_secrets(document) if isinstance(document, str) else document
+        return [without_tokens(item, each_text) for item in document]
+    return each_text(document) if isinstance(document, str) else document
+
+
+def scrubbed(document: Any) -> Any:
+    """The same, and without a secret in any of its texts."""
+    return without_tokens(document, without_secrets)

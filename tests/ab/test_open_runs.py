@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from coworld_bundle.sample import SAMPLE_AB
-from support import BASE, CAND, cli, cli_json, error_of, kill_at_random_points, write_duels, write_episode
+from support import BASE, CAND, cli, cli_any, cli_json, error_of, kill_at_random_points, write_duels, write_episode
 
 OPEN = ("ab", "run", "--league=Duel", "--until-decided", "--lift=40%", "--budget=900", "--interval=0.05")
 WINS = {
@@ -258,3 +258,20 @@ def test_the_command_that_confirms_a_screen_keeps_its_direction_and_halves_its_l
     flags = ("--baseline=p:v2", "--candidate=p:v1", "--head-to-head", "--target=score", "--better=lower")
     command = cli_json(*OPEN, *flags, "--clip", 0, 1)["confirm_with"]
     assert "--target score --better lower --clip 0.0 1.0 --until-decided --lift 0.2 " in command
+
+
+def test_an_open_run_stops_when_its_games_begin_to_die(serve):
+    base = write_duels(Path("v1"), "p:v1", [1, 0] * 14 + [None] * 150)
+    cand = write_duels(Path("v2"), "p:v2", [1, 1, 0] * 9 + [1] + [None] * 150)
+    sandbox = serve(base, cand)
+    cli_any(*pair("v1", "v2"), "--lift=15%")
+    assert bought(sandbox) == {"v1": 56, "v2": 56}
+
+
+def test_cancelling_a_run_leaves_the_one_whose_games_it_reused(league):
+    league("v1", "v2", "v4")
+    cli(*pair("v1", "v2"), "--lift=5%", "--budget=56", "--out=first")
+    cli(*pair("v1", "v4"), "--lift=5%", "--budget=28", "--out=second")
+    cli("request", "cancel", "second")
+    (left,) = cli_json("status")["unfinished"]
+    assert "p:v2" in left["question"]

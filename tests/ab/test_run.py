@@ -294,6 +294,8 @@ def test_an_unreachable_server(dead_server):
         (["--role", "impostor"], "crew and imposter"),
         (["--role", "crew"], "never measured as crew"),
         (["--target", "win_rate", "--lift", 15], "write 15%"),
+        (["--guard", "tasks"], "The guard tasks is never measured as imposter"),
+        (["--guard", "event:kill"], "cannot be a guard"),
         (["--guard", "kils"], "Did you mean kills?"),
         (["--target", "nope"], "no metric 'nope'"),
         (["--set", "imposterCont=2"], "Did you mean imposterCount?"),

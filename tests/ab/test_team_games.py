@@ -109,7 +109,7 @@ def test_draws_are_said():
 
 
 def test_where_no_winner_is_named_the_score_decides_and_nothing_says_wins():
-    """The greedy baseline has the top score, and ruins everyone's."""
+    """The greedy baseline has the best score, and ruins everyone's."""
     for index in range(24):
         write_episode(Path("v1"), index, ["p:v1", "x:v1"], {"scores": [18 + index % 2, 9]})
         write_episode(Path("v2"), index, ["p:v2", "x:v1"], {"scores": [30 + index % 2, 33]})
@@ -120,7 +120,7 @@ def test_where_no_winner_is_named_the_score_decides_and_nothing_says_wins():
         assert "win" not in said.replace("no winner", "")
     greedier = cli_json("ab", "compare", "v2", "v1", "--target", "win_rate")
     assert (greedier["verdict"], greedier["supports_submission"]) == ("improved", False)
-    assert "means the top score" in " ".join(greedier["cautions"])
+    assert "means the best score" in " ".join(greedier["cautions"])
 
 
 def seats_of(body):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from coworld_warehouse.metrics import own_sql
-from support import BASE, CAND, cli, cli_json, copy, edit, error_of, load, write_duels, write_episode
+from support import BASE, CAND, cli, cli_json, copy, edit, error_of, load, more_is_better, write_duels, write_episode
 
 SELECT = (
     "\nSELECT episode_id, slot, score AS numerator, 1 AS denominator FROM episode_players WHERE policy != '--better'"
@@ -131,6 +131,7 @@ def test_each_guard_gives_its_result_and_a_failed_one_blocks_a_submission():
     base = scored("v1", [1, 0, 0, 0] * 10, gold=[9, 11] * 20, wood=[4, 6] * 20)
     cand = scored("v2", [1] * 40, gold=[7, 9] * 20, wood=[6, 4] * 20)
     flags = ("ab", "compare", base, cand, "--target=score")
+    more_is_better("wood")
     held = cli_json(*flags, "--guard=wood")
     assert held["supports_submission"]
     # Student's t: 1.991 * sqrt(2 * 40/39 / 40)
@@ -138,6 +139,7 @@ def test_each_guard_gives_its_result_and_a_failed_one_blocks_a_submission():
         "Guard wood held, at +0.00 (-0.45 to +0.45); it could still be hiding a loss of 0.45."
         in cli(*flags, "--guard=wood").stdout
     )
+    more_is_better("gold", "wood")
     Path("user_preferences.md").write_text('```toml\nguards = ["gold", "wood"]\n```')
     cli(*flags, "--json", "diff.json")
     assert [guard["passed"] for guard in load(Path("diff.json"))["guards"]] == [False, True]
@@ -153,7 +155,9 @@ def test_a_number_with_no_better_end_is_never_called_better_in_silence(tmp_path)
         for index in range(8):
             results = {"scores": [1, 0], "deaths": [4 * version + index % 2, 1]}
             write_episode(tmp_path / f"v{version}", index, [f"p:v{version}", "r:v1"], results)
-    said = cli("ab", "compare", tmp_path / "v1", tmp_path / "v2", "--target", "deaths", "--guard", "deaths").stdout
+    compare = ("ab", "compare", tmp_path / "v1", tmp_path / "v2")
+    said = cli(*compare, "--target", "deaths").stdout
     assert "p:v2 is higher than p:v1 on deaths" in said
     assert "pass --better lower" in said.splitlines()[1]
-    assert "the guard is against its falling" in said
+    assert "deaths is good, so it cannot be a guard" in error_of(*compare, "--guard", "deaths", code=2)
+    assert "Guard deaths FAILED" in cli(*compare, "--target=deaths", "--better=lower", "--guard=deaths").stdout

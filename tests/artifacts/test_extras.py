@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from coworld_shared.episodes.reader import read_episodes
+from coworld_shared.errors import PlatformError
 from coworld_warehouse.query import Warehouse
 from support import cli, cli_json, contents, request_body, write_duels
 
@@ -67,3 +68,13 @@ def test_the_official_clis_one_file_for_all_seats_is_read_by_seat():
     cli("build", "g", "-o", "w")
     rows = Warehouse(Path("w")).query("SELECT slot, event FROM telemetry ORDER BY slot").rows
     assert list(map(tuple, rows)) == [(0, "go_home"), (1, "mine")]
+
+
+def test_a_login_that_may_not_read_a_status_does_not_delete_the_saved_one(hosted, monkeypatch):
+    def refuse(client, episode_id):
+        raise PlatformError("Forbidden.", 403)
+
+    fetch()
+    monkeypatch.setattr("coworld_shared.platform.client.Client.player_status", refuse)
+    fetch("--force")
+    assert len(list(Path("got").glob("*/player_status.json"))) == 6

@@ -10,6 +10,7 @@ import httpx
 import pytest
 
 from coworld_artifacts.episode_folder import EpisodeFolder
+from coworld_artifacts.selection import Selection
 from coworld_artifacts.storage import Storage
 from coworld_shared.errors import PlatformError
 from coworld_shared.loopback import Handler, serving
@@ -303,3 +304,21 @@ def test_a_saved_row_holds_no_secrets_and_an_id_cannot_be_a_path(tmp_path):
     assert load(tmp_path / "ereq_1" / "episode.json") == saved
     with pytest.raises(PlatformError, match="cannot name a folder"):
         EpisodeFolder(tmp_path, replace(row, id="../up"), [])
+
+
+def test_the_files_of_a_failed_try_do_not_stay_beside_the_next(serve):
+    request = serve(faults={"retried": 1}).state.create(request_body(episodes=1))
+    fetch(request.id)
+    folder = Path("got", request.plays[0].id)
+    log = folder / "logs" / "policy_agent_0.log"
+    log.parent.mkdir(exist_ok=True)
+    log.write_text("It crashed.")
+    line = {"category": "player_logs", "state": "saved", "slot": 0, "path": "logs/policy_agent_0.log"}
+    edit(folder / "fetch.json", artifacts=[line])
+    fetch(request.id, "--no-logs")
+    assert not log.exists()
+
+
+def test_divisions_of_one_name_in_two_leagues_get_two_folders():
+    names = {Selection(divisions=("Competition",), league=league).folder_name for league in ("Duel", "Duel Prime")}
+    assert len(names) == 2

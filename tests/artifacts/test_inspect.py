@@ -79,6 +79,8 @@ def test_polyworld():
     facts = inspected(gzip.compress(b"POLYWORLDREPLAY" + struct.pack("<HH", 2, 4) + text("cogs_vs_clips") + bytes(99)))
     assert (facts["game"], facts["format_version"], facts["game_version"]) == ("cogs_vs_clips", 2, 4)
     assert "expander" in facts["note"]
+    other = inspected(b"POLYWORLDREPLAY" + struct.pack("<HH", 2, 4) + text("gods_of_the_arena") + bytes(99))
+    assert "Cogs" not in other["note"]
 
 
 def test_paintarena():

@@ -77,6 +77,13 @@ def test_a_busy_port_and_an_unknown_fault_are_bad_input(serve):
     assert "lost-create" in error_of("sandbox", "--fault", "gremlins", code=2)
 
 
+def test_a_condition_can_be_asked_for_on_the_command_line():
+    with spawn("sandbox", "--port=0", "--fault=price-rise=2") as running:
+        said = running.stdout.readline()
+        running.kill()
+    assert "Sandbox at" in said
+
+
 def test_the_demo_runs_and_will_not_clear_a_folder_that_is_not_its_own(tmp_path):
     text = cli("demo", "--out", tmp_path / "demo").stdout
     assert "IMPROVED: rookie:v2 is better than rookie:v1" in text

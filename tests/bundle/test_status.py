@@ -15,7 +15,19 @@ from coworld_bundle.sandbox import routes
 from coworld_bundle.sandbox.play import Play
 from coworld_shared.best import best_versions, submit_command
 from coworld_shared.journal import Entry, now
-from support import SAMPLE, cli, cli_json, contents, error_of, load, request_body, require_program, write_episode
+from support import (
+    SAMPLE,
+    cli,
+    cli_json,
+    contents,
+    error_of,
+    load,
+    more_is_better,
+    request_body,
+    require_program,
+    write_duels,
+    write_episode,
+)
 
 RUN = ("ab", "run", "--league=Duel", "-n20", "--interval=0.05")
 JOURNAL = Path("coworld-lab/journal")
@@ -91,7 +103,9 @@ def test_only_a_real_result_that_beats_the_best_moves_it_or_the_humans_word(leag
     cli("status", "best", "p:v4", "--league=duel")
     ab("v1", "v2")
     assert cli_json("status")["best"] == {"Duel": "p:v4"}
+    more_is_better("gold")
     ab("v4", "v3", "--guard=gold")
+    more_is_better()
     assert cli_json("status")["best"] == {"Duel": "p:v4"}
     ab("v4", "v3", "--out=again")
     assert cli_json("status")["best"] == {"Duel": "p:v3"}
@@ -274,4 +288,37 @@ def test_the_next_step_after_a_rehearsal_keeps_its_terms(league):
     cli("ab", "run", "--league=Duel", "--baseline=p:v1", "--candidate=p:v2", "--interval=0.05", *terms)
     status = cli("status").stdout
     assert " ".join(terms) in status
-    assert "The guard score held." in status
+    assert "The guard score held (+" in cli("status", "p:v2").stdout
+
+
+def test_the_humans_word_holds_before_any_league_is_known_and_for_a_new_name(league):
+    league()
+    cli("status", "best", "p:v4")
+    ab("v1", "v2")
+    assert list(cli_json("status")["best"].values()) == ["p:v4"]
+    cli("status", "best", "fresh:v1")
+    assert cli_json("status")["best"]["Duel"] == "fresh:v1"
+
+
+def test_with_the_journal_off_a_run_asks_for_its_baseline(league):
+    league()
+    Path("user_preferences.md").write_text("```toml\njournal = false\n```")
+    assert "The journal is off" in error_of(*RUN, "--candidate=p:v2", code=2)
+
+
+def test_the_command_that_resumes_a_run_repeats_how_it_was_asked_for(serve):
+    serve(write_duels(Path("old"), "p:v1", [1, 0] * 15), write_duels(Path("new"), "q:v1", [0, 1] * 15))
+    flags = ("--opponent=rival:v1", "--no-futility", "--wave=5", "--budget=20")
+    cli(*RUN, "--baseline=p:v1", "--candidate=q", *flags)
+    status = cli("status").stdout
+    assert "--wave 5 --no-futility" in status
+    assert "20 and 20 games" in follow(status, "Resume").stdout
+
+
+def test_a_clone_can_cancel_every_request_of_a_race(league):
+    sandbox = league(pace=60)
+    race = [f"--candidate=p:v{number}" for number in (2, 3, 4)]
+    cli("ab", "run", "--league=Duel", "--baseline=p:v1", *race, "--lift=40%", "--budget=900", "--deadline=0", code=1)
+    clone()
+    follow(cli("status").stdout, "Cancel")
+    assert [batch.cancelled for batch in sandbox.state.batches.values()] == [True] * 5

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from support import cli, cli_json, error_of, write_duels, write_episode
+from coworld_experiment.journaling import supports_a_submission
+from coworld_experiment.records import past_records
+from support import cli, cli_json, edit, error_of, write_duels, write_episode
 
 QUERY = {"kind": "query", "episodes": ["games"], "policy": "p:v2", "against": "p:v1"}
 RUN = {"kind": "run", "baseline": "p:v1", "policy": "p:v2", "league": "Duel", "num": 24}
@@ -115,3 +117,25 @@ def test_a_lead_is_not_tested_on_the_games_that_suggested_it():
     approve(QUERY | {"unseen": True}, **gold)
     cli("survey", "games", "--highlight=p:v2")  # too late to have suggested it
     assert "200 usable, 30 excluded (30 seen" in cli("experiment", "run", "design.json").stdout
+
+
+@pytest.mark.parametrize("spelling", ["score", "Score"])
+def test_a_confirmed_loss_supports_no_submission_however_it_is_spelled(spelling):
+    record([1] * 24, [0, 0, 0, 1] * 6)
+    approve(QUERY, metric=spelling)
+    edit(Path("design.json"), predictions={"if_true": [None, -0.5], "if_false": [0, None]})
+    cli("experiment", "approve", "design.json", "--by", "Robin", "--words", "Yes.")
+    assert cli_json("experiment", "run", "design.json")["result"] == "confirmed"
+    (ran,) = (each for each in past_records() if each.outcome)
+    assert ran.outcome.is_a_loss
+    assert not supports_a_submission(ran.outcome, ran)
+
+
+def test_games_do_not_carry_over_to_a_measure_whose_sql_has_changed(serve):
+    serve(record([0, 0, 0, 1] * 12, [1] * 48))
+    for sign in "-+":
+        select = f"SELECT episode_id, slot, {sign}score AS numerator, 1 AS denominator FROM episode_players"
+        Path("m.sql").write_text(f"-- kind: bounded\n-- better: higher\n{select}")
+        approve(RUN, metric="m.sql", sd=0.1, why_it_matters="It is the score.")
+        cli("experiment", "run", "design.json", "--interval=0.05")
+    assert sorted(entry["verdict"] for entry in cli_json("status")["entries"]) == ["confirmed", "refuted"]

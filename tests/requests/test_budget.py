@@ -134,3 +134,12 @@ def test_a_quote_that_is_no_amount_is_no_quote(serve, monkeypatch, nonsense):
     monkeypatch.setattr(kind, "detail", lambda *args, **flags: detail(*args, **flags) | preview)
     save(episodes=10)
     assert "at 3.3 each" in error_of(*CREATE, "--budget", 10, code=1)
+
+
+def test_an_order_that_passes_its_budget_leaves_a_request_of_another_running(serve):
+    sandbox = serve(pace=60, clone=True, faults={"price-rise": 2})
+    save(episodes=10)
+    save("other.json", subject="rookie:v2", episodes=10)
+    cli(*CREATE)
+    assert "passes the budget" in error_of(*CREATE, "other.json", "--budget=25", code=1)
+    assert [batch.cancelled for batch in sandbox.state.batches.values()] == [False, True]

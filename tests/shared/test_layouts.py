@@ -10,7 +10,7 @@ import pytest
 
 from coworld_shared.episodes.reader import read_episodes
 from coworld_shared.replays import find_replay
-from support import BASE, GAMES, copy, load
+from support import BASE, GAMES, copy, load, write_episode
 
 ONE, TWO = BASE / "ab_base-001", BASE / "ab_base-002"
 ROW, RESULTS, REPLAY = load(ONE / "episode.json"), (ONE / "results.json").read_bytes(), (ONE / "replay.z").read_bytes()
@@ -147,3 +147,14 @@ def test_results_alone_keep_their_id_wherever_their_folder_is_named_from(monkeyp
     monkeypatch.chdir("..")
     assert len(ids) == 2
     assert {episode.id for episode in read_episodes("repo/games").episodes} == ids
+
+
+@pytest.mark.parametrize("path", ["games", "zipped.zip", "games/game-0000/results.json"])
+def test_the_logs_of_an_episode_come_with_it(path):
+    logs = write_episode(Path("games"), 0, ["a:v1", "b:v1"], {"scores": [1, 2]}) / "logs"
+    logs.mkdir()
+    (logs / "policy_agent_0.log").write_text(
+        'Traceback (most recent call last):\n  File "p.py", line 3, in <module>\nKeyError: 1\n'
+    )
+    shutil.make_archive("zipped", "zip", "games")
+    assert [seat.at_fault for seat in read_episodes(path).episodes[0].seats] == [True, False]

@@ -6,6 +6,7 @@ import pytest
 from coworld_shared.blobs import Blob
 from coworld_shared.errors import InputError
 from coworld_shared.policy import PolicyRef, pick_policy
+from coworld_shared.secrets import without_secrets
 from coworld_shared.text import decode, parse_json, parse_toml, read_json
 from support import cli
 
@@ -48,9 +49,9 @@ def test_policy_references_split_at_the_last_colon(typed, name, version):
 
 
 def test_a_bare_name_never_pools_versions():
-    assert pick_policy("ROOKIE", ["rookie:v1", "other:v1"], "here") == "rookie:v1"
+    assert pick_policy("ROOKIE", [("1", "rookie:v1"), ("2", "other:v1")], "here") == "rookie:v1"
     with pytest.raises(InputError, match="rookie:v1 and rookie:v2"):
-        pick_policy("rookie", ["rookie:v1", "rookie:v2"], "here")
+        pick_policy("rookie", [(None, "rookie:v1"), (None, "rookie:v2")], "here")
 
 
 @pytest.mark.parametrize("pack", [zlib.compress, gzip.compress])
@@ -91,3 +92,7 @@ def test_toml_as_people_save_it(encoding):
 def test_standard_input_has_the_limit_of_a_typed_file(command, sample_warehouse):
     words = [sample_warehouse if word == "WAREHOUSE" else word for word in command]
     assert "over 8 MB" in cli(*words, code=2, stdin="SELECT 1" + " " * (9 << 20)).stderr
+
+
+def test_a_version_is_no_secret_whatever_its_policy_is_called():
+    assert without_secrets("secret-agent:v3 had token:v3ry") == "secret-agent:v3 had token:<hidden>"

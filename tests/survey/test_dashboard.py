@@ -7,10 +7,13 @@ import httpx
 import pytest
 
 from coworld_artifacts.download import Options, downloading
+from coworld_shared.episodes.reader import read_episodes
 from coworld_shared.platform.client import Client
+from coworld_shared.platform.models import EpisodeRow
 from coworld_shared.platform.session import Session
 from coworld_survey import dashboard as module
-from support import SAMPLE, cli, error_of, request_body, spawn, write_duels, write_episode
+from coworld_survey.progress import Progress
+from support import SAMPLE, cli, error_of, load, request_body, spawn, write_duels, write_episode
 
 
 @pytest.fixture
@@ -121,3 +124,13 @@ def test_an_update_keeps_sideways_scrolling(page, serve):
             assert table.evaluate("table => table.scrollLeft") == 20
         finally:
             process.kill()
+
+
+def test_a_game_whose_results_are_damaged_did_not_die():
+    game = write_episode(Path("games"), 0, ["a:v1", "b:v1"], {"scores": [1, 2]})
+    (game / "results.json").write_text("{")
+    (episode,) = read_episodes("games").episodes
+    assert (
+        str(Progress.of([EpisodeRow.parse(load(game / "episode.json"))], {episode.id: episode}))
+        == "1 of 1, 1 unreadable"
+    )

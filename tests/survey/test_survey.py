@@ -3,12 +3,14 @@ from pathlib import Path
 
 import pytest
 
+from coworld_shared.episodes.reader import read_episodes
 from coworld_shared.files import locked
 from coworld_shared.games.metrics import Traits
 from coworld_shared.games.registry import known_games
 from coworld_survey.phrases import does
+from coworld_survey.survey import survey
 from coworld_warehouse.metrics import built_in_metrics, find_metric
-from support import BASE, CREWRIFT, GAMES, cli, cli_json, error_of, load, outside_data, write_episode
+from support import BASE, CREWRIFT, GAMES, asker, cli, cli_json, error_of, load, outside_data, write_episode
 
 
 def row(result, policy, group):
@@ -236,3 +238,21 @@ def test_every_built_in_metric_with_a_better_end_has_words_of_its_own():
     metrics = [metric for game in known_games() for metric in built_in_metrics(game, everything)]
     assert [m.name for m in metrics if m.better != "neither" and does(m, 1).startswith("it is higher on")] == []
     assert does(find_metric("idle_share"), -1, "crew") == "as crew it idles less"
+
+
+def test_a_game_whose_winner_is_unknown_is_neither_a_loss_nor_a_draw():
+    for index in range(60):
+        known = {"winner": 0, "moves": [10 + index % 3, 5]} if index < 20 else {"moves": [30 + index % 3, 5]}
+        write_episode(Path("games"), index, ["a:v1", "b:v1"], {"scores": [5 + index, 1]} | known)
+    found = survey(read_episodes("games"), highlight="a:v1")
+    assert found.head_to_head["a:v1", "b:v1"].value == 1
+    assert not [lead for lead in found.leads if lead.kind == "wins"]
+
+
+def test_a_survey_of_one_game_version_leaves_the_others_events_in_the_warehouse():
+    for index in range(4):
+        game = write_episode(Path("g"), index, ["a:v1", "b:v1"], {"scores": [index, 1]}, coworld_version=f"{index % 2}")
+        (game / "events.json").write_text('[{"tick": 1, "kind": "hit", "seat": 0}]')
+    folder = cli_json("build", "g")["warehouse"]
+    cli("survey", "g", "--game-version=1", "--metric=event:hit")
+    assert asker(folder)("SELECT count(*) FROM events") == [(4,)]

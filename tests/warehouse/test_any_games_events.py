@@ -161,3 +161,20 @@ def test_the_usual_tenth_of_hash_failures_is_not_another_version(faults, fine, i
     statuses = [*faults, *["ok"] * fine]
     records = [EpisodeRecord("e", s, int(s == "ok"), s != "ok", None, "", "", "", BuiltWith(1)) for s in statuses]
     assert bool(mismatch_warning(records)) == is_another_version
+
+
+def test_in_a_warehouse_of_several_games_each_episode_gets_its_own_timeline():
+    game = write_episode(Path("games"), 0, ["a:v1", "b:v1"], {"scores": [1, 0]})
+    (game / "events.json").write_text('[{"tick": 1, "kind": "parry", "seat": 0}]')
+    painted = GAMES / "paintarena" / "pa01_sweep_sweep"
+    built("w", game, painted, BASE / "ab_base-001")
+    for episode, words in ((game, "parry"), (painted, "paint"), (BASE / "ab_base-001", "kill")):
+        assert words in cli("query", "w", "--recipe=timeline", "-p", f"episode={episode}").stdout
+
+
+def test_fields_that_a_description_names_may_be_called_ts_and_key():
+    game = write_episode(Path("games"), 0, ["a:v1", "b:v1"], {"scores": [1, 0]})
+    (game / "events.json").write_text('[{"ts": 7, "key": "parry", "who": 1}]')
+    Path("coworld-lab/games/duel").mkdir(parents=True)
+    Path("coworld-lab/games/duel/game.toml").write_text('[events]\ntime = "ts"\nkind = "key"\nseat = "who"\n')
+    assert built("w", game)("SELECT ts, slot, key FROM events") == [(7, 1, "parry")]

@@ -66,7 +66,8 @@ def test_a_disconnect_is_not_blamed_on_the_expander():
     assert result["episodes"]["excluded"] == {"connect_timeout": 2, "disconnect_timeout": 1, "mid_game_disconnect": 1}
     assert "seat 2" in result["excluded"][0]["detail"]
     assert result["warnings"] == []
-    assert ask("SELECT count(DISTINCT episode_id), (SELECT count(*) FROM episode_players) FROM events") == [(1, 16)]
+    assert ask("SELECT count(DISTINCT episode_id), (SELECT count(*) FROM episode_players) FROM phases") == [(1, 16)]
+    assert ask("SELECT DISTINCT key FROM events JOIN episodes USING (episode_id) WHERE hash_failed") == [("chat",)]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,21 @@ from coworld_warehouse.games.crewrift.thinning import thinned
 from coworld_warehouse.metrics import behaviour_metrics
 from coworld_warehouse.needs import Needs
 from coworld_warehouse.trace_cache import trim
-from support import BASE, CAND, CREWRIFT, asker, built, cli, cli_json, copy, error_of, stand_in, trace_rows, write_trace
+from support import (
+    BASE,
+    CAND,
+    CREWRIFT,
+    asker,
+    built,
+    cli,
+    cli_json,
+    copy,
+    error_of,
+    stand_in,
+    trace_rows,
+    write_episode,
+    write_trace,
+)
 
 FINE = CREWRIFT / "field" / "field-002"
 
@@ -180,3 +194,39 @@ def test_a_game_whose_replay_cannot_be_read_said_nothing_that_is_known():
     )
     main = cli_json("ab", "compare", *arms, "--target", "said.sql")["deltas"][0]
     assert (main["n_base"], main["n_cand"]) == (3, 2)
+
+
+def with_events_of_its_own():
+    game = write_episode(Path("games"), 0, ["a:v1", "b:v1"], {"scores": [1, 0]})
+    (game / "replay.json").write_text('{"events": [{"tick": 1, "kind": "own"}]}')
+    return game
+
+
+def kinds_after_a_build(expander, *flags):
+    cli("build", "games", "-o", "w", "--expand-replay", expander, *flags)
+    return asker("w")("SELECT key FROM events")
+
+
+@pytest.mark.parametrize("trouble", ["a crash", "no replay"])
+def test_expanded_events_outlast_a_crash_or_their_replay_and_a_late_log_is_still_read(trouble, tmp_path):
+    game = with_events_of_its_own()
+    expander = stand_in(tmp_path / "x", """print('{"tick": 1, "kind": "rich"}')""")
+    assert kinds_after_a_build(expander) == [("rich",)]
+    if trouble == "a crash":
+        stand_in(expander, "sys.exit('boom')")
+    else:
+        (game / "replay.json").unlink()
+    (game / "policy_agent_0.log").write_text("late")
+    assert kinds_after_a_build(expander) == [("rich",)]
+    assert asker("w")("SELECT count(*) FROM logs") == [(1,)]
+
+
+def test_a_forced_build_throws_away_the_traces_of_every_cadence(tmp_path):
+    with_events_of_its_own()
+    output = tmp_path / "output"
+    wrapper = stand_in(tmp_path / "x", f"print(open('{output}').read())")
+    output.write_text('{"tick": 1, "kind": "old"}')
+    kinds_after_a_build(wrapper, "--snapshot-every=24")
+    output.write_text('{"tick": 1, "kind": "new"}')
+    kinds_after_a_build(wrapper, "--force")
+    assert kinds_after_a_build(wrapper, "--snapshot-every=24") == [("new",)]

@@ -203,7 +203,7 @@ def test_a_seat_is_measured_only_if_it_told_of_the_whole_game(tmp_path):
         (6, 0, None, None),
     ]
     assert ask("SELECT slot, ts, gear_lost, cargo_lost FROM agent_deaths") == [(0, 9, "aligner", None)]
-    assert ask("SELECT count(cargo_gained) FROM agents") == [(0,)]
+    assert ask("SELECT count(cargo_gained), count(death_loop) FROM agents") == [(0, 0)]
     why = dict(ask("SELECT slot, left_out FROM agents WHERE left_out IS NOT NULL"))
     words = {1: "stop at tick 11 of 20", 2: "for tick 1,", 3: "$.hp", 7: "for tick 19", 8: "none of deaths"}
     assert {slot: words[slot] in text for slot, text in why.items()} == dict.fromkeys(words, True)

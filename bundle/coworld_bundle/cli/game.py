@@ -60,6 +60,7 @@ def game(paths: tuple[Path, ...], league: str | None, init: bool, server: str | 
 
 def _text(found: "Understanding") -> Iterator[str]:
     from coworld_shared.episodes.assumptions import in_words
+    from coworld_shared.games.rules import NONE
 
     if found.episodes:
         yield f"Episodes: {found.episodes}"
@@ -68,6 +69,9 @@ def _text(found: "Understanding") -> Iterator[str]:
     rows = [[in_words(fact.key, fact.rule), fact.source] for fact in found.facts]
     if found.is_coded:
         rows.append(["roles, teams, the winner and failures, unless stated here", "the built-in game's code"])
+    if any(fact.key == "winner" and fact.rule == NONE for fact in found.facts):
+        score = next(metric for metric in found.metrics if metric.name == "score")
+        rows.append([f"a {score.better} score is better", "[metrics.score] in a game.toml; by default, higher"])
     rows.append([f"an A/B is decided by {found.target}", found.target_source])
     yield from ["", *table(["understood", "from"], rows), ""]
     yield from table(["metric", "better", "meaning"], ([m.name, m.better, m.meaning[:100]] for m in found.metrics))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from coworld_requests.budget import HIGHEST_PRICE, LOWEST_PRICE
+from coworld_requests.budget import episodes_for
 from coworld_shared.errors import CoworldError, PlatformError
 from coworld_shared.files import PREFERENCES_FILE, project_root
 from coworld_shared.platform.auth import is_loopback, load_token, login_command
@@ -104,7 +104,7 @@ def _credits(client: Client) -> Check:
         account = client.credits()
     except PlatformError as error:
         return Check("credits", WARN, str(error), "Requests may still work. The Observatory shows the balance.")
-    low, high = (int(max(0, account.balance) / price) for price in (HIGHEST_PRICE, LOWEST_PRICE))
+    low, high = episodes_for(account.balance)
     detail = (
         f"{account.balance:,.1f}, enough for {low:,} to {high:,} episodes; {account.refill:,.0f} more come each day."
     )

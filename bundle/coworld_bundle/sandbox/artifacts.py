@@ -8,12 +8,13 @@ import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from coworld_bundle.sandbox.catalogue import Document, participant
+from coworld_bundle.sandbox.catalogue import participant
 from coworld_bundle.sandbox.play import Play, timestamp
 from coworld_bundle.sandbox.state import HttpError, State
 from coworld_shared.blobs import Blob
 from coworld_shared.episodes.layouts import is_annotations
 from coworld_shared.policy import PolicyRef
+from coworld_shared.records import Document
 from coworld_shared.replays import find_replay
 from coworld_warehouse.trace import find_trace
 

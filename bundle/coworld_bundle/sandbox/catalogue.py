@@ -3,19 +3,18 @@
 import json
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from coworld_bundle.sandbox import league
 from coworld_shared.episodes.model import Episode
 from coworld_shared.errors import InputError
 from coworld_shared.games.scoresheet import Seat
 from coworld_shared.policy import PolicyRef
+from coworld_shared.records import Document
 
-Document = dict[str, Any]
 EPOCH = "2026-01-01T00:00:00Z"
 
 
@@ -95,10 +94,7 @@ class World:
     @cached_property
     def ladder(self) -> Document:
         """Its rotation is the variants that every version of the commonest policy has played."""
-        names = Counter(
-            name for e in self.recordings for name in dict.fromkeys(PolicyRef.parse(s.policy).name for s in e.seats)
-        )
-        commonest = PolicyRef(names.most_common(1)[0][0])
+        commonest = PolicyRef(_commonest_name(self.recordings))
         played = defaultdict(set)
         for episode in self.recordings:
             for seat in episode.seats:
@@ -138,11 +134,14 @@ class Catalogue:
         self.left_out = len(playable) - len(recorded)
         seated = [participant(seat) for episode in recorded for seat in episode.seats]
         self.versions = {label(entry): entry for entry in seated}
-        games = Counter(
-            name for e in recorded for name in dict.fromkeys(PolicyRef.parse(s.policy).name for s in e.seats)
-        )
-        self.mine = mine or games.most_common(1)[0][0]
+        self.mine = mine or _commonest_name(recorded)
         """The name of the policy that the caller owns, and whose logs they may read."""
 
     def label_of(self, ref: str) -> str | None:
         return next((name for name, entry in self.versions.items() if ref in (name, entry["policy_version_id"])), None)
+
+
+def _commonest_name(episodes: Iterable[Episode]) -> str:
+    """Of the policy that is in the most of them."""
+    seated = (dict.fromkeys(PolicyRef.parse(seat.policy).name for seat in episode.seats) for episode in episodes)
+    return Counter(name for names in seated for name in names).most_common(1)[0][0]

@@ -8,14 +8,17 @@ from pathlib import Path
 import click
 
 from coworld_bundle.sample import SAMPLE, SAMPLE_AB, sample_episodes
-from coworld_bundle.sandbox.switches import FAULTS, Switches
+from coworld_bundle.sandbox.switches import CONDITIONS, FAULTS, Switches
 from coworld_shared.cli.command import Command, answer
 from coworld_shared.cli.options import PATH, json_option
 from coworld_shared.errors import InputError
 from coworld_shared.terminal import command_line
 from coworld_shared.words import count, listing
 
-_FAULT_HELP = "\b\nFaults:\n" + "\n".join(f"  {name:18} {effect}" for name, effect in FAULTS.items())
+_FAULT_HELP = "\n\n".join(
+    f"\b\n{title}:\n" + "\n".join(f"  {name:18} {effect}" for name, effect in effects.items())
+    for title, effects in {"Faults": FAULTS, "Conditions, from the Nth request on with =N": CONDITIONS}.items()
+)
 
 
 @click.command(cls=Command, epilog=_FAULT_HELP)
@@ -91,7 +94,9 @@ def sandbox(
 def _parse_faults(typed: tuple[str, ...]) -> Counter[str]:
     faults = Counter[str]()
     for name, _, times in (fault.partition("=") for fault in typed):
-        if name not in FAULTS or not (times or "1").isdecimal():
-            raise InputError(f"--fault takes NAME or NAME=TIMES, where NAME is one of {listing(FAULTS, 30)}.")
+        if name not in FAULTS | CONDITIONS or not (times or "1").isdecimal():
+            raise InputError(
+                f"--fault takes NAME or NAME=TIMES, where NAME is one of {listing(FAULTS | CONDITIONS, 40)}."
+            )
         faults[name] += int(times or 1)
     return faults

@@ -9,9 +9,8 @@ from coworld_shared.episodes.model import Episode
 from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.games.metrics import Traits
 from coworld_shared.platform.ladder import team_of_each_seat
-from coworld_shared.text import parse_saved_json
+from coworld_shared.records import Document
 
-Document = dict[str, Any]
 _RESULTS_READ = 20
 _TYPES = {bool: "boolean", int: "number", float: "number", str: "string"}
 
@@ -79,7 +78,7 @@ def _results_schema(recordings: Sequence[Episode]) -> Document:
     fields: Document = {}
     for recording in recordings[:_RESULTS_READ]:
         try:
-            results = dict(parse_saved_json(recording.results.read(), recording.id)) if recording.results else {}
+            results = dict(recording.read_results())
         except (InputError, *MALFORMED):
             continue
         fields = {name: _schema(value) for name, value in results.items()} | fields

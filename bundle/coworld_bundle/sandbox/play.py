@@ -6,8 +6,9 @@ import zlib
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from coworld_bundle.sandbox.catalogue import EPOCH, Document, World, label, participant, stable_id
+from coworld_bundle.sandbox.catalogue import EPOCH, World, label, participant, stable_id
 from coworld_shared.episodes.model import Episode
+from coworld_shared.records import Document
 
 CREDITS_PER_USD = 10
 _STAGES = ("pending", "running")

@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 
 from coworld_artifacts.categories import LISTED
 from coworld_bundle.sandbox.artifacts import Shelf
-from coworld_bundle.sandbox.catalogue import EPOCH, Document, World, label, stable_id
+from coworld_bundle.sandbox.catalogue import EPOCH, World, label, stable_id
 from coworld_bundle.sandbox.play import CREDITS_PER_USD, Batch, Play, timestamp
 from coworld_bundle.sandbox.state import OPENAPI, HttpError, State
+from coworld_shared.records import Document
 
 T = TypeVar("T")
 _RECENT_REQUESTS = 10

@@ -12,12 +12,13 @@ from pathlib import Path
 
 from jsonschema import Draft202012Validator
 
-from coworld_bundle.sandbox.catalogue import EPOCH, Catalogue, Document, World, label, stable_id
+from coworld_bundle.sandbox.catalogue import EPOCH, Catalogue, World, label, stable_id
 from coworld_bundle.sandbox.deck import Deck, Wanted, inventory
 from coworld_bundle.sandbox.play import Batch, Play
 from coworld_bundle.sandbox.switches import Switches
 from coworld_shared.episodes.model import Episode
 from coworld_shared.policy import PolicyRef
+from coworld_shared.records import Document
 
 OPENAPI = json.loads(Path(__file__).with_name("openapi.json").read_text(encoding="utf-8"))
 _BODY = Draft202012Validator({"$ref": "#/components/schemas/V2CreateExperienceRequestRequest", **OPENAPI})

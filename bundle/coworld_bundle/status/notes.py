@@ -37,9 +37,11 @@ def _only_league(version: str, entries: Sequence[Entry]) -> str | None:
     placed = [entry for entry in entries if entry.league or entry.game]
     name = PolicyRef(PolicyRef.parse(version).name)
     own = [entry for entry in placed if any(map(name.covers, entry.versions))]
-    leagues = sorted({league_of(entry, entries) for entry in own})
+    leagues = sorted({league_of(entry, entries) for entry in own or placed})
     if len(leagues) > 1:
-        raise InputError(f"{name} has played in {listing(leagues)}. Say which with --league.")
+        raise InputError(
+            f"{name if own else 'This repository'} has played in {listing(leagues)}. Say which with --league."
+        )
     return next(iter(leagues), None)
 
 

@@ -12,7 +12,7 @@ from coworld_requests.lookup import competitors, find_division, find_league, our
 from coworld_shared import journal
 from coworld_shared.best import best_in
 from coworld_shared.errors import InputError, RefusedError
-from coworld_shared.files import slug
+from coworld_shared.files import lab_folder, slug
 from coworld_shared.journal import Entry
 from coworld_shared.platform.auth import typed_server
 from coworld_shared.platform.client import Client
@@ -55,7 +55,7 @@ _FORMAT = Format("standing", Look)
 def looks() -> list[Look]:
     """The oldest first. A damaged one only leaves a gap in a chart."""
     found = []
-    for file in journal.lab_folder("standings").glob("*.json"):
+    for file in lab_folder("standings").glob("*.json"):
         with suppress(InputError, OSError):
             found.append(_FORMAT.load(file))
     return sorted(filter(None, found), key=lambda look: look.at.timestamp())
@@ -119,7 +119,7 @@ def _keep(now: Look, earlier: Sequence[Look]) -> None:
 
 
 def _file_of(look: Look) -> Path:
-    return journal.lab_folder("standings") / f"{slug(look.league)}-{look.at:%Y%m%dT%H%M%S%f}.json"
+    return lab_folder("standings") / f"{slug(look.league)}-{look.at:%Y%m%dT%H%M%S%f}.json"
 
 
 def _changes(client: Client, division: Division, entries: Sequence[Entry]) -> Iterator[str]:

@@ -52,7 +52,7 @@ def unfinished(entries: Sequence[Entry]) -> list[Unfinished]:
             state = "its games may still be running"
             resume = command_line("fetch", *names, "--watch", server=entry.server)
         else:
-            names = entry.requests[-4:]
+            names = entry.requests
             state = "its folder is not in this checkout, and running it here would pay again"
             resume = None
         cancel = command_line("request", "cancel", *names, server=entry.server)
@@ -74,6 +74,8 @@ def _of_a_run(ledger: Ledger[RunFacts], entry: Entry) -> tuple[str, str]:
     record = load_record(ledger.folder.parent.name) if is_an_experiment else None
     if record:
         return state, command_line("experiment", "run", project_root() / record.file, *flags, server=entry.server)
+    flags += ["--wave", ledger.about.wave] if ledger.about.wave else []
+    flags += [] if ledger.about.futility else ["--no-futility"]
     flags += ["--no-preferences"] if nearest(PREFERENCES_FILE) else []
     words = [*_flags_of(ledger.about), *flags, "--out", ledger.folder]
     return state, command_line("ab", "run", *words, server=entry.server)
@@ -91,9 +93,10 @@ def _why_it_paused(ledger: Ledger[RunFacts]) -> str | None:
 def _flags_of(about: RunFacts) -> Iterator[object]:
     """Those that ask the run's question."""
     question = about.question
-    yield from ("--baseline", about.plan.baseline)
-    for candidate in about.candidates:
-        yield from ("--candidate", candidate)
+    labels = {label.lower(): label for label in (about.plan.baseline, *about.candidates)}  # or a bare name, as typed
+    yield from ("--baseline", labels.get(question.baseline, question.baseline))
+    for candidate in question.candidates:
+        yield from ("--candidate", labels.get(candidate, candidate))
     target = about.plan.target or question.target
     if target.lower().endswith(".sql") and not Path(target).exists():
         yield from ("--target", project_root() / question.target)

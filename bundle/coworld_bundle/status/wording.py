@@ -87,7 +87,7 @@ def spent(entries: Sequence[Entry]) -> str:
     if total.rehearsal:
         words += f" Rehearsals took {total.rehearsal:,g} pretend ones."
     unbilled = sum(entry.estimated_episodes for entry in entries)
-    return f"{words} That counts {count(unbilled, 'episode')} at the expected price." if unbilled else words
+    return f"{words} That counts {count(unbilled, 'episode')} at an estimate." if unbilled else words
 
 
 def place(standing: Standing) -> str:

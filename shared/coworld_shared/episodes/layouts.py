@@ -69,11 +69,14 @@ def find(path: Path, skipped: dict[Path, str]) -> Iterator[EpisodeFiles | Index]
     if zipped:
         return
     # One file of an episode stands for the episode, so its neighbours come too.
-    neighbours, _ = _listing(path.parent, skipped)
+    neighbours, folders = _listing(path.parent, skipped)
     for found in _from_files(path.parent, neighbours):
         if isinstance(found, Index):
             continue
         if path.name in _USUAL or Blob(path) in (Blob(found.path), found.results_file, *found.others):
+            for part in folders if found.path == path.parent else ():
+                if part.name in _PARTS_OF_AN_EPISODE:
+                    found.others += _listing(part, skipped)[0]
             yield found
 
 
@@ -329,8 +332,13 @@ def _from_zip(path: Path) -> Iterator[EpisodeFiles | Index]:
     for name in names:
         folders[name.rpartition("/")[0]].append(Blob(path, name))
     for folder, files in folders.items():
-        if folder.rpartition("/")[2] not in _PARTS_OF_AN_EPISODE:
-            yield from _from_files(path / folder, files)
+        if folder.rpartition("/")[2] in _PARTS_OF_AN_EPISODE:
+            continue
+        for each in _from_files(path / folder, files):
+            if isinstance(each, EpisodeFiles) and each.path == path / folder:
+                for part in _PARTS_OF_AN_EPISODE:
+                    each.others += folders.get(f"{folder}/{part}".lstrip("/"), [])
+            yield each
 
 
 def _official_download(folder: Path) -> list[EpisodeFiles]:

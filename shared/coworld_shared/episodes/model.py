@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from coworld_shared.accounting import Accounting
 from coworld_shared.blobs import Blob
@@ -16,6 +17,7 @@ from coworld_shared.games.rules import Rules
 from coworld_shared.games.scoresheet import Scoresheet, Seat
 from coworld_shared.period import Period
 from coworld_shared.policy import pick_policy
+from coworld_shared.text import parse_saved_json
 from coworld_shared.words import count, listing
 
 Order = tuple[datetime, int]
@@ -37,6 +39,8 @@ class Episode(Scoresheet):
     detail: str | None = None
     dead: bool = False
     """The game itself failed, as opposed to being unfinished, cancelled or unreadable."""
+    is_set_aside: bool = False
+    """It is excluded from one question only, and nothing is wrong with it."""
     started: bool = True
     rehearsal: bool = False
     """The sandbox dealt it."""
@@ -72,8 +76,12 @@ class Episode(Scoresheet):
     def seats_of(self, policy: str) -> tuple[Seat, ...]:
         return tuple(seat for seat in self.seats if seat.policy == policy)
 
+    def read_results(self) -> Any:
+        """For the few fields that no seat holds."""
+        return parse_saved_json(self.results.read(), self.id) if self.results else {}
+
     def excluding(self, reason: str) -> "Episode":
-        return replace(self, excluded=reason, dead=False)
+        return replace(self, excluded=reason, dead=False, is_set_aside=True)
 
 
 @dataclass(frozen=True)
@@ -124,8 +132,8 @@ class EpisodeSet:
 
     def pick(self, typed: str) -> str:
         """The one label that a name, a label or a version id means here."""
-        labels = {seat.who.version_id: seat.policy for episode in self.episodes for seat in episode.seats}
-        return pick_policy(labels.get(typed.strip().lower(), typed), self.policies, self.source)
+        seated = ((seat.who.version_id, seat.policy) for episode in self.episodes for seat in episode.seats)
+        return pick_policy(typed, seated, self.source)
 
     def within(self, period: Period) -> "EpisodeSet":
         kept = tuple(episode for episode in self.episodes if period.holds(episode.created_at))

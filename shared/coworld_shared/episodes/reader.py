@@ -1,4 +1,4 @@
-"""The one way from files to episodes. Nothing else opens a results file."""
+"""The one way from files to episodes. Nothing else judges a results file."""
 
 import hashlib
 import math

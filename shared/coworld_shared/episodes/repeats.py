@@ -12,7 +12,6 @@ from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.files import digest
 from coworld_shared.replays import find_replay, mettagrid, replay_kind
 from coworld_shared.replays.tape import read_tape
-from coworld_shared.text import parse_saved_json
 
 REPEATED = "repeated"
 
@@ -41,7 +40,7 @@ def _identity(episode: Episode) -> str | None:
     try:
         if replay:
             return _of_a_replay(replay, replay.path.stat().st_mtime_ns)
-        results = parse_saved_json(episode.results.read(), episode.id) if episode.results else {}
+        results = episode.read_results()
         return digest(results) if results.get("seed") is not None else None
     except (InputError, *MALFORMED):
         return None

@@ -39,7 +39,10 @@ def with_stops(episode: Episode) -> Episode:
 
 
 def watched_seats(episode: Episode) -> Sequence[Seat]:
-    """Those of the policies whose logs we have. Without its log, a rival's bad exit may only be the game's end."""
+    """Those of the policies whose logs we have: without its log, a rival's bad exit may only be the game's end.
+
+    With no log at all, nothing tells ours from theirs, and every exit is taken as it stands.
+    """
     slots = {slot for slot, _ in episode.seat_files}
     if not slots:
         return episode.seats if episode.exits else ()

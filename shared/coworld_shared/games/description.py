@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any, cast
 
 from coworld_shared.errors import InputError
-from coworld_shared.files import project_root
+from coworld_shared.files import lab_folder
 from coworld_shared.games.rules import Rules
 from coworld_shared.terminal import shown
 from coworld_shared.text import lines_setting, parse_toml, read_text
+from coworld_shared.words import plain
 
 FILE_NAME = "game.toml"
 _BUILT_IN = Path(__file__).with_name("described")
@@ -34,7 +35,7 @@ class Description:
     def describes(self, game: str) -> bool:
         own = self.path.stem if self.is_built_in else self.path.parent.name
         names = [own, self.document.get("name", own), *self.document.get("also_called", ())]
-        return plain_name(game) in map(plain_name, names)
+        return plain(game) in map(plain, names)
 
     def rules(self, version: str | None, variant: str | None) -> Rules:
         """Those at the top, then those of each table whose pattern fits, in the file's order."""
@@ -67,13 +68,8 @@ def overlay(*layers: Any) -> Rules:
     return cast(Rules, rules)
 
 
-def plain_name(game: str) -> str:
-    """So that `Gods of the Arena` is `gods_of_the_arena`."""
-    return re.sub(r"[\W_]", "", game.casefold())
-
-
 def games_folder() -> Path:
-    return project_root() / "coworld-lab" / "games"
+    return lab_folder("games")
 
 
 @cache

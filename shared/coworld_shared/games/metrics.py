@@ -9,7 +9,7 @@ from coworld_shared.metric import Metric
 
 WIN_RATE = Metric("win_rate", "Share of seats that won.", "rate", is_outcome=True)
 TOP_SCORE = Metric(
-    "win_rate", "Share of seats with the top score: this game names no winner.", "rate", "neither", is_outcome=True
+    "win_rate", "Share of seats with the best score: this game names no winner.", "rate", "neither", is_outcome=True
 )
 DRAW_RATE = Metric("draw_rate", "Share of seats that drew.", "rate", "neither", is_outcome=True)
 SCORE = Metric("score", "Mean score of a seat.", is_outcome=True)

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from coworld_shared.errors import InputError
 from coworld_shared.games.cogs_vs_clips import CogsVsClips
 from coworld_shared.games.crewrift import Crewrift
-from coworld_shared.games.description import Description, built_in_descriptions, own_descriptions, plain_name
+from coworld_shared.games.description import Description, built_in_descriptions, own_descriptions
 from coworld_shared.games.game import Game
 from coworld_shared.games.paintarena import PaintArena
 from coworld_shared.games.published import Published
 from coworld_shared.platform.models import Json
 from coworld_shared.terminal import shown
-from coworld_shared.words import listing
+from coworld_shared.words import listing, plain
 
 CODED: tuple[type[Game], ...] = (Crewrift, CogsVsClips, PaintArena)
 """The games that have code of their own, for events or for rules that no description could hold."""
@@ -22,7 +22,7 @@ class Registry:
     """Reads the descriptions once, for any number of episodes. `published` is by the game's name."""
 
     def __init__(self, published: Mapping[str, Published] | None = None) -> None:
-        self._published = {plain_name(name): facts for name, facts in (published or {}).items()}
+        self._published = {plain(name): facts for name, facts in (published or {}).items()}
         self._own = own_descriptions()
         self._games: dict[object, Game] = {}
 
@@ -38,7 +38,7 @@ class Registry:
             is_its_own = any(each.describes(name) for each in built_in_descriptions())
             kind = by_name or (None if is_its_own else by_results) or Game
             names = [name or "unknown"] if kind is Game else [name, kind.name]
-            published = self._published.get(plain_name(name), Published())
+            published = self._published.get(plain(name), Published())
             self._games[key] = kind(self._descriptions(names), published, version, variant)
         return self._games[key]
 

@@ -20,7 +20,7 @@ class Seat:
     role: str | None = None
     score: float | None = None
     win: bool | None = None
-    """It won or, in a game that names no winner, had the top score."""
+    """It won or, in a game that names no winner, had the best score."""
     at_fault: bool = False
     stats: Mapping[str, float] = field(default_factory=dict)
     team: str | None = None

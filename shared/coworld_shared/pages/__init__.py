@@ -29,6 +29,11 @@ class Scale:
         span = max(known) - min(known) or abs(known[0]) or 1.0
         return cls(min(known) - pad * span, max(known) + pad * span)
 
+    @classmethod
+    def spanning(cls, estimates: Iterable[Any], *also: float, centre: str = "value") -> Self:
+        """Around each one's `centre`, `low` and `high`."""
+        return cls.around([*also, *(getattr(each, name) for each in estimates for name in (centre, "low", "high"))])
+
     def __call__(self, value: float) -> float:
         return round(100 * min(1.0, max(0.0, (value - self.low) / (self.high - self.low))), 2)
 

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from coworld_shared.errors import InputError, PlatformError
 from coworld_shared.files import typed_path
+from coworld_shared.period import zoned
 
 DEFAULT_SERVER = "https://softmax.com/api"
 
@@ -75,5 +76,4 @@ def load_token(server: str) -> str | None:
 
 
 def _expiry(value: object) -> datetime:
-    moment = datetime.fromisoformat(str(value))
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return zoned(datetime.fromisoformat(str(value)))

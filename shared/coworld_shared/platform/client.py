@@ -133,6 +133,9 @@ class Client:
             self._versions[name, mine] = [version for version in found if name in (None, version.name)]
         return list(self._versions[name, mine])
 
+    def own_version_ids(self) -> set[str]:
+        return {version.id for version in self.policy_versions(mine=True)}
+
     def policy_version(self, version_id: str) -> models.PolicyVersion:
         """Anyone's."""
         return self._one(models.PolicyVersion.parse, f"/stats/policy-versions/{_segment(version_id)}")
@@ -155,7 +158,7 @@ class Client:
 
     def my_memberships(self) -> list[models.Membership]:
         """In every league, those that have ended too."""
-        mine = {version.id for version in self.policy_versions(mine=True)}
+        mine = self.own_version_ids()
         found = self._many(models.Membership.parse, "/v2/league-policy-memberships", mine=True, limit=1000)
         return [membership for membership in found if membership.policy.id in mine]
 

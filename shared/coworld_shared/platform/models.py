@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
+from coworld_shared.period import zoned
 from coworld_shared.platform.ladder import Ladder
 from coworld_shared.policy import PolicyRef
 from coworld_shared.secrets import without_secrets
@@ -19,8 +20,7 @@ TERMINAL = frozenset({"completed", "failed", "cancelled"})
 def moment(value: str | None) -> datetime | None:
     if not value:
         return None
-    parsed = datetime.fromisoformat(value)
-    return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+    return zoned(datetime.fromisoformat(value)).astimezone(UTC)
 
 
 @dataclass(frozen=True)

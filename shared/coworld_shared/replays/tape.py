@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from coworld_shared.errors import InputError
+from coworld_shared.secrets import without_tokens
 
 TICKS_PER_SECOND = 24
 _JOIN, _LEAVE, _CHAT, _OVERLAY = 3, 4, 5, 6
@@ -47,6 +48,14 @@ class Tape:
     damage: str | None = None
     """Why reading stopped before the end of the file."""
     data: bytes = field(default=b"", repr=False)
+
+    @property
+    def chat_cooldown(self) -> int:
+        return int(self.config.get("messageCooldownTicks", 100))
+
+    @property
+    def game_over_ticks(self) -> int:
+        return int(self.config.get("gameOverTicks", 360))
 
 
 class _Reader:
@@ -156,9 +165,3 @@ def _automatic_slot(name: str, token: str, config: dict[str, Any], taken: list[i
     by_token = [slot for slot, known in entries("tokens") if token and known == token]
     by_name = [slot for slot, player in entries("players") if isinstance(player, dict) and player.get("name") == name]
     return next(slot for slot in (*by_token, *by_name, *range(len(taken) + 1)) if slot not in taken)
-
-
-def without_tokens(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: without_tokens(item) for key, item in value.items() if key not in ("token", "tokens")}
-    return [without_tokens(item) for item in value] if isinstance(value, list) else value

@@ -15,7 +15,7 @@ from coworld_ab.comparison import (
     Mismatch,
     Needed,
 )
-from coworld_ab.guards import Guard
+from coworld_ab.guards import Guard, require_direction
 from coworld_ab.judge import Judgement, Measured, judge
 from coworld_ab.matching import mismatches, unfair_meetings
 from coworld_ab.open_rule import Course
@@ -99,6 +99,8 @@ def compare(base: Arm, cand: Arm, terms: Terms, course: Course | None = None) ->
     target = _target(base.measurements.wanted[terms.target], terms)
     everything = base.episodes + cand.episodes
     guarded = {base.measurements.wanted[typed].name for typed in terms.guards}
+    for name in sorted(guarded):
+        require_direction(target if name == target.name else metrics[name])
     shown = (metric for metric in metrics.values() if metric.name in guarded or _is_shown(metric, base, cand))
     others = [metric for metric in shown if metric.name != target.name]
     met = base.episodes is cand.episodes
@@ -123,7 +125,7 @@ def compare(base: Arm, cand: Arm, terms: Terms, course: Course | None = None) ->
         judged = _without_wins(judged, target)
     differences = [f"The arms differ in {mismatch.what}: {mismatch.detail}." for mismatch in unlike]
     means_top_score = target.name == TOP_SCORE.name and not base.seats(SCORE).names_winner and bool(base.played)
-    top_score = ["win_rate means the top score here, since this game names no winner."] if means_top_score else []
+    top_score = ["win_rate means the best score here, since this game names no winner."] if means_top_score else []
     one_look = [] if course or (base.episodes.is_planned and cand.episodes.is_planned) else [ONE_LOOK]
     cautions = [*everything.cautions(), *differences, *base.measurements.cautions, *top_score, *one_look]
     result = Comparison(
@@ -140,7 +142,7 @@ def compare(base: Arm, cand: Arm, terms: Terms, course: Course | None = None) ->
         paired=base.paired,
         margin=terms.margin,
         withheld=judged.withheld,
-        cautions=[*cautions, *_on_rare_games(judged, target, terms)],
+        cautions=[*cautions, *_on_rare_games(judged, target)],
         unconfirmed=[*_unlike_the_league(cand), *[HEAD_TO_HEAD] * met],
         mismatches=unlike,
         failures={name: list(map(str, causes(arm.episodes.episodes))) for name, arm in arms.items()},
@@ -194,7 +196,7 @@ def _guard(metric: Metric, deltas: list[Delta]) -> Guard:
     return Guard(metric.name, passed=False)
 
 
-def _on_rare_games(judged: Judgement, target: Metric, terms: Terms) -> Iterator[str]:
+def _on_rare_games(judged: Judgement, target: Metric) -> Iterator[str]:
     """Only bounds let an interval allow for a kind of game that has not turned up yet."""
     fix = "Give its bounds with --clip LOW HIGH, or in game.toml, and the verdict allows for that."
     if target.has_bounds or judged.main is None:

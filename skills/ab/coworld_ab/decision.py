@@ -22,6 +22,8 @@ PAUSES: tuple[Reason, ...] = ("budget", "credits", "no events", "deadline", "ref
 
 _MOST_REQUESTED = 4
 """Times the planned size. Real batches have lost three games in four."""
+_MOST_LOST_IN_A_ROW = 28
+"""Even at three in four, that is one stretch in 3,000."""
 _PAST_RETRYING = {"recordings_exhausted": 1, "config_error": 3}
 """With so many of these, more games would end the same way."""
 
@@ -40,6 +42,8 @@ class ArmProgress:
     """Of those `requested`, by an earlier run."""
     own_losses: Mapping[str | None, int] = field(default_factory=dict)
     """Why the episodes that this run bought were excluded."""
+    lost_in_a_row: int = 0
+    """Of those, the newest."""
 
     @property
     def ended(self) -> int:
@@ -203,6 +207,6 @@ def _keeps_dying(arm: ArmProgress, progress: Progress) -> bool:
         return True
     if arm.counted.excluded.get(REPEATED, 0) >= max(arm.counted.usable, progress.wave / 2, 4):
         return True
-    if arm.requested - arm.reused >= _MOST_REQUESTED * size:
+    if arm.requested - arm.reused >= _MOST_REQUESTED * size or arm.lost_in_a_row >= _MOST_LOST_IN_A_ROW:
         return True
     return any(arm.own_losses.get(reason, 0) >= most for reason, most in _PAST_RETRYING.items())

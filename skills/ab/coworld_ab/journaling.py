@@ -50,9 +50,10 @@ class RunFacts:
     question: Question
     plan: _Lineup
     stopped: str | None = None
-    finished: bool = False
     took_the_best: bool = False
     budget: float | None = None
+    wave: int | None = None
+    futility: bool = True
     expanders: tuple[str, ...] = ()
 
     @property
@@ -128,12 +129,14 @@ def _comparison_id(saved: Document, games: Sequence[str]) -> str:
     return digest([saved["baseline"], saved["candidate"], saved["target"], games[0]], 10)
 
 
-def record_finding(saved: Document) -> None:
-    """The author's words about a stored comparison go to its entry."""
+def record_finding(saved: Document) -> bool:
+    """The author's words about a stored comparison go to its entry. False if it has none."""
     requests = set(saved.get("requests") or ())
-    for entry in journal.read().entries:
-        if entry.id == saved.get("journal") or requests.intersection(entry.requests):
-            journal.write(replace(entry, finding=_finding(saved)))
+    entries = journal.read().entries
+    own = [entry for entry in entries if entry.id == saved.get("journal") or requests.intersection(entry.requests)]
+    for entry in own:
+        journal.write(replace(entry, finding=_finding(saved)))
+    return bool(own)
 
 
 def _question(baseline: str, candidates: Sequence[str], target: str) -> str:
@@ -187,17 +190,23 @@ def _result(saved: dict[str, Any]) -> Result:
     main = next((delta for delta in saved["deltas"][:1] if delta["metric"] == target), None)
     if main is None:
         return Result(saved["candidate"], saved["verdict"], "Too few games to compare.")
-    metric = msgspec.convert(saved["metrics"][target] | {"name": target}, Metric)
+    metric = _metric(saved, target)
     estimate = metric.show_change(main["diff"])
     low = high = None
     if main["low"] is not None:
-        ends = [metric.show_change(main[end], unit=False) for end in ("low", "high")]
-        estimate += f" ({' to '.join(ends)})"
+        estimate += f" ({metric.show_interval(main['low'], main['high'])})"
         low, high = sorted(round(metric.sign * main[end], 6) for end in ("low", "high"))
     estimate = f"{estimate}, from {metric.show(main['base'])} to {metric.show(main['cand'])}."
     for guard in saved.get("guards", []):
-        estimate += f" The guard {guard['metric']} {'held' if guard['passed'] else 'failed'}."
+        estimate += f" The guard {guard['metric']} {'held' if guard['passed'] else 'failed'}"
+        if guard["low"] is not None:  # one that held may still allow much harm
+            estimate += f" ({_metric(saved, guard['metric']).show_interval(guard['low'], guard['high'])})"
+        estimate += "."
     return Result(saved["candidate"], saved["verdict"], estimate, round(metric.sign * main["diff"], 6), low, high)
+
+
+def _metric(saved: Document, name: str) -> Metric:
+    return msgspec.convert(saved["metrics"][name] | {"name": name}, Metric)
 
 
 def earlier_answers(question: Question, folder: Path | None) -> list[str]:
@@ -213,9 +222,11 @@ def earlier_answers(question: Question, folder: Path | None) -> list[str]:
         for result in entry.results:
             if any(PolicyRef.parse(typed).covers(result.version) for typed in question.candidates):
                 how = ", ".join(filter(None, [f"on {entry.metric}", entry.setup, "in a rehearsal" * entry.rehearsal]))
+                whole = "The whole race" if entry.results[1:] else "It"
                 lines.append(
                     f"Already answered on {entry.day}: {result.version} against {entry.baseline}, {how}, was "
-                    f"{result.verdict}. {result.estimate} It took {entry.games:,} games and {entry.credits:g} credits."
+                    f"{result.verdict}. {result.estimate} "
+                    f"{whole} took {entry.games:,} games and {entry.credits:g} credits."
                 )
     more = [f"`status {question.candidate}` has {len(lines) - _ANSWERS_SHOWN} more."] if lines[_ANSWERS_SHOWN:] else []
     return [*lines[:_ANSWERS_SHOWN], *more]

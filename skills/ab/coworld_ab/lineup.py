@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from coworld_ab.guards import require_direction
 from coworld_ab.question import Question
 from coworld_requests.checks import validate
 from coworld_requests.compose import spread, turned
@@ -118,6 +119,11 @@ def make_lineup(client: Client, question: Question, also_measured: Sequence[str]
     role = question.role and question.role.strip().lower()
     metric = find_metric(target, game, traits)
     question.require_to_suit(metric)
+    for guard in (find_metric(typed, game, traits) for typed in question.guards):
+        if not (guard.name == metric.name and question.better):
+            require_direction(guard)
+        if role in game.roles and not guard.applies_to(role):
+            raise InputError(f"The guard {guard.name} is never measured as {role}. Change --role or --guard.")
     if role in game.roles and not metric.applies_to(role):
         raise InputError(f"{metric.name} is never measured as {role}. Change --role or --target.")
     return Lineup(

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 
 from coworld_ab import open_rule, wording
-from coworld_ab.guards import on_an_undirected_guard
 from coworld_ab.lineup import BASELINE, Lineup
 from coworld_ab.question import Question
 from coworld_ab.rule import resolvable
@@ -12,7 +11,7 @@ from coworld_ab.run import Limits
 from coworld_ab.saved import Start
 from coworld_ab.wording import on_no_direction
 from coworld_requests.budget import HIGHEST_PRICE
-from coworld_requests.credits import forecast
+from coworld_requests.credits import cost_line, forecast
 from coworld_shared.metric import Metric
 from coworld_shared.platform.models import Credits
 from coworld_shared.words import listing
@@ -33,7 +32,11 @@ def episodes(question: Question, start: Start, limits: Limits) -> int:
 
 def _to_buy(start: Start, per_candidate: int) -> int:
     candidates = len(start.lineup.candidates)
-    baseline = open_rule.baseline_games(per_candidate, candidates) if BASELINE in start.lineup.bodies else 0
+    baseline = (
+        open_rule.baseline_games(per_candidate, candidates, len(start.lineup.cells))
+        if BASELINE in start.lineup.bodies
+        else 0
+    )
     saved = start.reused.games if start.reused else 0
     return candidates * per_candidate + max(0, baseline - saved)
 
@@ -51,8 +54,8 @@ def preview(question: Question, start: Start, limits: Limits, account: Credits |
     yield f"Roles: {f'forced to {question.role}' if question.role else 'natural'}. Decided by: {metric.name}."
     yield f"  {metric.meaning}"
     if question.guards:
-        yield f"Guards: {listing(question.guards)}."
-    yield from unmeasurable_guards(question, lineup)
+        guards = (find_metric(guard, lineup.game) for guard in question.guards)
+        yield f"Guards: {listing(_promise(metric, question, guard) for guard in guards)}."
     yield from lineup.seating
     yield _opponents(question, lineup)
     yield from wording.on_reuse(start.reused, lineup.baseline)
@@ -61,7 +64,7 @@ def preview(question: Question, start: Start, limits: Limits, account: Credits |
     total = episodes(question, start, limits)
     if question.until_decided:
         yield f"The first look comes after {total} new episodes. The budget only pauses the run."
-        yield from _open_size(question, start, metric)
+        yield from _open_size(question, start, metric, usual_price, limits.budget)
         cost, balance = forecast(account, total, usual_price)
         yield from (cost.replace("Cost:", "Cost to the first look:"), balance)
     else:
@@ -74,8 +77,6 @@ def preview(question: Question, start: Start, limits: Limits, account: Credits |
         yield f"Above {price:.2g} credits an episode, the budget of {limits.budget:g} will stop it {when}."
     if metric.better == "neither" and not question.better:
         yield on_no_direction(metric)
-    for guard in question.guards:
-        yield from on_an_undirected_guard(find_metric(guard, lineup.game))
     of_results = lineup.game.metrics(lineup.game.traits([]))
     for needed in (metric, *(find_metric(guard, lineup.game) for guard in question.guards)):
         has_a_source = needed.name.startswith(FIRED) or limits.settings.expanders_for(lineup.game)
@@ -88,11 +89,9 @@ def preview(question: Question, start: Start, limits: Limits, account: Credits |
             )
 
 
-def unmeasurable_guards(question: Question, lineup: Lineup) -> Iterator[str]:
-    role = (question.role or "").strip().lower()
-    for guard in question.guards:
-        if role and not find_metric(guard, lineup.game).applies_to(role):
-            yield f"Caution: the guard {guard} is never measured as {role}, so it will fail."
+def _promise(target: Metric, question: Question, guard: Metric) -> str:
+    better = question.better if guard.name == target.name and question.better else guard.better
+    return f"{guard.name} must not {'rise' if better == 'lower' else 'fall'}"
 
 
 def _opponents(question: Question, lineup: Lineup) -> str:
@@ -113,7 +112,9 @@ def _planned_reach(metric: Metric, size: int) -> str:
     return f"At this size, {metric.name} must move by {reach} to show."
 
 
-def _open_size(question: Question, start: Start, metric: Metric) -> Iterator[str]:
+def _open_size(
+    question: Question, start: Start, metric: Metric, price: float | None, budget: float | None
+) -> Iterator[str]:
     if metric.kind != "rate":
         yield "`ab plan` gives the expected cost, from earlier games or a guess at the spread."
         return
@@ -125,5 +126,8 @@ def _open_size(question: Question, start: Start, metric: Metric) -> Iterator[str
         winner = round(games["gain"] * (1 + math.log(len(question.candidates)) / 5))
         gain = others + winner + max(0, winner - (start.reused.games if start.reused else 0))
         yield f"Expect about {dud:,} new episodes if all are duds, and {gain:,} if one is a gain."
-        return
-    yield f"Expect about {dud:,} new episodes for a dud and {gain:,} for a gain. One gain in 20 takes over {tail:,}."
+    else:
+        yield f"Expect about {dud:,} new episodes for a dud and {gain:,} for a gain. One in 20 takes over {tail:,}."
+    yield cost_line(gain, price).replace("Cost:", "Cost of finding a gain:")
+    if budget and budget < gain * (price or HIGHEST_PRICE):
+        yield f"Above {budget / gain:.2g} credits an episode, the budget of {budget:g} is likely to pause it first."

@@ -19,7 +19,7 @@ MOST_GAMES = 5000
 
 @dataclass(frozen=True, kw_only=True)
 class Terms:
-    """What decides an A/B, all of it fixed before any game is seen."""
+    """What decides an A/B. All but `accept_mismatch` and `guards` is fixed before any game is seen."""
 
     target: str = ""
     """Default: the game's."""

@@ -39,6 +39,8 @@ class RunRecord(msgspec.Struct, omit_defaults=True):
     took_the_best: bool = False
     """No baseline was named."""
     budget: float | None = None
+    wave: int | None = None
+    futility: bool = True
     expanders: tuple[str, ...] = ()
     """As last given, for the command that resumes it."""
 

@@ -7,6 +7,7 @@ import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
@@ -84,6 +85,8 @@ def run_ab(
         about.question = replace(about.question, guards=spelled_one_way(question).guards)
         about.took_the_best = about.took_the_best or limits.took_the_best
         about.budget = limits.budget
+        about.wave = limits.wave
+        about.futility = limits.futility
         about.expanders = tuple(str(expander.path) for expander in limits.settings.expanders)
         ledger.save()
         try:
@@ -199,13 +202,16 @@ class _Runner:
     def _arm_progress(self, arm: str, matches: dict[str, Match]) -> ArmProgress:
         parts = [part for part in self.ledger.parts if part.group == arm and part.state != "dropped"]
         own = {part.request_id for part in parts if not part.reused}
+        reasons = [e.excluded for e in _arm_of(arm, matches).episodes.episodes if e.request_id in own]
+        lost_last = takewhile(lambda reason: reason not in (None, *AWAITED), reversed(reasons))
         return ArmProgress(
             requested=sum(part.episodes for part in parts),
             counted=_arm_of(arm, matches).episodes.accounting,
             is_baseline=arm == BASELINE,
             settled=None if arm == BASELINE else self._settled(matches[arm].comparison),
             reused=sum(part.episodes for part in parts if part.reused),
-            own_losses=Counter(e.excluded for e in _arm_of(arm, matches).episodes.episodes if e.request_id in own),
+            own_losses=Counter(reasons),
+            lost_in_a_row=len(list(lost_last)),
         )
 
     def _size(self) -> int:

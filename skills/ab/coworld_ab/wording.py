@@ -44,7 +44,7 @@ def headline(result: Comparison) -> str:
 def interval(delta: Delta, metric: Metric) -> str:
     if delta.low is None:
         return "no interval"
-    return f"{metric.show_change(delta.low, unit=False)} to {metric.show_change(delta.high, unit=False)}"
+    return metric.show_interval(delta.low, delta.high)
 
 
 def explanation(result: Comparison) -> list[str]:
@@ -110,7 +110,12 @@ def on_no_direction(target: Metric) -> str:
 
 def _under_the_open_rule(result: Comparison, main: Delta) -> list[str]:
     if result.state == "won":
-        return ["A run that stops on a gain tends to overstate it."]
+        metric = result.metrics[result.target]
+        least = main.low if metric.sign > 0 else main.high
+        may_be_less = result.lift and least is not None and metric.sign * least < result.lift
+        lift = metric.show_change(metric.sign * (result.lift or 0))
+        doubt = f" The interval allows a gain smaller than the lift, {lift}." if may_be_less else ""
+        return [f"A run that stops on a gain tends to overstate it.{doubt}"]
     if result.state == "playing":
         return [
             f"It {'was never decided' if result.complete else 'is not decided yet'}. The figures are of its last look."
@@ -198,7 +203,7 @@ def race_text(field: Sequence[Comparison]) -> list[str]:
         main = result.main
         figures = (
             [
-                f"{metric.show(main.base)} (in {main.n_base}) to {metric.show(main.cand)}",
+                f"{metric.show(main.base)} (in {main.n_base} games) to {metric.show(main.cand)}",
                 metric.show_change(main.diff),
                 interval(main, metric),
             ]

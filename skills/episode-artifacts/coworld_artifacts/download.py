@@ -258,7 +258,7 @@ class Download:
 
     def _is_ours(self, folder: EpisodeFolder, slot: int | None) -> bool:
         if self._own_versions is None:
-            self._own_versions = {version.id for version in self._client.policy_versions(mine=True)}
+            self._own_versions = self._client.own_version_ids()
         return any(s.slot == slot and s.version_id in self._own_versions for s in folder.row.participants)
 
     def _check_disk(self, needed: int) -> None:

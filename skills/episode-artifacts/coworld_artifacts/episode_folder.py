@@ -16,7 +16,7 @@ from coworld_shared.errors import MALFORMED, PlatformError
 from coworld_shared.files import digest, sweep, write_json
 from coworld_shared.platform.models import Artifact, EpisodeRow
 from coworld_shared.records import DamagedError
-from coworld_shared.replays.tape import without_tokens
+from coworld_shared.secrets import without_tokens
 
 FINAL = ("saved", "not_produced", "not_ours")
 """States that need nothing more. In any other, the file is missing."""
@@ -35,6 +35,7 @@ class EpisodeFolder:
         self.entries: list[ReceiptLine] = []
         self.damaged = 0
         was_retried = self._saved_row.get("status") == "failed" and self._ended_otherwise
+        self._of_an_earlier_try = [entry.path for entry in self._stored if was_retried and entry.path]
         if was_retried:
             self._saved_row = {}
         # A receipt can be left over from a failed first try, although the row has been replaced.
@@ -66,6 +67,10 @@ class EpisodeFolder:
         """Save the receipt and then the row, so that a reader never takes results still on their way for none."""
         for folder in (self.path, self.path / "logs", self.path / "artifacts"):
             sweep(folder)
+        while self._of_an_earlier_try:  # its log would be taken for this game's
+            file = self.path / self._of_an_earlier_try.pop()
+            if file.resolve().is_relative_to(self.path.resolve()):
+                file.unlink(missing_ok=True)
         self.save()
         row = _unsigned(without_tokens({key: value for key, value in self.row.raw.items() if key != "live_url"}))
         if "error" in row:
@@ -112,7 +117,7 @@ class EpisodeFolder:
         kept = {line.path for line in lines}
         for entry in self.entries:
             is_stale = entry.category == category and entry.path and entry.path not in kept
-            if is_stale and lines[0].state != "failed":
+            if is_stale and lines[0].state in ("saved", "not_produced"):
                 (self.path / FILE_NAMES[category].format(slot=entry.slot)).unlink(missing_ok=True)
         self.entries = [entry for entry in self.entries if entry.category != category] + lines
 

@@ -12,8 +12,10 @@ from coworld_shared.accounting import explain
 from coworld_shared.blobs import Blob, compression
 from coworld_shared.episodes.reader import read_episodes
 from coworld_shared.errors import MALFORMED, InputError
+from coworld_shared.games.cogs_vs_clips import CogsVsClips
 from coworld_shared.replays import find_replay, mettagrid, polyworld_header, replay_kind
-from coworld_shared.replays.tape import read_tape, without_tokens
+from coworld_shared.replays.tape import read_tape
+from coworld_shared.secrets import without_tokens
 from coworld_shared.terminal import table
 from coworld_shared.text import decode_output
 
@@ -88,6 +90,8 @@ def _polyworld(data: bytes, source: str) -> Facts:
         "It holds inputs only, and Cogs vs Clips ships no expander. For what the score and your policy's own log "
         "can give, see references/polyworld.md in the event-warehouse skill."
     )
+    if not CogsVsClips.is_called(name):
+        note = _NEEDS_EXPANDER
     return {"game": name, "format_version": file_version, "game_version": game_version, "note": note}
 
 

@@ -82,4 +82,6 @@ class Selection:
         """The same for the same selection, so that a rerun resumes."""
         first, *others = sorted(self.names)
         name = f"{slug(first)}-and-{len(others)}-more-{digest(others, 6)}" if others else slug(first)
+        if self.league and not all(division.startswith("div_") for division in self.divisions):
+            name = f"{slug(self.league)}-{name}"  # leagues name their divisions alike
         return f"{name}-{slug(self.period.typed)}" if self.period.typed else name

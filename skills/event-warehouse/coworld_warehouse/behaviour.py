@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from coworld_shared.episodes.model import Episode
+from coworld_shared.files import portable
 from coworld_shared.games.game import Game
 from coworld_shared.games.scoresheet import Measure
 from coworld_shared.words import count, listing, suggestion
@@ -34,7 +35,7 @@ class Behaviour:
         if each in behaviour_metrics(self.game.name) and self._is_current:
             return each.measure(self._warehouse.rows(_STORED, name=each.metric.name))
         rows = self._warehouse.seat_rows(each.sql, each.source)
-        unknown = self._unknown_to(each)
+        unknown = self._unknown_to(each) | self._unsampled_for(each)
         return each.measure(row for row in rows if row[0] not in unknown)
 
     def counts_of_events(self) -> list[SqlMetric]:
@@ -72,15 +73,21 @@ class Behaviour:
         if any(need.event_tables for need in needs.values()) or any(record.lost_events for record in self._records):
             yield from self._left_out()
         yield from self._of_the_game() if self._eventless else ()
-        with_events = len(self._records) - len(self._eventless)
         of_positions = sorted((name for name in needs if needs[name].snapshots), key=lambda name: name not in wanted)
-        if of_positions and has_tiers(self.game.name) and len(self.cadences) < with_events:
+        thinned = {each.metric.name for each in metrics if self._unsampled_for(each)}
+        if thinned:
+            with_events = len(self._records) - len(self._eventless)
+            names = listing((name for name in of_positions if name in thinned), 2)
             yield (
                 f"{count(with_events - len(self.cadences), 'game')} of {with_events} were expanded without positions, "
-                f"and are left out of {listing(of_positions, 2)}. To add them, name one of those, with the expander."
+                f"and are left out of {names}. To add them, run `build` on these games with the expander and "
+                f"--out {portable(self._warehouse.store.folder)}."
             )
         varying = [name for name in of_positions if needs[name].one_cadence]
         yield from _on_cadences(self.cadences.values(), varying)
+        stopped = sum(any(seat.at_fault for seat in episode.seats) for episode in self._episodes)
+        if stopped and any(name.startswith(EVENT) for name in needs):
+            yield f"A seat stopped playing in {count(stopped, 'game')}, which lowers its count of every kind of event."
         if self.game.name == EVERY_GAME and len(self._kinds) > _MOST_KINDS:
             rarer = listing(EVENT + kind for kind in self._kinds[_MOST_KINDS:])
             yield f"Rarer kinds of event are counted only if you name them: {rarer}."
@@ -97,7 +104,8 @@ class Behaviour:
         anyway = [each.metric.name for each in behaviour_metrics(self.game.name) if each.metric.name in stored]
         if anyway:
             return [f"{reasons.total()} of {games} games ({why}) give no behaviour but {listing(anyway, 12)}."]
-        return [f"Behaviour metrics leave out {reasons.total()} of {games} games: {why}."]
+        fix = " `build` says more." * any(r.status == "ok" and r.lost_events for r in self._records)
+        return [f"Behaviour metrics leave out {reasons.total()} of {games} games: {why}.{fix}"]
 
     def _of_the_game(self) -> list[str]:
         file = GAMES / self.game.name / "cautions.sql"
@@ -115,6 +123,13 @@ class Behaviour:
         table = "stored.events" if self.game.name == EVERY_GAME else "events"
         sql = f"SELECT key FROM {table} WHERE slot >= 0 AND {_OURS} GROUP BY key ORDER BY count(*) DESC, key"
         return [kind for (kind,) in self._warehouse.rows(sql, ids=self._ids)]
+
+    def _unsampled_for(self, each: SqlMetric) -> set[str]:
+        """Games without snapshots would count as zero, or as less than those with them."""
+        needs = Needs.of(each.sql, self.game.name)
+        if not has_tiers(self.game.name) or not (needs.positions or (needs.snapshots and self.cadences)):
+            return set()
+        return {record.episode_id for record in self._records if record.has_events} - self.cadences.keys()
 
     def _unknown_to(self, each: SqlMetric) -> set[str]:
         """A game without events would count as zero. But some tables are filled from a replay or a log alone."""

@@ -67,7 +67,7 @@ def build(
     settings = settings or Settings()
     if settings.expanders:
         settings = replace(settings, cache=data_dir("traces"), force=force)
-    ready = [episode for episode in episodes.episodes if episode.excluded not in AWAITED]
+    ready = list(filter(_is_ready, episodes.episodes))
     make_ignored_folder(folder)
     with locked(folder):
         store = Store.open(folder, create=True)
@@ -94,7 +94,7 @@ def build(
             stray.unlink(missing_ok=True)
     records = [store.records[episode.id] for episode in ready]
     reasons = [None if record.status == "ok" else record.status for record in records]
-    reasons += [episode.excluded for episode in episodes.episodes if episode.excluded in AWAITED]
+    reasons += [episode.excluded for episode in episodes.episodes if not _is_ready(episode)]
     accounting = Accounting.of(reasons, episodes.requested)
     warnings = episodes.skipped_lines() + diagnose(ready, records) + described_otherwise(store.records.values())
     unchanged = []
@@ -110,10 +110,15 @@ def build(
 
 def is_built(episodes: EpisodeSet, folder: Path, settings: Settings) -> bool:
     """Whether the warehouse has all that `build` would add. It takes no lock, so it never waits for another build."""
-    ready = [episode for episode in episodes.episodes if episode.excluded not in AWAITED]
+    ready = list(filter(_is_ready, episodes.episodes))
     store = Store.open(folder)
     store.forget_lost()
     return not (any(_jobs(store, ready, settings)) or _outdated(store, ready) or _with_unread_logs(store, ready))
+
+
+def _is_ready(episode: Episode) -> bool:
+    """What one question sets aside stays in the warehouse as it was."""
+    return episode.excluded not in AWAITED and not episode.is_set_aside
 
 
 def _jobs(store: Store, episodes: list[Episode], settings: Settings) -> Iterator[Job]:
@@ -143,7 +148,7 @@ def _outdated(store: Store, episodes: list[Episode]) -> dict[str, list[Episode]]
 
 
 def _with_unread_logs(store: Store, episodes: list[Episode]) -> list[Episode]:
-    return [episode for episode in episodes if episode.seat_files and store.records[episode.id].reach < REACH]
+    return [episode for episode in episodes if store.records[episode.id].reach < REACH]
 
 
 def _read_older_logs(store: Store, episodes: list[Episode]) -> bool:
@@ -192,7 +197,9 @@ def _build(store: Store, jobs: list[Job], settings: Settings, workers: Workers, 
         if settings.cache:
             trim(settings.cache)
         done += batch.records
-        left_alone += batch.left_alone
+        left_alone += batch.left_alone.values()
+        for id_ in batch.left_alone:  # their logs need no expander, and are read again
+            store.records[id_] = replace(store.records[id_], reach=0)
         advance(len(done) + len(left_alone), len(jobs))
         warning = not warned and len(done) + len(left_alone) < len(jobs) and mismatch_warning(done)
         if warning:

@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from coworld_shared.games.description import own_descriptions
-from coworld_shared.games.metrics import Traits
 from coworld_shared.games.registry import GENERIC, known_games
 from coworld_shared.text import read_text
-from coworld_warehouse.metrics import built_in_metrics
+from coworld_warehouse.metrics import EVERY_TRAIT, built_in_metrics
 from coworld_warehouse.recipes import Recipe, recipes_for
 from coworld_warehouse.schema import EVERY_GAME, Column, Table, tables
 from coworld_warehouse.store import Store
@@ -17,8 +16,7 @@ _PREFACE = """# Catalogue
 
 Written by `query --schema`. Every table has `episode_id`. Beside each `slot` are that seat's `policy` (name:vN) and
 `role`; beside `victim_slot` are `victim_policy` and `victim_role`, and so on. Times are ticks. A column without a type
-is an integer."""
-_EVERYTHING = Traits(names_winner=True, counts_turns=True)
+is an integer. A game.toml can change which way a metric is better; `game` shows that."""
 _EVENTS = ("ts", "episode_id", "slot", "policy_version", "policy_name", "role", "key", "value")
 
 
@@ -58,9 +56,9 @@ def describe_tables(games: list[str]) -> tuple[str, dict[str, Any]]:
             typed = (f"`{c.name}`" + ("" if c.type in ("INTEGER", "BIGINT") else f" {c.type.lower()}") for c in own)
             lines += [f"\n### {table.name}\n", table.doc, "", ", ".join(typed)]
             lines += ["", *(f"- `{c.name}`: {c.doc}" for c in own if c.doc)] if any(c.doc for c in own) else []
-        inherited = () if game is GENERIC else [metric.name for metric in GENERIC.metrics(_EVERYTHING)]
+        inherited = () if game is GENERIC else [metric.name for metric in GENERIC.metrics(EVERY_TRAIT)]
         lines += ["\n### Metrics\n", "| Name | Roles | Better | Definition |", "|---|---|---|---|"]
-        for m in (metric for metric in built_in_metrics(game, _EVERYTHING) if metric.name not in inherited):
+        for m in (metric for metric in built_in_metrics(game, EVERY_TRAIT) if metric.name not in inherited):
             document["metrics"].append({"game": game.name, "name": m.name, "meaning": m.meaning, "better": m.better})
             lines.append(f"| `{m.name}` | {', '.join(m.roles) or 'all'} | {m.better} | {m.meaning} |")
     return "\n".join(lines), document

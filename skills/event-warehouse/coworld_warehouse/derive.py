@@ -17,7 +17,7 @@ from coworld_warehouse.store import Store, table_file
 from coworld_warehouse.views import connect, database
 
 _PARQUET = "(FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, PARQUET_VERSION v2)"
-_LARGE = ("events", "states", "telemetry")
+_LARGE = ("events", "states")
 """Tables that are read where they lie, and at most once."""
 
 

@@ -53,7 +53,7 @@ def diagnose(episodes: Sequence[Episode], records: Sequence[EpisodeRecord]) -> l
     mismatch = mismatch_warning(records)
     warnings = [mismatch] if mismatch else []
     warnings += _on_games_without_events(
-        episode for episode, record in played if not (record.fault or record.event_count)
+        episode for episode, record in played if not (record.fault or record.has_events)
     )
     lost = [record for _, record in played if record.status == "ok" and record.fault not in (None, "expander_failed")]
     if lost:

@@ -26,8 +26,8 @@ class Expansion:
     expander: Expander | None = None
     self_contained: bool = False
     """The replay itself held the events, so no setting can change them."""
-    passed_over: bool = False
-    """The expander failed, but the episode had events of its own."""
+    passed_over: TraceError | None = None
+    """How the expander failed, if the episode had events of its own instead."""
 
 
 class Expanders:
@@ -61,11 +61,11 @@ class Expanders:
             return self._from_its_files(episode, decoder, replay)
         try:
             return self._from_an_expander(episode, decoder, replay, expanders)
-        except TraceError:
+        except TraceError as error:
             own = self._from_its_files(episode, decoder, replay) if episode.game.name == EVERY_GAME else Expansion()
             if own.decoded is None:
                 raise
-            return replace(own, passed_over=True)
+            return replace(own, passed_over=error)
 
     def _trace_beside(self, episode: Episode, replay: Blob | None) -> Blob | None:
         return find_trace((blob for blob in episode.files if blob != replay), self._settings.cadence)
@@ -95,6 +95,8 @@ class Expanders:
         cadence = settings.expanded_cadence
         arguments = episode.game.stated.get("events", {}).get("arguments")
         kept = KeptTraces.of(settings.cache, replay, expander, arguments) if settings.cache else None
+        if kept and settings.force:
+            kept.forget()
         trace = _kept_trace(kept, decoder, cadence) if kept and not settings.force else None
         if trace:
             return decoder.from_trace(trace, episode, replay, snapshots=cadence > 0)

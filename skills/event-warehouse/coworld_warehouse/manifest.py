@@ -41,6 +41,10 @@ class EpisodeRecord:
     lost_events: str | None = None
     """Why its events were set aside. A game with no tables of its own is still `ok` then."""
     reach: int = 1
+    is_quiet: bool = False
+    """Its list of events was read, and is empty."""
+    lacks_snapshots: bool = False
+    """Whatever cadence was asked for: a trace that lies beside a replay may have none."""
 
     @property
     def fault(self) -> str | None:
@@ -57,11 +61,12 @@ class EpisodeRecord:
 
     @property
     def has_events(self) -> bool:
-        return self.status == "ok" and self.event_count > 0
+        return self.status == "ok" and (self.event_count > 0 or self.is_quiet)
 
     @property
     def has_snapshots(self) -> bool:
-        return self.has_events and (self.built_with is None or self.built_with.cadence > 0)
+        were_asked_for = self.built_with is None or self.built_with.cadence > 0
+        return self.has_events and were_asked_for and not self.lacks_snapshots
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from coworld_warehouse.schema import quoted, sql_files
 from coworld_warehouse.sql_header import read_header
 
 FIRED = "fired:"
+EVERY_TRAIT = Traits(names_winner=True, counts_turns=True)
 EVENT = "event:"
 
 
@@ -100,8 +101,7 @@ def built_in_metrics(game: Game, traits: Traits) -> list[Metric]:
 @lru_cache(256)
 def definitions_digest(game: Game) -> str:
     """Changes with the game's description, its league's teams, or any of its built-in metrics."""
-    everything = Traits(names_winner=True, counts_turns=True)
-    of_results = [(metric.name, metric.meaning, metric.roles) for metric in game.metrics(everything)]
+    of_results = [(metric.name, metric.meaning, metric.roles) for metric in game.metrics(EVERY_TRAIT)]
     of_events = [each.stored_rows() for each in behaviour_metrics(game.name)]
     ladder = game.published.ladder
     teams = (ladder.teams, ladder.blocks, ladder.allied_teams) if ladder and ladder.teams else None
@@ -146,8 +146,7 @@ def find_metric(typed: str, game: Game | None = None, traits: Traits | None = No
     if game:
         metrics = built_in_metrics(game, traits or game.traits([]))
     else:
-        everything = Traits(names_winner=True, counts_turns=True)
-        metrics = [metric for each in known_games() for metric in built_in_metrics(each, everything)]
+        metrics = [metric for each in known_games() for metric in built_in_metrics(each, EVERY_TRAIT)]
     known: dict[str, Metric] = {}
     for metric in metrics:
         known.setdefault(metric.name.lower(), metric)

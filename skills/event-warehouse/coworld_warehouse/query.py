@@ -69,7 +69,10 @@ class Warehouse:
     def seat_rows(self, sql: str, source: str) -> list[tuple[Any, ...]]:
         """The rows of a metric's SQL."""
         columns = "episode_id::VARCHAR, slot::INTEGER, numerator::DOUBLE, denominator::DOUBLE"
-        return self.using(sql, lambda relation: relation.select(columns).fetchall(), source=source)
+        rows = self.using(sql, lambda relation: relation.select(columns).fetchall(), source=source)
+        if "create" in sql.lower():  # the next metric may give a temporary table the same name
+            self._connection = None
+        return rows
 
     def using(
         self,

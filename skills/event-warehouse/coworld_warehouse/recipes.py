@@ -11,7 +11,7 @@ from coworld_shared.episodes.reader import read_episodes
 from coworld_shared.errors import InputError
 from coworld_shared.policy import pick_policy
 from coworld_shared.words import listing, suggestion
-from coworld_warehouse.schema import sql_files
+from coworld_warehouse.schema import EVERY_GAME, sql_files, tables
 from coworld_warehouse.sql_text import parameters
 
 if TYPE_CHECKING:
@@ -55,6 +55,16 @@ def find_recipe(typed: str, recipes: Iterable[Recipe]) -> Recipe:
     return known[name]
 
 
+def for_the_episode(recipes: Sequence[Recipe], typed: Sequence[str], warehouse: "Warehouse") -> Sequence[Recipe]:
+    """Without those that a game of the warehouse has, where the parameters name an episode of another."""
+    episode = _given(typed).get("episode", "")
+    found = episode and warehouse.rows("SELECT game FROM episodes WHERE episode_id = $id", id=_episode_id(episode))
+    if not found:
+        return recipes
+    others = {table.game for table in tables().values()} - {EVERY_GAME, found[0][0]}
+    return [recipe for recipe in recipes if recipe.game not in others]
+
+
 def only_episode(path: str) -> EpisodeSet:
     found = read_episodes(path)
     if len(found.episodes) > 1:
@@ -64,18 +74,25 @@ def only_episode(path: str) -> EpisodeSet:
 
 def bind(sql: str, typed: Sequence[str], recipe: Recipe | None, warehouse: "Warehouse") -> dict[str, Any]:
     """Values for the SQL's parameters. They are bound, never pasted in. A recipe's optional ones are null."""
-    names, given = parameters(sql), {}
+    names = parameters(sql)
+    given = _given(typed)
     for setting in typed:
-        name, equals, value = (part.strip() for part in setting.partition("="))
-        if not equals or name not in names:
+        name, equals, _ = setting.partition("=")
+        if not equals or name.strip() not in names:
             raise InputError(f"--param {setting!r} should be NAME=VALUE, where the names here are: {listing(names)}.")
-        given[name] = value
     if absent := [name for name in (recipe.required if recipe else names) if name not in given]:
         raise InputError(f"This needs a value for {listing(absent)}: add -p {absent[0]}=VALUE.")
     if recipe and "policy" in given:
         versions = warehouse.rows("SELECT DISTINCT policy_version, policy FROM episode_players")
-        by_id = (label for version_id, label in versions if version_id == given["policy"].lower())
-        given["policy"] = pick_policy(next(by_id, given["policy"]), [label for _, label in versions], "this warehouse")
-    if recipe and given.get("episode") and Path(given["episode"]).exists():
-        given["episode"] = only_episode(given["episode"]).episodes[0].id
+        given["policy"] = pick_policy(given["policy"], versions, "this warehouse")
+    if recipe and given.get("episode"):
+        given["episode"] = _episode_id(given["episode"])
     return {name: given.get(name) for name in names}
+
+
+def _given(typed: Sequence[str]) -> dict[str, str]:
+    return {name.strip(): value.strip() for name, _, value in (setting.partition("=") for setting in typed)}
+
+
+def _episode_id(typed: str) -> str:
+    return only_episode(typed).episodes[0].id if Path(typed).exists() else typed

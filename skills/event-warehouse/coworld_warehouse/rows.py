@@ -118,7 +118,7 @@ def _rows(records: Sequence[dict[str, Any]], fields: Fields) -> Iterator[tuple[i
     for place, record in enumerate(records, 1):
         kind = _first_key(record, fields.kind)
         time = _first_key(record, fields.time)
-        if "ts" in record and "key" in record:
+        if "ts" in record and "key" in record and (not kind or {"player", "value"} <= record.keys()):
             slot = -1 if record["player"] is None else int(record["player"])
             yield int(record["ts"]), slot, str(record["key"]), _json_text(record["value"])
         elif kind:

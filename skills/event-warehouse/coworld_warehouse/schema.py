@@ -61,7 +61,7 @@ def tables() -> dict[str, Table]:
 
 
 def sql_files(game: str, kind: str) -> list[Path]:
-    """A game's `derive`, `metrics` or `recipes` files, in the order of their names."""
+    """A game's `derive`, `metrics`, `recipes` or `scene` files, in the order of their names."""
     return sorted((GAMES / game / kind).glob("*.sql"))
 
 

@@ -34,7 +34,7 @@ class Settings:
     cache: Path | None = None
     """Where traces are kept."""
     force: bool = False
-    """No kept trace is used."""
+    """Kept traces are thrown away."""
     not_installed: str | None = None
     """Why Crewrift's installed expander cannot be used. That matters to no other game."""
 

@@ -75,7 +75,8 @@ class _Shard:
         for name in self._writers.keys() - self._stored:
             self._file(name).unlink()
         records = tuple(each for each in outcomes if isinstance(each, EpisodeRecord))
-        left_alone = tuple(str(each) for each in outcomes if isinstance(each, TraceError))
+        by_id = zip((job.episode.id for job in self._jobs), outcomes, strict=True)
+        left_alone = {id_: str(each) for id_, each in by_id if isinstance(each, TraceError)}
         return Batch(self._name, tuple(self._stored), records, left_alone)
 
     def _file(self, table: str) -> Path:
@@ -90,8 +91,9 @@ class _Shard:
             write_seat_logs(episode, self._writers)
             return self._record(job, _Outcome(Expansion(self_contained=True)), episode.excluded, episode.detail)
         outcome = self._without_events(episode, Expansion(), failure) if failure else self._read(episode)
-        if outcome.failure and job.has_events:
-            return outcome.failure
+        if job.has_events and (outcome.expansion.decoded is None or outcome.expansion.passed_over):
+            gone = TraceError("unreadable_replay", "its replay is gone")
+            return outcome.failure or outcome.expansion.passed_over or gone
         unread = write_seat_logs(episode, self._writers)
         for table, rows in outcome.tables.items():
             self._writers[table].add(episode.id, rows)
@@ -113,8 +115,8 @@ class _Shard:
         return _Outcome(expansion, tables, expansion.decoded.ticks, events)
 
     def _without_events(self, episode: Episode, expansion: Expansion, failure: TraceError | None = None) -> _Outcome:
-        """Its results and, unless its own files are in doubt, whatever else can be had."""
-        if failure is None or failure.reason in ("expander_failed", "expander_timeout"):
+        """Its results and, unless its own files are damaged or of another game, whatever else can be had."""
+        if failure is None or failure.reason in ("expander_failed", "expander_timeout", *HASH_FAILURES):
             with suppress(TraceError, InputError, *MALFORMED):
                 decoded = decoder_for(episode.game.name).without_trace(episode, find_replay(episode.files))
                 if decoded:
@@ -142,6 +144,8 @@ class _Shard:
             metrics=definitions_digest(episode.game),
             lost_events=outcome.failure.reason if outcome.failure else None,
             reach=REACH,
+            is_quiet=expansion.decoded is not None and not outcome.events,
+            lacks_snapshots=expansion.decoded is not None and expansion.decoded.cadence == 0,
         )
 
     def _convert(self, episode: Episode, decoded: Decoded) -> dict[str, pa.RecordBatch]:

@@ -8,7 +8,7 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -30,8 +30,8 @@ class Batch:
     name: str
     tables: tuple[str, ...]
     records: tuple[EpisodeRecord, ...]
-    left_alone: tuple[str, ...] = ()
-    """For each episode that keeps its earlier rows, why it could not be built again."""
+    left_alone: dict[str, str] = field(default_factory=dict)
+    """By the id of each episode that keeps its earlier rows, why it could not be built again."""
 
 
 def new_batch_name() -> str:

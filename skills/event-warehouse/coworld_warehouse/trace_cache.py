@@ -43,6 +43,11 @@ class KeptTraces:
         with contextlib.suppress(OSError):  # a cluster's worker may not be able to write here
             write_file(self._file(cadence), pa.compress(trace, "zstd", asbytes=True))
 
+    def forget(self) -> None:
+        for cadence in self.cadences():
+            with contextlib.suppress(OSError):
+                self._file(cadence).unlink()
+
     def _file(self, cadence: int) -> Path:
         return self.folder / f"{cadence}.zst"
 

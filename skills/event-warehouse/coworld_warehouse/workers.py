@@ -15,7 +15,7 @@ from coworld_shared.errors import InputError
 
 @dataclass(frozen=True)
 class Workers:
-    """`count` local processes (default: one for each core), or the cluster at `scheduler`."""
+    """`count` local processes (default: one a core, up to 8), or the cluster at `scheduler`."""
 
     count: int | None = None
     scheduler: str | None = None

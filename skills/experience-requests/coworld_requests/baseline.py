@@ -10,6 +10,8 @@ from coworld_shared.platform.client import Client
 
 def best_version(client: Client, brief: Brief) -> tuple[str, str]:
     """Its label, and a sentence that says so."""
+    if not journal.is_on():
+        raise InputError("The journal is off in user_preferences.md, so there is no default. Give --baseline NAME:vN.")
     arena = find_arena(client, league=brief.league, division=brief.division)
     league = arena.league.name if arena.league else None
     best = best_in(journal.read().entries, league, arena.coworld.name)

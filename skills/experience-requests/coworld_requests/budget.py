@@ -149,3 +149,8 @@ class Spending:
             else ""
         )
         return f"Credits: {quoted}, {round(self.charged, 2):g} charged{rest}."
+
+
+def episodes_for(balance: float) -> tuple[int, int]:
+    """The fewest and the most, at past prices."""
+    return int(max(0, balance) / HIGHEST_PRICE), int(max(0, balance) / LOWEST_PRICE)

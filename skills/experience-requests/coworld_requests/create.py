@@ -185,7 +185,7 @@ def _send_within(limit: float | None, client: Client, ledger: Ledger[Handle]) ->
     submit(client, ledger, limit)
     budget = ledger.budget(limit)
     if any(part.over_budget and not part.shared for part in ledger.parts) and not ledger.closed:
-        ledger.close(client)
+        ledger.close(client, shared_too=False)
         raise CoworldError(
             f"At the quoted {budget.price:.2g} credits each, {ledger.about.handle} passes the budget, so the episodes "
             "not yet played were cancelled; any that had started are charged. To request it anew, add --again LABEL."

@@ -175,7 +175,7 @@ class Ledger(Generic[About]):
         waiting = (index for index, part in enumerate(self.parts) if part.unsent and not self.closed)
         return next(waiting, None)
 
-    def discard_saved(self, start: int = 0) -> None:
+    def discard_saved(self, start: int) -> None:
         """Forget the parts from this index on that were certainly never bought."""
         self.parts[start:] = [part for part in self.parts[start:] if part.state != "saved"]
         self.save()
@@ -232,7 +232,7 @@ class Ledger(Generic[About]):
             ]
             self.save()
 
-    def close(self, client: Client, running: Collection[str] | None = None) -> None:
+    def close(self, client: Client, running: Collection[str] | None = None, *, shared_too: bool = True) -> None:
         """Send nothing more, and cancel whatever has not been played. Safe to repeat.
 
         A caller that knows which of the verified requests are still `running` spares a call for each of the others.
@@ -250,7 +250,7 @@ class Ledger(Generic[About]):
                 self.update(index, state="dropped")
             request_id = self.parts[index].request_id
             may_be_running = running is None or request_id in running or part.state != "verified"
-            if request_id and may_be_running and not part.reused:
+            if request_id and may_be_running and not part.reused and (shared_too or not part.shared):
                 client.cancel_request(request_id)
 
     def _queue_has_room(self, client: Client, episodes: int) -> bool:

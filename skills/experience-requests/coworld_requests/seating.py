@@ -18,6 +18,8 @@ _USUAL_SEATS = 8
 """Where neither the game nor its league fixes a number."""
 _TEAMS = re.compile(r"(?:([0-9]{1,2})[\s:-]*)?(blocks|interleaved)")
 
+_CELLS_SHOWN = 12
+
 
 @dataclass(frozen=True)
 class Seating:
@@ -37,11 +39,11 @@ class Seating:
         is_one_lobby = len(self.cells) == 1
         return named if is_one_lobby else list(dict.fromkeys(named))
 
-    def lines(self, most: int = 12) -> list[str]:
+    def lines(self) -> list[str]:
         lines = [f"Seating, {self.basis}:" + (f" a round is {len(self.cells)} games." if self.cells[1:] else "")]
-        lines += [f"  {cell.words}" for cell in self.cells[:most]]
-        if self.cells[most:]:
-            lines.append(f"  ... and {len(self.cells) - most} more; --json has every body.")
+        lines += [f"  {cell.words}" for cell in self.cells[:_CELLS_SHOWN]]
+        if self.cells[_CELLS_SHOWN:]:
+            lines.append(f"  ... and {len(self.cells) - _CELLS_SHOWN} more; --json has every body.")
         return lines
 
 

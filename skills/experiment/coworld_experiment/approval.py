@@ -22,7 +22,15 @@ def approve(design: Design, by: str, words: str, source: EventSource, preferred:
     record = load_record(design.digest)
     if record is None:
         record = ExperimentRecord(
-            design.digest, portable(design.path), design.fields, design.claim, by, words, now(), locked_at=time.time()
+            design.digest,
+            portable(design.path),
+            design.fields,
+            design.claim,
+            by,
+            words,
+            now(),
+            locked_at=time.time(),
+            sql=design.sql_digest,
         )
         save_record(record)
     return record

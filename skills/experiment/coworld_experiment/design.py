@@ -202,6 +202,13 @@ class Design:
     @property
     def digest(self) -> str:
         """Of all that the design says, any SQL that it names and where its paths start; not of its layout."""
-        files = filter(None, map(sql_file, self.all_metrics))
         said = {key: value for key, value in self.fields.items() if key != "verdict"}
-        return digest([said, self.sources and portable(self.path.parent), [read_text(file) for file in files]])
+        return digest([said, self.sources and portable(self.path.parent), self._sql_texts])
+
+    @property
+    def sql_digest(self) -> str | None:
+        return digest(self._sql_texts) if self._sql_texts else None
+
+    @property
+    def _sql_texts(self) -> list[str]:
+        return [read_text(file) for file in map(sql_file, self.all_metrics) if file]

@@ -44,6 +44,9 @@ def earlier_runs(design: Design) -> list[EarlierRun]:
             continue
         before = _setup(replace(design, fields=record.design))
         changed = [part for part in setup if setup[part] != before[part]]
+        has_shown_results = record.outcome or ledger.about.get("target_sql")  # until then, a fault in it may be mended
+        if has_shown_results and record.sql != design.sql_digest:
+            changed.append("SQL")
         is_unfinished = record.outcome is None
         was_renamed = is_unfinished and not changed and not Path(project_root(), record.file).exists()
         if was_renamed or (record.file == portable(design.path) and (is_unfinished or not changed)):

@@ -61,7 +61,7 @@ class Evidence:
         against = self.design.instrument.against.strip()
         match against.lower():
             case "its wins":
-                return ours & ~seats.succeeded, ours & seats.succeeded
+                return ours & seats.fell_short, ours & seats.succeeded
             case "leaders":
                 return ours, seats.of(*leaders(seats, policy, self.group))
             case "field":

@@ -18,7 +18,10 @@ def claim_of(claim: list[object]) -> str:
 def supports_a_submission(ruling: Ruling, record: ExperimentRecord) -> bool:
     """If its run does. That calls any move in the predicted direction a gain, even one to fewer wins."""
     _, metric, _, sign = record.claim
-    return ruling.result == "confirmed" and not ruling.failed_guards and (sign == 1 or metric not in OUTCOMES)
+    is_a_loss = ruling.is_a_loss
+    if is_a_loss is None:
+        is_a_loss = sign != 1 and str(metric).lower().removesuffix("_mean") in OUTCOMES
+    return ruling.result == "confirmed" and not (ruling.failed_guards or is_a_loss)
 
 
 def record_experiment(record: ExperimentRecord, *, is_now: bool = True) -> Entry | None:

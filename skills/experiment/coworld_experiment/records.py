@@ -29,6 +29,8 @@ class Ruling:
     """Each one's result, in words."""
     games: int = 0
     """Of a query."""
+    is_a_loss: bool | None = None
+    """The design predicts a worse outcome. An earlier release did not record that."""
 
     @property
     def is_rehearsal(self) -> bool:
@@ -50,6 +52,8 @@ class ExperimentRecord:
     outcome: Ruling | None = None
     locked_at: float | None = None
     """`approved_at`, exactly, in seconds since 1970."""
+    sql: str | None = None
+    """A digest of the SQL files that it names."""
 
     @property
     def hypothesis(self) -> str:

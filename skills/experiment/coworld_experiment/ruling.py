@@ -18,7 +18,7 @@ from coworld_experiment.records import Result, Ruling
 from coworld_shared.episodes.assumptions import assumptions
 from coworld_shared.errors import InputError
 from coworld_shared.estimator import estimate
-from coworld_shared.games.metrics import OF_THE_WINNER
+from coworld_shared.games.metrics import OF_THE_WINNER, OUTCOMES
 from coworld_shared.metric import Metric
 from coworld_shared.words import listing
 from coworld_survey.leads import goes_with_winning
@@ -120,7 +120,10 @@ def _rule(design: Design, read: Reader, counted: list[str], notes: list[str]) ->
     failed = [name for name, (passed, _) in guards.items() if not passed]
     evidence = f"{figures} {why}".strip()
     said = [words for _, words in guards.values()]
-    return Ruling(result, evidence, counted, diff, main.low, main.high, backwards, notes, failed, said)
+    is_a_loss = metric.name in OUTCOMES and metric.sign != design.sign
+    return Ruling(
+        result, evidence, counted, diff, main.low, main.high, backwards, notes, failed, said, is_a_loss=is_a_loss
+    )
 
 
 def _guard(name: str, found: Reading | None) -> tuple[bool, str]:

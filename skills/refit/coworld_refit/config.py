@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,6 +19,7 @@ from coworld_shared.files import (
     typed_path,
     write_file,
 )
+from coworld_shared.period import zoned
 from coworld_shared.schemas import document_problems, with_whole_numbers
 from coworld_shared.text import parse_toml, read_text, typed_json
 from coworld_shared.words import listing
@@ -164,5 +165,5 @@ def _read(path: Path) -> dict[str, Any]:
             since = datetime.fromisoformat(values["since"])
         except ValueError:
             raise InputError(f"{path}: `since` cannot be {values['since']!r}. Write it like 2026-10-01.") from None
-        values["since"] = since if since.tzinfo else since.replace(tzinfo=UTC)
+        values["since"] = zoned(since)
     return values

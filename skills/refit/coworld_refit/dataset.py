@@ -145,7 +145,7 @@ def make_dataset(episodes: EpisodeSet, config: Config) -> Dataset:
     if isinstance(config.features, Path) and (strangers := with_rows - store.records.keys()):
         raise InputError(f"{config.features}: `episode_id` must be an episode's id, not {min(strangers)!r}.")
     for id_ in (id_ for id_, reason in reasons.items() if reason is None and id_ not in with_rows):
-        reasons[id_] = "no_rows" if store.records[id_].event_count else "no_events"
+        reasons[id_] = "no_rows" if store.records[id_].has_events else "no_events"
     kept = [episode for episode in episodes.episodes if reasons[episode.id] is None]
     accounting = Accounting.of(reasons.values(), episodes.requested)
     built = [episode for episode in episodes.episodes if episode.id in store.records]

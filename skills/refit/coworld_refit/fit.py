@@ -36,7 +36,7 @@ class Learner:
             )
         self._data, self._unit = data, config.sample_unit_ticks
         _check_names(data, config)
-        self._schema, self._encoding = _format(data, config)
+        self._schema, self._encoding = _format(config)
         columns = self._encoding.all_columns(data.features)
         self._names = list(columns)
         self._feature_of = [name for name in data.features for _ in self._encoding.columns(name, np.empty(0))]
@@ -163,7 +163,7 @@ def _check_names(data: Dataset, config: Config) -> None:
         raise InputError("`leave_out` names every feature, so there is nothing to fit. Keep at least one.")
 
 
-def _format(data: Dataset, config: Config) -> tuple[str, Encoding]:
+def _format(config: Config) -> tuple[str, Encoding]:
     built_in = isinstance(config.features, str)
     schema = config.schema or (SUSPICION_SCHEMA if built_in else GENERIC_SCHEMA)
     usual = {name: edges for name, edges in SUSPICION_BINS.items() if built_in}

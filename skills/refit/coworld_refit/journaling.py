@@ -32,7 +32,7 @@ def refit_entry(candidate: Path, status: str, weights: Path | None = None, why: 
         raise DamagedError(f"{candidate} is damaged ({error!r}). `refit fit` writes it again.") from error
 
 
-def record_refit(candidate: Path, status: str, weights: Path | None, why: str = "") -> None:
+def record_refit(candidate: Path, status: str, weights: Path | None, why: str) -> None:
     journal.write(refit_entry(candidate, "vendored" if status == "current" else status, weights, why))
 
 

@@ -155,7 +155,7 @@ def view(
 @click.command(cls=Command)
 @click.argument("requests", nargs=-1, required=True, metavar="XREQ...")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any free port.")
-@_highlight_option
+@click.option("--highlight", metavar="NAME[:vN]", help="Your policy. Default: your newest version in these requests.")
 @click.option(
     "--interval", type=click.FloatRange(0.05, 3600), default=10, show_default=True, help="Seconds between polls."
 )

@@ -99,8 +99,8 @@ class Dashboard:
         if len(games) > 1:
             raise InputError(f"These requests are of different games ({listing(games)}). Start a dashboard for each.")
         if self._highlight and rows and not self._unsent and all(row.participants for row in rows):
-            labels = {seat.version_id: seat.label for row in rows for seat in row.participants}
-            pick_policy(labels.get(self._highlight.strip().lower(), self._highlight), labels.values(), "these requests")
+            seated = ((seat.version_id, seat.label) for row in rows for seat in row.participants)
+            pick_policy(self._highlight, seated, "these requests")
 
     def _survey(self, rows: Sequence[EpisodeRow]) -> dict[str, object]:
         episodes = self._episodes
@@ -125,7 +125,7 @@ class Dashboard:
     @cached_property
     def _own_versions(self) -> set[str]:
         with suppress(PlatformError):
-            return {version.id for version in self._client.policy_versions(mine=True)}
+            return self._client.own_version_ids()
         return set()
 
     def serve(self, port: int) -> AbstractContextManager[str]:

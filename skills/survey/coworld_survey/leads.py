@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from coworld_shared.estimator import ALL, Mask, differences, student
+from coworld_shared.estimator import Mask, differences, student
 from coworld_shared.metric import Metric
 from coworld_shared.seats import Seats
 
@@ -95,7 +95,9 @@ def against_the_field(seats: Seats, policy: str, metrics: Sequence[Metric]) -> l
 
 def leaders(seats: Seats, policy: str, group: str) -> list[str]:
     """The others that succeed most in a role. A few lucky games count for little."""
-    inside = seats.in_group(group)
+    inside = seats.in_group(group) & seats.decided
+    if not inside.any():
+        return []
     success, holder = seats.succeeded[inside].astype(float), seats.policy[inside]
     games = np.bincount(holder, minlength=len(seats.policies))
     merit = np.bincount(holder, success - success.mean(), len(games)) / (games + 30)
@@ -103,20 +105,20 @@ def leaders(seats: Seats, policy: str, group: str) -> list[str]:
     return [name for name in best if name != policy][:_LEADERS]
 
 
-def goes_with_winning(seats: Seats, metric: Metric, group: str = ALL) -> int:
+def goes_with_winning(seats: Seats, metric: Metric, group: str) -> int:
     """Among all seats: 1 if winners have more of it, -1 if they have less, and 0 if that is not clear."""
-    found = gap(seats, metric, group, seats.succeeded, ~seats.succeeded)
+    found = gap(seats, metric, group, seats.succeeded, seats.fell_short)
     return found.sign if found and found.p <= FALSE_DISCOVERY_RATE else 0
 
 
 def find_leads(seats: Seats, policy: str, metrics: Sequence[Metric]) -> Iterator[Lead]:
     """Within each kind: those that go with winning, then those with a better end, and each clearest first."""
     behaviours = {metric.name: metric for metric in metrics if not metric.is_outcome}
-    ours, success = seats.of(policy), seats.succeeded
+    ours = seats.of(policy)
     leading = np.any(
         [seats.of(*leaders(seats, policy, group)) & seats.in_group(group) for group in seats.groups], axis=0
     )
-    for kind, masks in {"leaders": (ours, leading), "wins": (ours & success, ours & ~success)}.items():
+    for kind, masks in {"leaders": (ours, leading), "wins": (ours & seats.succeeded, ours & seats.fell_short)}.items():
         found = discoveries(_gaps(seats, list(behaviours.values()), *masks))
         linked = [Lead(kind, policy, g, goes_with_winning(seats, behaviours[g.metric], g.group)) for g in found]
         yield from sorted(

@@ -49,7 +49,7 @@ def _result(seats: Seats, first: Indexes, second: Indexes) -> Floats:
 
 def head_to_head(seats: Seats, policies: Sequence[str], only: str | None = None) -> dict[tuple[str, str], Estimate]:
     """The row policy's share of its meetings with the column policy's opposing seats. `only` keeps one row."""
-    first, second = _pairs(seats.episode, seats.of(*policies))
+    first, second = _pairs(seats.episode, seats.of(*policies) & seats.decided)
     opposed = (seats.side[first] != seats.side[second]) & (seats.policy[first] != seats.policy[second])
     first, second = np.concatenate([first[opposed], second[opposed]]), np.concatenate([second[opposed], first[opposed]])
     if only:
@@ -72,7 +72,7 @@ def head_to_head(seats: Seats, policies: Sequence[str], only: str | None = None)
 
 def teammates(seats: Seats, policy: str, metric: Metric) -> list[Teammate]:
     """How `policy` does in the games where each other policy is on its side."""
-    team = seats.episode * (int(seats.side.max()) + 1) + seats.side
+    team = seats.side_in_game
     found = []
     for other in (other for other in seats.policies if other != policy):
         together = seats.of(policy) & np.isin(team, team[seats.of(other)])
@@ -88,13 +88,13 @@ def strengths(seats: Seats) -> dict[tuple[str, str], Estimate]:
     Each is reported in log-odds against the average seat of its role, with a Laplace interval. A game of k sides is
     k(k-1)/2 pairs, weighted 2/k so that it counts as k - 1 comparisons. Synergy between policies is not modelled.
     """
-    width = int(seats.side.max()) + 1
-    _, leader, side = np.unique(seats.episode * width + seats.side, return_index=True, return_inverse=True)
+    side = seats.side_in_game
+    leader = np.unique(side, return_index=True)[1]
     terms, term = np.unique(seats.policy * len(seats.roles) + seats.role, return_inverse=True)
     features = np.zeros((len(leader), len(terms) + len(seats.roles)), np.float32)
     np.add.at(features, (side, term), 1)
     features[np.arange(len(leader)), len(terms) + seats.role[leader]] = 1
-    first, second = _pairs(seats.episode[leader], np.ones(len(leader), bool))
+    first, second = _pairs(seats.episode[leader], seats.decided[leader])
     if not len(first):
         return {}
     won = _result(seats, leader[first], leader[second])

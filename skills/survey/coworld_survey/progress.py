@@ -8,8 +8,8 @@ from typing import Literal, Self
 from coworld_shared.episodes.model import AWAITED, Episode
 from coworld_shared.platform.models import EpisodeRow
 
-Fate = Literal["usable", "died", "cancelled", "playing", "waiting"]
-FATES: tuple[Fate, ...] = ("usable", "died", "cancelled", "playing", "waiting")
+Fate = Literal["usable", "died", "unreadable", "cancelled", "playing", "waiting"]
+FATES: tuple[Fate, ...] = ("usable", "died", "unreadable", "cancelled", "playing", "waiting")
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Progress:
 
     def __str__(self) -> str:
         counts = self.counts
-        over = counts["usable"] + counts["died"] + counts["cancelled"]
-        lost = [f", {counts[fate]:,} {fate}" for fate in FATES[1:3] if counts[fate]]
+        over = counts.total() - counts["playing"] - counts["waiting"]
+        lost = [f", {counts[fate]:,} {fate}" for fate in FATES[1:4] if counts[fate]]
         return f"{over:,} of {counts.total():,}{''.join(lost)}"
 
 
@@ -37,4 +37,6 @@ def _fate(row: EpisodeRow, episode: Episode | None) -> Fate:
         return "cancelled"
     if not row.finished or episode is None or episode.excluded in AWAITED:
         return "playing" if row.has_started else "waiting"
-    return "died" if episode.excluded else "usable"
+    if episode.excluded is None:
+        return "usable"
+    return "died" if episode.dead else "unreadable"

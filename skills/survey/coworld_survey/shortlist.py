@@ -52,10 +52,9 @@ def read_reasons(path: Path, episodes: Sequence[Episode]) -> dict[str, str]:
 
 
 def shortlist(
-    episodes: Sequence[Episode], policy: str, warehouse: Path | None, reasons: Mapping[str, str] | None = None
+    episodes: Sequence[Episode], policy: str, warehouse: Path | None, reasons: Mapping[str, str]
 ) -> list[Pick]:
     """The author's own `reasons` replace ours, and come first."""
-    reasons = reasons or {}
     by_id = {episode.id: episode for episode in episodes}
     moments = [(episode.id, moment) for episode in episodes for moment in _from_results(episode, policy)]
     lowest = _lowest_scoring(episodes, policy)

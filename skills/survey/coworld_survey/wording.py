@@ -111,9 +111,13 @@ def losing_matchups(survey: Survey) -> list[Listed]:
 def no_leads(survey: Survey) -> str:
     """Leads are not against the same others as strengths are, so it says whom they are against."""
     games = "its wins from its losses" if survey.seats.names_winner else "its better games from its worse"
+    tried = [name for name, metric in survey.metrics.items() if not (metric.is_outcome or metric.counts_dead_games)]
+    if not tried:
+        return "These games measure no behaviour, only who won."
+    scope = f"Of what was measured ({listing(tried, 3)}), nothing clearly tells"
     if not leaders(survey):
-        return f"Nothing clearly tells {games}."
-    return f"Nothing clearly tells it from {leaders_name(survey)} ({leaders(survey)}), nor {games}."
+        return f"{scope} {games}."
+    return f"{scope} it from {leaders_name(survey)} ({leaders(survey)}), nor {games}."
 
 
 def leaders_name(survey: Survey) -> str:
@@ -178,7 +182,7 @@ def columns(survey: Survey, group: str) -> list[Metric]:
     """The metrics that some policy has in this group. A role's own are shown under that role only."""
     measured = {name for row in survey.ranked(group) for name in row.metrics}
     if not survey.seats.names_winner:
-        measured.discard("win_rate")  # it is only the top score
+        measured.discard("win_rate")  # it is only the best score
     return [m for m in survey.metrics.values() if m.name in measured and (group != ALL or not m.roles)]
 
 

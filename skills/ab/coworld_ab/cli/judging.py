@@ -103,7 +103,8 @@ def report(diff: Path, finding: Path | None, verdict: str | None, out: Path | No
     """
     from coworld_ab import report
     from coworld_ab.comparison import from_json
-    from coworld_ab.journaling import record_finding
+    from coworld_ab.journaling import COMPARISON_FILE, record_finding
+    from coworld_shared import journal
 
     saved = read_json(diff)
     result, words = from_json(saved, diff)
@@ -116,7 +117,7 @@ def report(diff: Path, finding: Path | None, verdict: str | None, out: Path | No
         html = report.page(result, words, field)
     except MALFORMED as error:
         raise InputError(f"{diff} is not what `ab compare --json FILE` writes ({error!r}). Run that first.") from error
-    is_a_runs = diff.name == "comparison.json" and diff.with_name("report.html").exists()
+    is_a_runs = diff.name == COMPARISON_FILE and diff.with_name("report.html").exists()
     if is_a_runs and not out:
         page = diff.with_name("report.html")
         write_json(
@@ -125,5 +126,7 @@ def report(diff: Path, finding: Path | None, verdict: str | None, out: Path | No
     else:
         page = page_path(out, "ab", name_after([diff]))
     write_file(page, html)
-    record_finding(saved | words.to_json())
-    answer([f"Report: {shown(page)}"], {"report": str(page.absolute())}, as_json)
+    lines = [f"Report: {shown(page)}"]
+    if record_finding(saved | words.to_json()) and (finding or verdict) and journal.is_on():
+        lines.append("Your words are in the journal too. Commit coworld-lab/.")
+    answer(lines, {"report": str(page.absolute())}, as_json)

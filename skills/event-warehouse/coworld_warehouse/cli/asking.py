@@ -85,7 +85,7 @@ def query(
     from coworld_warehouse.behaviour import cadence_cautions
     from coworld_warehouse.described import described_otherwise
     from coworld_warehouse.query import Warehouse
-    from coworld_warehouse.recipes import bind, find_recipe
+    from coworld_warehouse.recipes import bind, find_recipe, for_the_episode
 
     form = form or (
         "json" if as_json else out.suffix.lower()[1:] if out and out.suffix.lower()[1:] in _FORMATS else "table"
@@ -96,7 +96,9 @@ def query(
     with Warehouse(warehouse) as opened:
         for warning in described_otherwise(opened.store.records.values()):
             note(f"Caution: {warning}")
-        named = find_recipe(recipe, catalogue.recipes_in(opened.store.folder)) if recipe else None
+        named = None
+        if recipe:
+            named = find_recipe(recipe, for_the_episode(catalogue.recipes_in(opened.store.folder), params, opened))
         text = named.sql if named else _sql_text(sql or "")
         values = bind(text, params, named, opened)
         is_parquet = form == "parquet" and out

@@ -55,7 +55,9 @@ _settings_options = gathered(
         "--memory", type=click.IntRange(min=16), default=4096, show_default=True, help="MB for each expander."
     ),
 )
-_workers_option = click.option("--workers", type=click.IntRange(1, 256), help="Processes. Default: one for each core.")
+_workers_option = click.option(
+    "--workers", type=click.IntRange(1, 256), help="Processes. Default: one a core, up to 8."
+)
 _scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Build on this Dask cluster, which must share our storage."
 )

@@ -136,7 +136,8 @@ def cancel(requests: tuple[str, ...], dry_run: bool, server: str | None, as_json
                 with locked(folder):
                     open_run(folder, client.server).close(client)
             cancel_all(client, names)
-        names += [id_ for folder in folders for id_ in open_run(folder, client.server).request_ids()]
+        parts = (part for folder in folders for part in open_run(folder, client.server).own_parts)
+        names += [part.request_id for part in parts if part.request_id]
         ids, _ = expand_handles(names, client.server)
         found = [client.request(id_) for id_ in ids]
         take_bills(client, found)
@@ -164,15 +165,15 @@ def credits(server: str | None, as_json: bool) -> None:
     Example:
       coworld-skills request credits
     """
-    from coworld_requests.budget import HIGHEST_PRICE, LOWEST_PRICE
+    from coworld_requests.budget import HIGHEST_PRICE, LOWEST_PRICE, episodes_for
     from coworld_shared.platform.client import Client
 
     with Client.connect(server) as client:
         account = client.credits()
-    most, fewest = (int(max(0, account.balance) / price) for price in (LOWEST_PRICE, HIGHEST_PRICE))
+    fewest, most = episodes_for(account.balance)
     refill_at = account.next_refill_at and account.next_refill_at.strftime("%Y-%m-%d %H:%MZ")
     lines = [
-        f"{account.balance:,.1f} credits: {fewest:,} to {most:,} episodes at past prices.",
+        f"{account.balance:,.1f} credits: {fewest:,} to {most:,} episodes, at {LOWEST_PRICE} to {HIGHEST_PRICE} each.",
         f"The next refill, of {account.refill:,.0f}, is at {refill_at}.",
         "The quotes of unfinished requests are held against the balance.",
         *([] if account.enforced else ["The limit is not enforced on this account."]),

@@ -38,7 +38,7 @@ _STAGE_OPTIONS = (
     click.option("--min-auc", type=click.FloatRange(0, 1), help="The AUC gate. Default: 0.7."),
     click.option("--shuffle-labels", is_flag=True, help="A control, which should give an AUC near 0.5. Never ships."),
     click.option("-o", "--out", type=FOLDER, help="The work folder. Default: one under .coworld-skills/refit/."),
-    click.option("--workers", type=click.IntRange(1, 256), help="Expander processes. Default: one for each core."),
+    click.option("--workers", type=click.IntRange(1, 256), help="Expander processes. Default: one a core, up to 8."),
     server_option,
     json_option,
     preferences_option,

@@ -79,7 +79,7 @@ def _from_states(slot: int, lines: dict[int | None, str], ticks: int) -> tuple[R
     figures = agent.summary() | {"junctions_aligned": _hearts_spent_aligning(agent)}
     deaths = agent.death_rows(slot)
     if not all(cog.cargo for cog in states.values()):
-        figures |= {"cargo_gained": None, "cargo_lost_to_deaths": None}
+        figures |= {"cargo_gained": None, "cargo_lost_to_deaths": None, "death_loop": None}
         deaths = [death | {"cargo_lost": None} for death in deaths]
     return figures, deaths
 

@@ -1,6 +1,5 @@
 """What a policy's own lines and a program's rows have in common. The contract is in references/polyworld.md."""
 
-import json
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated
@@ -33,9 +32,8 @@ class Cog(Struct):
 def game_length(episode: Episode) -> int | None:
     """The ticks that a Polyworld score is a mean over. None on MettaGrid, which calls them steps."""
     ticks = (episode.config or {}).get("max_ticks")
-    if episode.results:
-        with suppress(InputError, *MALFORMED):
-            ticks = json.loads(episode.results.read())["ticks"]
+    with suppress(InputError, *MALFORMED):
+        ticks = episode.read_results()["ticks"]
     return ticks if type(ticks) is int and 0 < ticks <= _MOST else None
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from coworld_shared.blobs import Blob
 from coworld_shared.episodes.model import Episode
 from coworld_shared.errors import InputError
+from coworld_shared.replays import replay_kind
 from coworld_shared.replays.tape import Said, Tape, read_tape
 from coworld_warehouse import decoder
 from coworld_warehouse.decoder import Columns, Decoded
@@ -90,7 +91,7 @@ class Decoder(decoder.Decoder):
 def _tape(replay: Blob, *, keys: bool = False) -> Tape | None:
     try:
         data = replay.read()
-        return read_tape(data, str(replay), keys=keys) if data.startswith((b"CREWRIFT", b"BITWORLD")) else None
+        return read_tape(data, str(replay), keys=keys) if replay_kind(data[:16]) in ("crewrift", "among_them") else None
     except InputError:
         return None
 
@@ -151,7 +152,7 @@ def _chat(rows: Rows, events: dict[str, list[Event]], phases: list[Any], tape: T
     traced = [Said(ts, slot, value["text"]) for ts, slot, value in _parsed(rows, "chat")["chat"]]
     # A replay that lacks some of the trace's lines is damaged, or is not this game's.
     whole = tape and {(s.tick, s.slot) for s in traced} <= {(s.tick, s.slot) for s in tape.chat} and not tape.damage
-    said, cooldown = (tape.chat, tape.config.get("messageCooldownTicks", 100)) if tape and whole else (traced, 0)
+    said, cooldown = (tape.chat, tape.chat_cooldown) if tape and whole else (traced, 0)
     return [
         (line.tick, line.slot, meeting, line.text, *chat.stance(line, colours), "replay" if whole else "trace")
         for line, meeting in chat.heard(said, votings, died_at, cooldown)

@@ -31,7 +31,7 @@ def require_whole(events: dict[str, list[Event]], tape: Tape | None) -> int:
         raise TraceError(
             "expander_mismatch", f"{where}, before play began, as they do with another version of the game"
         )
-    if tape and tape.ticks - failed <= tape.config.get("gameOverTicks", 360) + 1:
+    if tape and tape.ticks - failed <= tape.game_over_ticks + 1:
         raise TraceError("expander_mismatch", f"{where}, as the game ends, as they do with another version of the game")
     # A replay does not record a disconnect, so even the right expander loses the game there.
     if tape and (slot := went_silent(tape, failed)) is not None:

@@ -14,7 +14,7 @@ def decode(tape: Tape) -> Decoded:
     """Meetings and deaths are not on the tape, so of the game's rules for chat only the cooldown can be applied."""
     colours = _colours(tape)
     slots = {colour: slot for slot, colour in colours.items()}
-    said = chat.heard(tape.chat, [(0, 0, tape.ticks + 1)], {}, tape.config.get("messageCooldownTicks", 100))
+    said = chat.heard(tape.chat, [(0, 0, tape.ticks + 1)], {}, tape.chat_cooldown)
     lines = [(line.tick, line.slot, None, line.text, *chat.stance(line, slots), "replay") for line, _ in said]
     left = {leave.slot: leave.tick for leave in tape.leaves}
     joins = {join.slot: join for join in reversed(tape.joins)}
@@ -22,7 +22,7 @@ def decode(tape: Tape) -> Decoded:
         (slot, colours.get(slot), join.tick, left.get(slot), tape.key_changes[slot], tape.last_key.get(slot))
         for slot, join in sorted(joins.items())
     ]
-    end_screen = tape.config.get("gameOverTicks", 360) - 1
+    end_screen = tape.game_over_ticks - 1
     return Decoded({"chat": lines, "inputs": inputs}, ticks=max(0, tape.ticks - end_screen))
 
 

@@ -25,7 +25,7 @@ CREATE TABLE episode_players (
     policy_name VARCHAR, -- without the version: group by `policy` to keep versions apart
     role VARCHAR, -- `unknown` in a game without roles
     score DOUBLE,
-    win BOOLEAN, -- in a game that names no winner, it had the top score
+    win BOOLEAN, -- in a game that names no winner, it had the best score
     tasks INTEGER,
     kills INTEGER,
     identity_source VARCHAR, -- `participants`, or `slot` when nothing says who played

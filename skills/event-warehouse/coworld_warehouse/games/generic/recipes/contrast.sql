@@ -1,4 +1,4 @@
--- question: Which behaviours separate a policy from the three that win most, and its wins from its losses? Descriptive: `survey` tests them.
+-- question: Which behaviours separate a policy from the three that win most, and its wins from its losses? Descriptive: `survey` tests them, and `event_counts` has the kinds of event.
 -- requires: policy
 WITH leaders AS (
     SELECT role, policy FROM episode_players WHERE policy != $policy GROUP BY role, policy

@@ -4,7 +4,8 @@ WITH played AS (
     FROM episode_players SEMI JOIN (FROM episodes WHERE has_events) USING (episode_id) GROUP BY ALL
 ), counted AS (
     SELECT key AS kind, p.policy, p.role, count(*) AS times
-    FROM events JOIN episode_players AS p USING (episode_id, slot) WHERE $kind IS NULL OR key = $kind GROUP BY ALL
+    FROM events JOIN episode_players AS p USING (episode_id, slot)
+    SEMI JOIN (FROM episodes WHERE has_events) USING (episode_id) WHERE $kind IS NULL OR key = $kind GROUP BY ALL
 )
 SELECT kind, policy, role, games, coalesce(times, 0) AS times, round(coalesce(times, 0) / seats, 3) AS per_seat
 FROM played CROSS JOIN (SELECT DISTINCT kind FROM counted) LEFT JOIN counted USING (kind, policy, role)

@@ -1,4 +1,4 @@
--- question: How does each policy version do in each role, beside the rest of the same games? If a game names no winner, `win_rate` means the top score.
+-- question: How does each policy version do in each role, beside the rest of the same games? If a game names no winner, `win_rate` means the best score.
 WITH own AS (
     SELECT
         policy, role, count(DISTINCT episode_id) AS games, count(*) AS seats, avg(win::INTEGER) AS win_rate,
