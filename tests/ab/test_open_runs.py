@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from coworld_bundle.sample import SAMPLE_AB
+from coworld_shared import journal
 from support import BASE, CAND, cli, cli_any, cli_json, error_of, kill_at_random_points, write_duels, write_episode
 
 OPEN = ("ab", "run", "--league=Duel", "--until-decided", "--lift=40%", "--budget=900", "--interval=0.05")
@@ -273,5 +274,4 @@ def test_cancelling_a_run_leaves_the_one_whose_games_it_reused(league):
     cli(*pair("v1", "v2"), "--lift=5%", "--budget=56", "--out=first")
     cli(*pair("v1", "v4"), "--lift=5%", "--budget=28", "--out=second")
     cli("request", "cancel", "second")
-    (left,) = cli_json("status")["unfinished"]
-    assert "p:v2" in left["question"]
+    assert [entry.versions for entry in journal.read().entries if not entry.finished] == [["p:v1", "p:v2"]]
