@@ -89,7 +89,8 @@ def test_event_warehouse(serve):
     names = {"EPISODES": SAMPLE, "EPISODE": BASE / "ab_base-001", "HANDLE": handle()}
 
     def remember(words, said):
-        names.setdefault("WAREHOUSE", next(Path(".coworld-skills/warehouses").iterdir()))
+        for folder in Path().glob(".coworld-skills/warehouses/*"):
+            names.setdefault("WAREHOUSE", folder)
 
     follow(skill("event-warehouse"), names, remember)
 
