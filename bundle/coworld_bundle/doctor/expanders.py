@@ -10,15 +10,15 @@ from coworld_bundle.sample import SAMPLE
 from coworld_shared.episodes.model import Episode
 from coworld_shared.episodes.reader import scan
 from coworld_shared.episodes.records import INDEX_FILE
-from coworld_shared.errors import MALFORMED, CoworldError, InputError
+from coworld_shared.errors import CoworldError, InputError
 from coworld_shared.files import PREFERENCES_FILE, data_dir, project_root
 from coworld_shared.games.game import Game
 from coworld_shared.games.registry import game_for
 from coworld_shared.replays import find_replay, replay_kind
 from coworld_shared.words import count
 from coworld_warehouse.decoder import decoder_for
-from coworld_warehouse.errors import TraceError
-from coworld_warehouse.expander import Expander
+from coworld_warehouse.errors import TraceError, as_trace_errors
+from coworld_warehouse.expander import Expander, described_arguments
 from coworld_warehouse.settings import Settings
 
 CREWRIFT = "crewrift"
@@ -59,8 +59,7 @@ def downloaded() -> list[Episode]:
     folders = []
     for download in downloads[-_NEWEST:]:
         folders += sorted(download.glob("ereq_*"), key=lambda path: path.stat().st_mtime)[-_NEWEST:]
-    episodes = scan(folders).usable
-    return sorted(episodes, key=lambda episode: episode.created_at.timestamp() if episode.created_at else 0)[::-1]
+    return scan(folders).usable[::-1]
 
 
 def likely_game(league: str | None, episodes: Sequence[Episode]) -> str | None:
@@ -195,19 +194,15 @@ def _run(expander: Expander, episode: Episode) -> Trial:
     replay = find_replay(episode.files)
     assert replay
     decoder = decoder_for(episode.game.name)
-    arguments = episode.game.stated.get("events", {}).get("arguments")
     try:
-        decoder.check_replay(replay)
-        started = time.perf_counter()
-        output = expander.run(replay, 0, _TIMEOUT, Settings.memory_mb, arguments)
-        seconds = time.perf_counter() - started
-        decoded = decoder.from_trace(output.trace, episode, replay, snapshots=False)
+        with as_trace_errors():
+            decoder.check_replay(replay)
+            started = time.perf_counter()
+            output = expander.run(replay, 0, _TIMEOUT, Settings.memory_mb, described_arguments(episode.game))
+            seconds = time.perf_counter() - started
+            decoded = decoder.from_trace(output.trace, episode, replay, snapshots=False)
     except TraceError as error:
         return Trial(episode, fault=error)
-    except InputError as error:
-        return Trial(episode, fault=TraceError("unreadable_file", str(error)))
-    except MALFORMED as error:
-        return Trial(episode, fault=TraceError("unreadable_trace", f"its events are malformed ({error!r})"))
     return Trial(episode, seconds, decoded.ticks or 0)
 
 

@@ -44,7 +44,7 @@ class Shelf:
         switches, now = self._state.switches, time.time()
         status = play.status(now)
         waiting = status in ("pending", "running") or switches.strikes("late-files")
-        files = self._files_of(play) if status == "completed" else self._logs_of_a_dead_game(play)
+        files = self._served(play, status)
         seats = [seat.slot for seat in play.recording.seats if not agents or seat.slot in agents]
         listed = seats if switches.strikes("rival-logs") else [n for n in seats if n in self._own_slots(play)]
         for category in categories:
@@ -74,8 +74,7 @@ class Shelf:
                 yield entry
 
     def content(self, play: Play, category: str, slot: int | None = None) -> bytes:
-        files = self._files_of(play) if play.status(time.time()) == "completed" else self._logs_of_a_dead_game(play)
-        file = files.get((category, slot))
+        file = self._served(play, play.status(time.time())).get((category, slot))
         if file is None:
             raise HttpError(404, "No such artifact.")
         return file.read()
@@ -127,8 +126,11 @@ class Shelf:
     def _own_slots(self, play: Play) -> list[int]:
         return [s.slot for s in play.recording.seats if PolicyRef.parse(s.policy).name == self._state.catalogue.mine]
 
-    def _logs_of_a_dead_game(self, play: Play) -> dict[tuple[str, int | None], _File]:
-        if not (play.recording.dead and play.status(time.time()) == "failed"):
+    def _served(self, play: Play, status: str) -> dict[tuple[str, int | None], _File]:
+        """Of a game that died, only its logs."""
+        if status == "completed":
+            return self._files_of(play)
+        if not (play.recording.dead and status == "failed"):
             return {}
         files = self._files_of(play).items()
         return {key: file for key, file in files if key[0] == "player_logs" and isinstance(file.content, Blob)}

@@ -74,9 +74,7 @@ def find(path: Path, skipped: dict[Path, str]) -> Iterator[EpisodeFiles | Index]
         if isinstance(found, Index):
             continue
         if path.name in _USUAL or Blob(path) in (Blob(found.path), found.results_file, *found.others):
-            for part in folders if found.path == path.parent else ():
-                if part.name in _PARTS_OF_AN_EPISODE:
-                    found.others += _listing(part, skipped)[0]
+            _take_its_parts(found, path.parent, folders, skipped)
             yield found
 
 
@@ -118,10 +116,7 @@ def _from_folder(path: Path, followed: set[Path], skipped: dict[Path, str]) -> I
             files += _listing(path / name, skipped)[0]
             folders.remove(path / name)
     for found in _from_files(path, files):
-        if isinstance(found, EpisodeFiles) and found.path == path:
-            for part in [folder for folder in folders if folder.name in _PARTS_OF_AN_EPISODE]:
-                found.others += _listing(part, skipped)[0]
-                folders.remove(part)
+        _take_its_parts(found, path, folders, skipped)
         yield found
     for folder in folders:
         if os.path.islink(folder):  # noqa: PTH114 (these two raise nothing, where pathlib's can)
@@ -132,6 +127,14 @@ def _from_folder(path: Path, followed: set[Path], skipped: dict[Path, str]) -> I
                 continue
             followed.add(target)
         yield from _from_folder(folder, followed, skipped)
+
+
+def _take_its_parts(found: EpisodeFiles | Index, path: Path, folders: list[Path], skipped: dict[Path, str]) -> None:
+    """If `path` is the episode's own folder, its logs and artifacts move from `folders` into it."""
+    if isinstance(found, EpisodeFiles) and found.path == path:
+        for part in [folder for folder in folders if folder.name in _PARTS_OF_AN_EPISODE]:
+            found.others += _listing(part, skipped)[0]
+            folders.remove(part)
 
 
 def _listing(folder: Path, skipped: dict[Path, str]) -> tuple[list[Blob], list[Path]]:

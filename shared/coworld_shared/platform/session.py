@@ -15,7 +15,7 @@ import tenacity
 from coworld_shared.errors import PlatformError, QueueFullError, RefusedError
 from coworld_shared.platform.auth import is_loopback, login_command
 from coworld_shared.progress import note
-from coworld_shared.secrets import without_secrets
+from coworld_shared.secrets import SHORTEST_SECRET, without_secrets
 
 # A server that has never answered is most likely a wrong address; one that has is worth waiting for.
 FIRST_CONTACT_ATTEMPTS = 3
@@ -183,7 +183,7 @@ class Session:
 
     def _without_token(self, content: bytes) -> bytes:
         """An episode's error can quote it."""
-        if self._token and len(self._token) >= 8:
+        if self._token and len(self._token) >= SHORTEST_SECRET:
             return content.replace(self._token.encode(), b"<token>")
         return content
 

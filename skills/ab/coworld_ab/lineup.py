@@ -120,8 +120,7 @@ def make_lineup(client: Client, question: Question, also_measured: Sequence[str]
     metric = find_metric(target, game, traits)
     question.require_to_suit(metric)
     for guard in (find_metric(typed, game, traits) for typed in question.guards):
-        if not (guard.name == metric.name and question.better):
-            require_direction(guard)
+        require_direction(question.as_a_guard(guard, metric))
         if role in game.roles and not guard.applies_to(role):
             raise InputError(f"The guard {guard.name} is never measured as {role}. Change --role or --guard.")
     if role in game.roles and not metric.applies_to(role):

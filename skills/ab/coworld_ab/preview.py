@@ -54,8 +54,8 @@ def preview(question: Question, start: Start, limits: Limits, account: Credits |
     yield f"Roles: {f'forced to {question.role}' if question.role else 'natural'}. Decided by: {metric.name}."
     yield f"  {metric.meaning}"
     if question.guards:
-        guards = (find_metric(guard, lineup.game) for guard in question.guards)
-        yield f"Guards: {listing(_promise(metric, question, guard) for guard in guards)}."
+        guards = (question.as_a_guard(find_metric(guard, lineup.game), metric) for guard in question.guards)
+        yield f"Guards: {listing(map(_promise, guards))}."
     yield from lineup.seating
     yield _opponents(question, lineup)
     yield from wording.on_reuse(start.reused, lineup.baseline)
@@ -65,8 +65,7 @@ def preview(question: Question, start: Start, limits: Limits, account: Credits |
     if question.until_decided:
         yield f"The first look comes after {total} new episodes. The budget only pauses the run."
         yield from _open_size(question, start, metric, usual_price, limits.budget)
-        cost, balance = forecast(account, total, usual_price)
-        yield from (cost.replace("Cost:", "Cost to the first look:"), balance)
+        yield from forecast(account, total, usual_price, "Cost to the first look")
     else:
         yield _planned_reach(metric, lineup.size(question.num))
         yield from forecast(account, total, usual_price)
@@ -89,9 +88,8 @@ def preview(question: Question, start: Start, limits: Limits, account: Credits |
             )
 
 
-def _promise(target: Metric, question: Question, guard: Metric) -> str:
-    better = question.better if guard.name == target.name and question.better else guard.better
-    return f"{guard.name} must not {'rise' if better == 'lower' else 'fall'}"
+def _promise(guard: Metric) -> str:
+    return f"{guard.name} must not {'rise' if guard.better == 'lower' else 'fall'}"
 
 
 def _opponents(question: Question, lineup: Lineup) -> str:
@@ -128,6 +126,6 @@ def _open_size(
         yield f"Expect about {dud:,} new episodes if all are duds, and {gain:,} if one is a gain."
     else:
         yield f"Expect about {dud:,} new episodes for a dud and {gain:,} for a gain. One in 20 takes over {tail:,}."
-    yield cost_line(gain, price).replace("Cost:", "Cost of finding a gain:")
+    yield cost_line(gain, price, "Cost of finding a gain")
     if budget and budget < gain * (price or HIGHEST_PRICE):
         yield f"Above {budget / gain:.2g} credits an episode, the budget of {budget:g} is likely to pause it first."

@@ -43,6 +43,10 @@ class Terms:
         guards = preferences.fill("guards", self.guards or None) or ()
         return replace(self, guards=(guards,) if isinstance(guards, str) else tuple(guards))
 
+    def as_a_guard(self, guard: Metric, target: Metric) -> Metric:
+        """`better` also holds for a guard on the target itself."""
+        return replace(guard, better=self.better) if self.better and guard.name == target.name else guard
+
     def require_to_suit(self, target: Metric) -> None:
         if target.name.startswith("event:") and target.better == "neither" and not self.better:
             raise InputError(f"Say which way {target.name} is good: --better higher, or --better lower.")

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from coworld_artifacts.categories import CATEGORIES, PER_SEAT, UNLISTED
+from coworld_artifacts.categories import CATEGORIES, PER_SEAT
 from coworld_artifacts.episode_folder import EpisodeFolder
 from coworld_artifacts.extras import Extras
 from coworld_artifacts.storage import Storage, TransferError
@@ -153,7 +153,7 @@ class Download:
                 categories = () if is_given_up or row.status == "cancelled" else self._options.categories
                 self._folders[row.id] = EpisodeFolder(self.folder, row, categories, force=self._options.force)
                 self._folders[row.id].open()
-        due = [folder for folder in self._folders.values() if folder.due.difference(UNLISTED)]
+        due = [folder for folder in self._folders.values() if folder.due_by_manifest]
         pool = ThreadPoolExecutor(self._options.workers)
         try:
             for attempt in range(1, self._options.attempts + 1):
@@ -197,7 +197,7 @@ class Download:
             for folder, artifact, entry in jobs
         }
         again: dict[EpisodeFolder, None] = {}
-        done = sum(not folder.due.difference(UNLISTED) for folder in self._folders.values())
+        done = sum(not folder.due_by_manifest for folder in self._folders.values())
         for transfer in as_completed(transfers):
             folder, entry = transfers[transfer]
             try:
@@ -211,13 +211,13 @@ class Download:
             left[folder] -= 1
             if not left[folder]:
                 folder.save()
-                if not folder.due.difference(UNLISTED):
+                if not folder.due_by_manifest:
                     done += 1
                 advance(done, len(self._rows) + self._unsent)
         return list(again)
 
     def _list(self, folders: Sequence[EpisodeFolder]) -> list[tuple[EpisodeFolder, Artifact, ReceiptLine]]:
-        asked = {category for folder in folders for category in folder.due}.difference(UNLISTED)
+        asked = {category for folder in folders for category in folder.due_by_manifest}
         listed = defaultdict(list)
         forbidden: set[str] = set()
         for artifact in self._manifest([folder.row.id for folder in folders], asked, forbidden):

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from coworld_artifacts.categories import EXPECTED, FILE_NAMES
+from coworld_artifacts.categories import EXPECTED, FILE_NAMES, UNLISTED
 from coworld_artifacts.storage import fingerprint
 from coworld_shared.episodes.records import RECEIPT, RECEIPT_FILE, Receipt, ReceiptLine
 from coworld_shared.errors import MALFORMED, PlatformError
@@ -62,6 +62,10 @@ class EpisodeFolder:
     def due(self) -> set[str]:
         """The categories that have a file still to come."""
         return {entry.category for entry in self.wanted if entry.state == "pending"}
+
+    @property
+    def due_by_manifest(self) -> set[str]:
+        return self.due.difference(UNLISTED)
 
     def open(self) -> None:
         """Save the receipt and then the row, so that a reader never takes results still on their way for none."""

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from coworld_artifacts.categories import FILE_NAMES, UNLISTED
+from coworld_artifacts.categories import FILE_NAMES
 from coworld_artifacts.episode_folder import EpisodeFolder
 from coworld_artifacts.storage import fingerprint
 from coworld_shared.blobs import Blob
@@ -37,7 +37,7 @@ class Extras:
         due: dict[Kind, list[EpisodeFolder]] = defaultdict(list)
         for folder in folders:
             self._found |= {(folder.row.coworld_id, e.category) for e in folder.entries if e.state == "saved"}
-            for category in folder.due if folder.due <= set(UNLISTED) else ():
+            for category in () if folder.due_by_manifest else folder.due:
                 due[folder.row.coworld_id, category].append(folder)
         for kind, waiting in sorted(due.items(), key=str):
             self._fetch_kind(pool, kind, waiting)

@@ -126,8 +126,10 @@ class Behaviour:
 
     def _unsampled_for(self, each: SqlMetric) -> set[str]:
         """Games without snapshots would count as zero, or as less than those with them."""
+        if not has_tiers(self.game.name):
+            return set()
         needs = Needs.of(each.sql, self.game.name)
-        if not has_tiers(self.game.name) or not (needs.positions or (needs.snapshots and self.cadences)):
+        if not (needs.positions or (needs.snapshots and self.cadences)):
             return set()
         return {record.episode_id for record in self._records if record.has_events} - self.cadences.keys()
 

@@ -1,5 +1,10 @@
 """Why an episode's events are set aside."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from coworld_shared.errors import MALFORMED, InputError
+
 
 class TraceError(Exception):
     """This episode's events cannot be trusted. `reason` goes into the accounting."""
@@ -11,3 +16,14 @@ class TraceError(Exception):
 
 HASH_FAILURES = ("expander_mismatch", "mid_game_disconnect", "hash_failed")
 """The reasons that mean the expander's simulation parted from the recorded one."""
+
+
+@contextmanager
+def as_trace_errors() -> Iterator[None]:
+    """A damaged file costs only its own episode's events."""
+    try:
+        yield
+    except InputError as error:
+        raise TraceError("unreadable_file", str(error)) from error
+    except MALFORMED as error:
+        raise TraceError("unreadable_trace", f"its events are malformed ({error!r})") from error

@@ -14,6 +14,7 @@ from coworld_shared.blobs import MAX_HELD_BYTES, Blob
 from coworld_shared.errors import InputError
 from coworld_shared.failures import redact
 from coworld_shared.files import typed_path
+from coworld_shared.games.game import Game
 from coworld_shared.programs import capped, last_words, run_program
 from coworld_warehouse.errors import TraceError
 
@@ -83,6 +84,11 @@ class Expander:
                     raise OSError(errno.ENOSPC, "No room for the trace")
                 raise TraceError("expander_failed", f"{self} exited with {code}. {said}{_hint(said)}")
             return Output(data, said)
+
+
+def described_arguments(game: Game) -> Sequence[str] | None:
+    arguments: Sequence[str] | None = game.stated.get("events", {}).get("arguments")
+    return arguments
 
 
 def _arguments(described: Sequence[str] | None, replay: Path, cadence: int) -> list[str]:

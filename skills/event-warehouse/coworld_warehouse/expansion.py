@@ -7,11 +7,10 @@ import numpy as np
 
 from coworld_shared.blobs import Blob
 from coworld_shared.episodes.model import Episode
-from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.replays import find_replay
 from coworld_warehouse.decoder import Decoded, Decoder, decoder_for
-from coworld_warehouse.errors import HASH_FAILURES, TraceError
-from coworld_warehouse.expander import Expander
+from coworld_warehouse.errors import HASH_FAILURES, TraceError, as_trace_errors
+from coworld_warehouse.expander import Expander, described_arguments
 from coworld_warehouse.rows import Fields, read_rows
 from coworld_warehouse.schema import EVERY_GAME
 from coworld_warehouse.settings import Settings
@@ -38,12 +37,8 @@ class Expanders:
         self._last_to_work: Expander | None = None
 
     def expand(self, episode: Episode) -> Expansion:
-        try:
+        with as_trace_errors():
             return self._expand(episode)
-        except InputError as error:
-            raise TraceError("unreadable_file", str(error)) from error
-        except MALFORMED as error:
-            raise TraceError("unreadable_trace", f"its events are malformed ({error!r})") from error
 
     def _expand(self, episode: Episode) -> Expansion:
         decoder = decoder_for(episode.game.name)
@@ -93,7 +88,7 @@ class Expanders:
     def _decode(self, episode: Episode, decoder: Decoder, replay: Blob, expander: Expander) -> Decoded:
         settings = self._settings
         cadence = settings.expanded_cadence
-        arguments = episode.game.stated.get("events", {}).get("arguments")
+        arguments = described_arguments(episode.game)
         kept = KeptTraces.of(settings.cache, replay, expander, arguments) if settings.cache else None
         if kept and settings.force:
             kept.forget()

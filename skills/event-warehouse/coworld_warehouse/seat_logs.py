@@ -17,7 +17,7 @@ from coworld_shared.files import replacing
 from coworld_warehouse.parquet import TableWriter, merge
 from coworld_warehouse.schema import tables
 from coworld_warehouse.store import Store, new_batch_name, table_file
-from coworld_warehouse.telemetry import telemetry
+from coworld_warehouse.telemetry import storable, telemetry
 
 TABLES = ("logs", "telemetry", "telemetry_seats")
 
@@ -89,7 +89,7 @@ def _printed_lines(slot: int, files: Sequence[Blob], redactor: Redactor) -> Iter
             places = pc.indices_nonzero(pc.not_equal(lines, ""))
             yield {
                 "slot": pa.repeat(pa.scalar(slot, pa.int32()), len(places)),
-                "file": pa.repeat(log.name.encode(errors="replace").decode(), len(places)),
+                "file": pa.repeat(storable(log.name), len(places)),
                 "line": pc.add(places.cast(pa.int64()), first),
                 "text": _redacted(lines.take(places), redactor),
             }

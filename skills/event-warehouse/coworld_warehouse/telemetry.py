@@ -82,7 +82,7 @@ def _event(record: Json) -> Line | None:
     name = next((record[field] for field in _NAME_FIELDS if isinstance(record.get(field), str)), None)
     if name is None and tick is None:
         return None
-    return tick, _storable(name or ""), _COMPACT.encode(record)
+    return tick, storable(name or ""), _COMPACT.encode(record)
 
 
 def _is_annotation(record: Json) -> bool:
@@ -99,8 +99,8 @@ def _annotation(record: dict[str, Any], slot: int) -> Line | None:
         if isinstance(record.get(field), float) and record[field].is_integer():
             record[field] = int(record[field])
     tick = int(record["time"]) if 0 <= record["time"] < _LONGEST_GAME else None
-    return tick, _storable(record["function"]), _SORTED.encode(record)
+    return tick, storable(record["function"]), _SORTED.encode(record)
 
 
-def _storable(name: str) -> str:
+def storable(name: str) -> str:
     return name.encode(errors="replace").decode()

@@ -16,12 +16,12 @@ def read_account(client: Client) -> Credits | None:
         return None
 
 
-def cost_line(episodes: int, usual_price: float | None) -> str:
+def cost_line(episodes: int, usual_price: float | None, label: str = "Cost") -> str:
     if usual_price:
         basis = f"going by your recent requests in this game, at {usual_price:.2g} each"
-        return f"Cost: about {max(1, episodes * usual_price):,.0f} credits, {basis}."
+        return f"{label}: about {max(1, episodes * usual_price):,.0f} credits, {basis}."
     return (
-        f"Cost: {episodes * LOWEST_PRICE:,.0f} to {episodes * HIGHEST_PRICE:,.0f} credits, "
+        f"{label}: {episodes * LOWEST_PRICE:,.0f} to {episodes * HIGHEST_PRICE:,.0f} credits, "
         f"since quotes for an episode have run from {LOWEST_PRICE} to {HIGHEST_PRICE}."
     )
 
@@ -34,6 +34,6 @@ def balance_line(account: Credits | None, most_needed: float = 0) -> str:
     return f"Balance: {account.balance:,.1f} credits, refilled by {account.refill:,.0f} a day.{warning}"
 
 
-def forecast(account: Credits | None, episodes: int, usual_price: float | None) -> list[str]:
+def forecast(account: Credits | None, episodes: int, usual_price: float | None, label: str = "Cost") -> list[str]:
     """What a dry run says of money."""
-    return [cost_line(episodes, usual_price), balance_line(account, episodes * (usual_price or HIGHEST_PRICE))]
+    return [cost_line(episodes, usual_price, label), balance_line(account, episodes * (usual_price or HIGHEST_PRICE))]
