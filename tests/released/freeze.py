@@ -2,6 +2,7 @@
 
 ./run python tests/released/freeze.py tests/released/stored-N.zip
 ./run python tests/released/freeze.py tests/released/paused-N.zip
+./run python tests/released/freeze.py tests/released/open-N.zip
 """
 
 import contextlib
@@ -74,8 +75,20 @@ def pause(scratch):
     return running.url
 
 
+def pause_after_a_look(scratch):
+    """Stop an open run at its budget, one look short of its verdict, and return the sandbox's address."""
+    write_duels(Path("recorded/v1"), "p:v1", [1, 0, 0, 0] * 7 + [0] * 14)
+    write_duels(Path("recorded/v2"), "p:v2", [1, 0] * 14 + [1] * 14)
+    run = ("ab", "run", "--baseline=p:v1", "--candidate=p:v2", "--league=Duel", "--guard=score")
+    with sandbox(read_episodes(Path("recorded")).episodes, Switches(pace=0)) as running:
+        cli(*run, "--until-decided", "--lift=30%", "--budget=60", "--interval=0.1", "--server", running.url)
+    (warehouse,) = Path(".coworld-skills").glob("ab/*/warehouse")
+    shutil.rmtree(warehouse)
+    return running.url
+
+
 def main(archive):
-    use = pause if archive.name.startswith("paused") else store
+    use = {"stored": store, "paused": pause, "open": pause_after_a_look}[archive.name.partition("-")[0]]
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch, "player").resolve()
         (root / ".git").mkdir(parents=True)
