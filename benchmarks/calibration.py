@@ -20,8 +20,8 @@ from numpy.random import Generator
 
 import open_runs
 import traps
-from coworld_ab.judge import Judgement, Measured, judge
-from coworld_ab.rule import Schedule
+from coworld_ab.judging.judge import Judgement, Measured, judge
+from coworld_ab.rules.planned import Schedule
 from coworld_shared.estimator import ALL, Floats, Tally
 from coworld_shared.games.metrics import OWN_FAILURES, SCORE, WIN_RATE
 from coworld_shared.metric import Metric

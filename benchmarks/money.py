@@ -21,10 +21,10 @@ from unittest.mock import patch
 
 import httpx
 
-from coworld_ab.decision import PAUSES
-from coworld_ab.matches import Run
+from coworld_ab.hosted.run import Limits, run_ab
 from coworld_ab.question import Question
-from coworld_ab.run import Limits, run_ab
+from coworld_ab.runs.decision import PAUSES
+from coworld_ab.runs.matches import Run
 from coworld_bundle.sandbox.play import Batch
 from coworld_bundle.sandbox.server import Sandbox, sandbox
 from coworld_bundle.sandbox.state import HttpError

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from coworld_ab import open_rule
-from coworld_ab.decision import ArmProgress, Buy, Progress, decide
-from coworld_ab.open_rule import Checkpoint, Course, OpenRule
+from coworld_ab.rules import open_rule
+from coworld_ab.rules.open_rule import Checkpoint, Course, OpenRule
+from coworld_ab.runs.decision import ArmProgress, Buy, Progress, decide
 from coworld_requests.budget import Budget
 from coworld_shared.accounting import Accounting
 from coworld_shared.estimator import Floats, Tally

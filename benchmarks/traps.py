@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from coworld_ab import wording
-from coworld_ab.arms import Arm
-from coworld_ab.compare import compare
 from coworld_ab.comparison import Comparison
-from coworld_ab.matches import Match
+from coworld_ab.judging.arms import Arm
+from coworld_ab.judging.compare import compare
 from coworld_ab.question import Terms
+from coworld_ab.reporting import wording
+from coworld_ab.runs.matches import Match
 from coworld_experiment.design import Design
 from coworld_experiment.ruling import from_run
 from coworld_shared.episodes.model import Episode, EpisodeSet

@@ -14,7 +14,7 @@ import time
 from itertools import cycle, islice
 from pathlib import Path
 
-from coworld_warehouse.recipes import recipes_for
+from coworld_warehouse.answers.recipes import recipes_for
 from games import clone, measure, recorded
 
 _YARDSTICK = """

@@ -20,8 +20,8 @@ from coworld_bundle.cli import main
 from coworld_bundle.sample import SAMPLE
 from coworld_shared.episodes.reader import read_episodes
 from coworld_warehouse.build import build
+from coworld_warehouse.building.settings import Settings
 from coworld_warehouse.query import Warehouse
-from coworld_warehouse.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 GAMES = ROOT / "tests" / "games"

@@ -20,7 +20,7 @@ from coworld_shared.games.metrics import Traits
 from coworld_shared.games.rules import NONE
 from coworld_shared.metric import Metric
 from coworld_shared.terminal import printable, shown
-from coworld_warehouse.metrics import built_in_metrics, require_described_metrics
+from coworld_warehouse.definitions.metrics import built_in_metrics, require_described_metrics
 
 _SETTINGS = ("target", "metrics")
 _HELP = """

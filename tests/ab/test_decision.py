@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from coworld_ab.decision import ArmProgress, Buy, Progress, Stop, Wait, decide
+from coworld_ab.runs.decision import ArmProgress, Buy, Progress, Stop, Wait, decide
 from coworld_requests.budget import Budget
 from coworld_shared.accounting import Accounting
 

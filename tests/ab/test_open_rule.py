@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from coworld_ab.open_rule import Checkpoint, OpenRule, baseline_games, next_look
+from coworld_ab.rules.open_rule import Checkpoint, OpenRule, baseline_games, next_look
 from coworld_shared.estimator import Tally
 
 

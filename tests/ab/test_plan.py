@@ -1,7 +1,7 @@
 import pytest
 
-from coworld_ab import sizing
-from coworld_warehouse.metrics import find_metric
+from coworld_ab.planning import sizing
+from coworld_warehouse.definitions.metrics import find_metric
 from support import BASE, cli, cli_json, error_of, outside_data
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from coworld_ab.rule import Schedule, analyse, critical_value, episodes_needed, holm, p_value
+from coworld_ab.rules.planned import Schedule, analyse, critical_value, episodes_needed, holm, p_value
 from coworld_shared.estimator import Tally
 
 

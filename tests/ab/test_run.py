@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from coworld_ab.hosted.run import Limits, run_ab
 from coworld_ab.question import Question
-from coworld_ab.run import Limits, run_ab
 from coworld_bundle.sample import SAMPLE_AB
 from coworld_requests.watch import Watch
 from coworld_shared.platform.client import Client

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from coworld_warehouse.metrics import own_sql
+from coworld_warehouse.definitions.metrics import own_sql
 from support import BASE, CAND, cli, cli_json, copy, edit, error_of, load, more_is_better, write_duels, write_episode
 
 SELECT = (

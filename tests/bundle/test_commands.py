@@ -47,6 +47,6 @@ def test_a_locale_that_cannot_spell_a_path_is_an_error_and_no_traceback(monkeypa
 
 
 def test_the_library_loads_no_click_and_leaves_the_environment_alone():
-    check = "import os, sys; before = dict(os.environ); import coworld_ab.compare, coworld_warehouse.build"
+    check = "import os, sys; before = dict(os.environ); import coworld_ab.judging.compare, coworld_warehouse.build"
     check += "; assert 'click' not in sys.modules and os.environ == before"
     subprocess.run([sys.executable, "-c", check], check=True, env={})

@@ -11,7 +11,7 @@ from support import ROOT, cli, cli_json, contents, error_of, spawn
 
 HOME = Path("tools/coworld-skills")
 SKILLS = sorted(path.parent.name for path in ROOT.glob("skills/*/SKILL.md"))
-RULE = "skills/ab/coworld_ab/rule.py"
+RULE = "skills/ab/coworld_ab/rules/planned.py"
 
 
 def upgrade_to(monkeypatch, changes):

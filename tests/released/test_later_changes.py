@@ -62,7 +62,7 @@ def test_a_new_column_is_null_in_old_rows_and_survives_a_merge(stored, later):
     later.change(
         "coworld_warehouse/games/generic/tables.sql", "    score DOUBLE,", "    score DOUBLE,\n    hat VARCHAR,"
     )
-    later.change("coworld_warehouse/derive.py", '"win": seat.win,', '"win": seat.win, "hat": "red",')
+    later.change("coworld_warehouse/building/derive.py", '"win": seat.win,', '"win": seat.win, "hat": "red",')
     hats = "SELECT count(*) AS seats, count(hat) AS hats, count(tasks) AS tasks FROM episode_players"
     assert later.run("query", "warehouse", hats)["rows"] == [{"seats": 16, "hats": 0, "tasks": 16}]
     later.run("build", *sorted(CAND.iterdir())[:2], "--snapshot-every", 24, "--out", "warehouse")

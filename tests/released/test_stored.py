@@ -7,7 +7,7 @@ import duckdb
 import pytest
 
 from coworld_artifacts.episode_folder import differs_from_receipt
-from coworld_warehouse.manifest import MANIFEST, BuiltWith
+from coworld_warehouse.storage.manifest import MANIFEST, BuiltWith
 from support import CAND, asker, cli, cli_json, load
 
 pytestmark = pytest.mark.usefixtures("stored")

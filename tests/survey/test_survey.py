@@ -9,7 +9,7 @@ from coworld_shared.games.metrics import Traits
 from coworld_shared.games.registry import known_games
 from coworld_survey.phrases import does
 from coworld_survey.survey import survey
-from coworld_warehouse.metrics import built_in_metrics, find_metric
+from coworld_warehouse.definitions.metrics import built_in_metrics, find_metric
 from support import BASE, CREWRIFT, GAMES, asker, cli, cli_json, error_of, load, outside_data, write_episode
 
 

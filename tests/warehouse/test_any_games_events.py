@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from coworld_warehouse.diagnosis import mismatch_warning
-from coworld_warehouse.manifest import BuiltWith, EpisodeRecord
+from coworld_warehouse.building.diagnosis import mismatch_warning
+from coworld_warehouse.storage.manifest import BuiltWith, EpisodeRecord
 from support import BASE, GAMES, asker, built, cli, cli_json, copy, error_of, stand_in, write_episode
 
 ask = asker("w")

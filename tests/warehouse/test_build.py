@@ -9,8 +9,8 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from coworld_warehouse import store
 from coworld_warehouse.query import Warehouse
+from coworld_warehouse.storage import store
 from support import (
     BASE,
     GAMES,
@@ -134,7 +134,7 @@ def test_a_crash_inside_a_commit_leaves_the_old_warehouse_whole(games, monkeypat
     built("w", games / "ab_base-001")
     before = everything("w")
     with monkeypatch.context() as patch:
-        patch.setattr(f"coworld_warehouse.{step}", lambda *_: sys.exit(9))
+        patch.setattr(f"coworld_warehouse.storage.{step}", lambda *_: sys.exit(9))
         with pytest.raises(SystemExit):
             built("w", games / "ab_base-002")
     assert everything("w") == before

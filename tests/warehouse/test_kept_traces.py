@@ -7,10 +7,10 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 
+from coworld_warehouse.decoding.trace_cache import trim
+from coworld_warehouse.definitions.metrics import behaviour_metrics
+from coworld_warehouse.definitions.needs import Needs
 from coworld_warehouse.games.crewrift.thinning import thinned
-from coworld_warehouse.metrics import behaviour_metrics
-from coworld_warehouse.needs import Needs
-from coworld_warehouse.trace_cache import trim
 from support import (
     BASE,
     CAND,

@@ -18,7 +18,7 @@ import pytest
 
 from coworld_artifacts.storage import Storage, TransferError
 from coworld_shared import blobs
-from coworld_warehouse import derive, shard
+from coworld_warehouse.building import derive, shard
 from coworld_warehouse.query import Warehouse
 from support import COMMAND, asker, built, cli, cli_json, error_of, stand_in, write_duels
 

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 from coworld_shared.episodes.reader import read_episodes
+from coworld_warehouse.building.seat_logs import read_logs_again
 from coworld_warehouse.query import Warehouse
-from coworld_warehouse.seat_logs import read_logs_again
-from coworld_warehouse.store import Store
+from coworld_warehouse.storage.store import Store
 from support import cli, write_duels
 
 PRINTED = '{"time":120,"kind":"intent","function":"go_home","args":{}}'

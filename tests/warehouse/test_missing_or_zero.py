@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from coworld_shared.episodes.reader import read_episodes
+from coworld_warehouse.definitions.needs import Needs
 from coworld_warehouse.measurements import EventSource, measure
-from coworld_warehouse.needs import Needs
 from support import BASE, built, cli, copy, stand_in, trace_rows, write_episode, write_trace
 
 

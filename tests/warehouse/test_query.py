@@ -5,9 +5,9 @@ import duckdb
 import pyarrow.parquet as pq
 import pytest
 
-from coworld_warehouse.catalogue import columns_of
-from coworld_warehouse.recipes import recipes_for
-from coworld_warehouse.schema import tables
+from coworld_warehouse.answers.catalogue import columns_of
+from coworld_warehouse.answers.recipes import recipes_for
+from coworld_warehouse.storage.schema import tables
 from support import BASE, GAMES, ROOT, asker, built, cli, cli_json, copy, error_of, load
 
 

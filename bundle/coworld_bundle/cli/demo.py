@@ -24,7 +24,7 @@ def demo(out: Path | None) -> None:
     Example:
       coworld-skills demo
     """
-    from coworld_ab.known_runs import DEMO_MARKER
+    from coworld_ab.stored.known_runs import DEMO_MARKER
     from coworld_bundle.sandbox.server import sandbox
     from coworld_bundle.sandbox.switches import Switches
 

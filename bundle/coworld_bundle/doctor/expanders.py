@@ -16,10 +16,10 @@ from coworld_shared.games.game import Game
 from coworld_shared.games.registry import game_for
 from coworld_shared.replays import find_replay, replay_kind
 from coworld_shared.words import count
-from coworld_warehouse.decoder import decoder_for
-from coworld_warehouse.errors import TraceError, as_trace_errors
-from coworld_warehouse.expander import Expander, described_arguments
-from coworld_warehouse.settings import Settings
+from coworld_warehouse.building.settings import Settings
+from coworld_warehouse.decoding.decoder import decoder_for
+from coworld_warehouse.decoding.errors import TraceError, as_trace_errors
+from coworld_warehouse.decoding.expander import Expander, described_arguments
 
 CREWRIFT = "crewrift"
 

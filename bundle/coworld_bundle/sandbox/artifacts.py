@@ -16,7 +16,7 @@ from coworld_shared.episodes.layouts import is_annotations
 from coworld_shared.policy import PolicyRef
 from coworld_shared.records import Document
 from coworld_shared.replays import find_replay
-from coworld_warehouse.trace import find_trace
+from coworld_warehouse.decoding.trace import find_trace
 
 _URL_LIFETIME_SECONDS = 900
 _PER_SEAT = ("player_logs", "player_artifact")

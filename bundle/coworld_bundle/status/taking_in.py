@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from coworld_ab.journaling import COMPARISON_FILE, run_entry
-from coworld_ab.known_runs import remember_run, run_folders
+from coworld_ab.stored.journaling import COMPARISON_FILE, run_entry
+from coworld_ab.stored.known_runs import remember_run, run_folders
 from coworld_experiment.journaling import record_experiment
 from coworld_experiment.records import load_record
 from coworld_refit.journaling import refit_entry

@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from coworld_ab.journaling import COMPARISON_FILE, RunFacts
-from coworld_ab.known_runs import known_runs
 from coworld_ab.question import Question
+from coworld_ab.stored.journaling import COMPARISON_FILE, RunFacts
+from coworld_ab.stored.known_runs import known_runs
 from coworld_experiment.records import load_record
 from coworld_requests.handles import Handle, saved_ledgers
 from coworld_requests.journaling import entry_id

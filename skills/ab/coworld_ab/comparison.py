@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from coworld_ab.guards import Guard
-from coworld_ab.open_rule import State
-from coworld_ab.rule import Look
+from coworld_ab.rules.open_rule import State
+from coworld_ab.rules.planned import Look
 from coworld_shared.accounting import Accounting
 from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.estimator import Estimate

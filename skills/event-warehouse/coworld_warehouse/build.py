@@ -14,14 +14,14 @@ from coworld_shared.errors import CoworldError
 from coworld_shared.files import data_dir, locked, make_ignored_folder, name_after
 from coworld_shared.progress import Advance, note, silent
 from coworld_shared.words import count
-from coworld_warehouse.described import described_otherwise, description_digests
-from coworld_warehouse.diagnosis import diagnose, mismatch_warning
-from coworld_warehouse.manifest import EpisodeRecord
-from coworld_warehouse.metrics import definitions_digest
-from coworld_warehouse.settings import REACH, Job, Settings, stamp
-from coworld_warehouse.store import FULL_BATCH, Batch, Store
-from coworld_warehouse.trace_cache import trim
-from coworld_warehouse.workers import Workers
+from coworld_warehouse.building.described import described_otherwise, description_digests
+from coworld_warehouse.building.diagnosis import diagnose, mismatch_warning
+from coworld_warehouse.building.settings import REACH, Job, Settings, stamp
+from coworld_warehouse.building.workers import Workers
+from coworld_warehouse.decoding.trace_cache import trim
+from coworld_warehouse.definitions.metrics import definitions_digest
+from coworld_warehouse.storage.manifest import EpisodeRecord
+from coworld_warehouse.storage.store import FULL_BATCH, Batch, Store
 
 # An expander takes seconds for each episode, so its shards are small: a kill loses little, and a mismatch shows early.
 _FIRST_EXPANDED_SHARD = 2
@@ -159,7 +159,7 @@ def _read_older_logs(store: Store, episodes: list[Episode]) -> bool:
         unread[record.batch].append(episode)
         store.records[episode.id] = replace(record, reach=REACH)
     for batch, its_episodes in unread.items():
-        from coworld_warehouse.seat_logs import read_logs_again
+        from coworld_warehouse.building.seat_logs import read_logs_again
 
         read_logs_again(store, batch, its_episodes)
     return bool(unread)
@@ -175,7 +175,7 @@ def _note_descriptions(store: Store, episodes: list[Episode]) -> None:
 
 def _judge_again(store: Store, outdated: dict[str, list[Episode]]) -> None:
     for batch, its_episodes in outdated.items():
-        from coworld_warehouse.derive import judge_again
+        from coworld_warehouse.building.derive import judge_again
 
         judge_again(store, batch, its_episodes)
         for episode in its_episodes:
@@ -235,7 +235,7 @@ def _batches(jobs: list[Job], settings: Settings, folder: Path, workers: Workers
 
 def _work(jobs: list[Job], settings: Settings, folder: Path) -> list[Batch]:
     """Imports the heavy libraries only where the work is done."""
-    from coworld_warehouse.shard import build_shard
+    from coworld_warehouse.building.shard import build_shard
 
     if not folder.exists():
         raise CoworldError(f"A worker cannot see {folder}. A cluster needs the episodes and --out on shared storage.")

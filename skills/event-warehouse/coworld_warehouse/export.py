@@ -13,7 +13,7 @@ from coworld_shared.errors import CoworldError, InputError
 from coworld_shared.files import locked, replacing, slug, write_json
 from coworld_shared.progress import Advance, silent
 from coworld_warehouse.query import Warehouse
-from coworld_warehouse.schema import quoted
+from coworld_warehouse.storage.schema import quoted
 
 _EPISODES_AT_ONCE = 8
 _MARKER = ".made-by-export"

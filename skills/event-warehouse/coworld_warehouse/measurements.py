@@ -16,9 +16,10 @@ from coworld_shared.metric import Metric
 from coworld_shared.preferences import Preferences
 from coworld_shared.progress import note, progress
 from coworld_warehouse.build import Built, build, default_folder, is_built
-from coworld_warehouse.diagnosis import diagnose
-from coworld_warehouse.manifest import MANIFEST_FILE, EpisodeRecord
-from coworld_warehouse.metrics import (
+from coworld_warehouse.building.diagnosis import diagnose
+from coworld_warehouse.building.settings import Settings
+from coworld_warehouse.building.workers import Workers
+from coworld_warehouse.definitions.metrics import (
     FIRED,
     SqlMetric,
     behaviour_metrics,
@@ -26,13 +27,12 @@ from coworld_warehouse.metrics import (
     own_sql,
     require_described_metrics,
 )
-from coworld_warehouse.needs import Needs, has_tiers
-from coworld_warehouse.settings import Settings
-from coworld_warehouse.store import Store
-from coworld_warehouse.workers import Workers
+from coworld_warehouse.definitions.needs import Needs, has_tiers
+from coworld_warehouse.storage.manifest import MANIFEST_FILE, EpisodeRecord
+from coworld_warehouse.storage.store import Store
 
 if TYPE_CHECKING:
-    from coworld_warehouse.behaviour import Behaviour
+    from coworld_warehouse.answers.behaviour import Behaviour
 
 DEFAULT_TARGET = ""
 RUN_WAREHOUSE = "warehouse"
@@ -139,7 +139,7 @@ def measure(
     found = Measurements(metrics, measures, asked, frozenset(metric.name for metric in of_results), folder)
     lacking = [metric.name for metric in of_events if not metric.name.startswith(FIRED)]
     if folder:
-        from coworld_warehouse.behaviour import Behaviour
+        from coworld_warehouse.answers.behaviour import Behaviour
         from coworld_warehouse.query import Warehouse
 
         with Warehouse(folder) as warehouse:

@@ -10,10 +10,10 @@ from typing import Any, Self, TypeVar
 import duckdb
 
 from coworld_shared.errors import InputError
-from coworld_warehouse.schema import tables
-from coworld_warehouse.sql_text import statements, with_table_names
-from coworld_warehouse.store import CATALOG_FILE, FULL_BATCH, Store
-from coworld_warehouse.views import connect, interruptibly
+from coworld_warehouse.definitions.sql_text import statements, with_table_names
+from coworld_warehouse.storage.schema import tables
+from coworld_warehouse.storage.store import CATALOG_FILE, FULL_BATCH, Store
+from coworld_warehouse.storage.views import connect, interruptibly
 
 T = TypeVar("T")
 _WHOLE_CATALOG = {"show", "information_schema", "duckdb_views", "duckdb_columns", "sqlite_master"}

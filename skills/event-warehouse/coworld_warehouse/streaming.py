@@ -8,8 +8,8 @@ from coworld_shared.episodes.reader import scan
 from coworld_shared.progress import note
 from coworld_shared.terminal import shown
 from coworld_warehouse.build import Built, build
-from coworld_warehouse.settings import Settings
-from coworld_warehouse.workers import Workers
+from coworld_warehouse.building.settings import Settings
+from coworld_warehouse.building.workers import Workers
 
 
 @dataclass

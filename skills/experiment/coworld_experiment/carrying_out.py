@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from coworld_ab import report
-from coworld_ab.decision import PAUSES
-from coworld_ab.matches import Run
+from coworld_ab.hosted.run import Limits, run_ab
 from coworld_ab.question import Question
-from coworld_ab.run import Limits, run_ab
+from coworld_ab.reporting import report
+from coworld_ab.runs.decision import PAUSES
+from coworld_ab.runs.matches import Run
 from coworld_experiment.approval import require_approval
 from coworld_experiment.design import Design
 from coworld_experiment.earlier_runs import carry_over
@@ -20,8 +20,8 @@ from coworld_shared.estimator import ALL
 from coworld_shared.platform.client import Client
 from coworld_shared.progress import note, progress
 from coworld_shared.terminal import shown
+from coworld_warehouse.building.settings import Settings
 from coworld_warehouse.measurements import EventSource
-from coworld_warehouse.settings import Settings
 
 
 class PausedError(CoworldError):

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from coworld_ab import sizing
-from coworld_ab.journaling import earlier_answers
+from coworld_ab.planning import sizing
 from coworld_ab.question import Question
+from coworld_ab.stored.journaling import earlier_answers
 from coworld_experiment.design import HALF_WIDTHS_FOR_POWER, Design, Range
 from coworld_experiment.evidence import Evidence
 from coworld_experiment.journaling import claim_of
@@ -20,8 +20,8 @@ from coworld_shared.metric import Metric
 from coworld_shared.preferences import describe
 from coworld_shared.words import count, listing
 from coworld_survey.leads import goes_with_winning
+from coworld_warehouse.definitions.metrics import FIRED, sql_file
 from coworld_warehouse.measurements import EventSource
-from coworld_warehouse.metrics import FIRED, sql_file
 
 _NEEDED = ("hypothesis", "mechanism", "where", "what_changes", "if_true", "if_false", "decision_rule")
 _ANSWERS_SHOWN = 3

@@ -15,7 +15,7 @@ from coworld_shared.games.registry import game_for
 from coworld_shared.metric import Metric
 from coworld_shared.schemas import document_problems
 from coworld_shared.text import read_text, typed_json
-from coworld_warehouse.metrics import find_metric, is_a_path, sql_file
+from coworld_warehouse.definitions.metrics import find_metric, is_a_path, sql_file
 
 HALF_WIDTHS_FOR_POWER = 2.8 / 1.96
 """An effect this many 95% half-widths wide is found four times in five."""

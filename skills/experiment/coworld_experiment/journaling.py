@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 
-from coworld_ab.journaling import run_entry
+from coworld_ab.stored.journaling import run_entry
 from coworld_experiment.records import ExperimentRecord, Ruling, run_folder
 from coworld_shared import journal
 from coworld_shared.files import digest

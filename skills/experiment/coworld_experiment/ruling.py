@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from coworld_ab.advice import needs_confirming
-from coworld_ab.compare import compare
 from coworld_ab.comparison import UNKNOWN_WINNERS
 from coworld_ab.guards import Guard
-from coworld_ab.matches import Match
+from coworld_ab.judging.compare import compare
 from coworld_ab.question import Terms
-from coworld_ab.wording import collapsed
+from coworld_ab.reporting.advice import needs_confirming
+from coworld_ab.reporting.wording import collapsed
+from coworld_ab.runs.matches import Match
 from coworld_experiment.design import HALF_WIDTHS_FOR_POWER, Design, Range
 from coworld_experiment.evidence import Evidence
 from coworld_experiment.records import Result, Ruling

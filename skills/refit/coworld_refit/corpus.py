@@ -16,9 +16,9 @@ from coworld_shared.platform.models import Round
 from coworld_shared.progress import Advance, silent
 from coworld_shared.records import Format
 from coworld_warehouse.build import Built
+from coworld_warehouse.building.settings import Settings
+from coworld_warehouse.building.workers import Workers
 from coworld_warehouse.measurements import EventSource, warehouse_for
-from coworld_warehouse.settings import Settings
-from coworld_warehouse.workers import Workers
 
 
 @dataclass(frozen=True)

@@ -27,10 +27,10 @@ from coworld_shared.files import replacing
 from coworld_shared.records import Format
 from coworld_shared.replays import find_replay
 from coworld_shared.words import count, listing
-from coworld_warehouse.diagnosis import diagnose
-from coworld_warehouse.manifest import MANIFEST_FILE
+from coworld_warehouse.building.diagnosis import diagnose
 from coworld_warehouse.query import Warehouse
-from coworld_warehouse.store import Store
+from coworld_warehouse.storage.manifest import MANIFEST_FILE
+from coworld_warehouse.storage.store import Store
 
 REPLAY_PREFIX = "_replay."
 """When the player's trace is the source, the replay's values are kept under this."""

@@ -130,9 +130,9 @@ def view(
     """
     from coworld_survey.scene import Scenes
     from coworld_survey.viewer import Framing, viewer_page
+    from coworld_warehouse.answers.recipes import only_episode
     from coworld_warehouse.measurements import EventSource, warehouse_for
     from coworld_warehouse.query import Warehouse
-    from coworld_warehouse.recipes import only_episode
 
     source = EventSource.from_flags(warehouse, expanders, preferences)
     name = None

@@ -6,10 +6,10 @@ from typing import Any
 from coworld_shared.accounting import explain
 from coworld_shared.errors import InputError
 from coworld_shared.words import count
-from coworld_warehouse.decoder import decoder_for
-from coworld_warehouse.output import plain
+from coworld_warehouse.answers.output import plain
+from coworld_warehouse.decoding.decoder import decoder_for
 from coworld_warehouse.query import Warehouse
-from coworld_warehouse.schema import sql_files
+from coworld_warehouse.storage.schema import sql_files
 
 Rows = list[list[Any]]
 

@@ -13,7 +13,7 @@ from coworld_shared.games.game import Moment
 from coworld_shared.platform.links import episode_link
 from coworld_shared.text import place, read_text, typed_json
 from coworld_shared.words import suggestion
-from coworld_warehouse.schema import GAMES
+from coworld_warehouse.storage.schema import GAMES
 
 _LENGTH, _OF_A_KIND = 8, 2
 

@@ -57,11 +57,11 @@ def compare(
     Example:
       coworld-skills ab compare base/ cand/ --baseline rookie:v1 --candidate rookie:v2 --target kills
     """
-    from coworld_ab import report, wording
-    from coworld_ab.advice import with_commands
-    from coworld_ab.compare import compare_episodes
     from coworld_ab.comparison import AuthorsWords
-    from coworld_ab.journaling import record_comparison
+    from coworld_ab.judging.compare import compare_episodes
+    from coworld_ab.reporting import report, wording
+    from coworld_ab.reporting.advice import with_commands
+    from coworld_ab.stored.journaling import record_comparison
     from coworld_shared import journal
     from coworld_shared.episodes.reader import read_episodes
     from coworld_warehouse.measurements import EventSource
@@ -101,9 +101,9 @@ def report(diff: Path, finding: Path | None, verdict: str | None, out: Path | No
     Example:
       coworld-skills ab report diff.json --finding finding.md --out report.html
     """
-    from coworld_ab import report
     from coworld_ab.comparison import from_json
-    from coworld_ab.journaling import COMPARISON_FILE, record_finding
+    from coworld_ab.reporting import report
+    from coworld_ab.stored.journaling import COMPARISON_FILE, record_finding
     from coworld_shared import journal
 
     saved = read_json(diff)

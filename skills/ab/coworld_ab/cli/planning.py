@@ -17,7 +17,7 @@ from coworld_shared.errors import InputError
 from coworld_shared.preferences import Preferences
 
 if TYPE_CHECKING:
-    from coworld_ab.plan import Plan
+    from coworld_ab.planning.plan import Plan
 
 
 @click.command(cls=Command)
@@ -55,7 +55,7 @@ def plan(
     Example:
       coworld-skills ab plan --target win_rate --lift 10% --episodes episodes/ --budget 200
     """
-    from coworld_ab.plan import assumed, learned, make_plan
+    from coworld_ab.planning.plan import assumed, learned, make_plan
     from coworld_shared.episodes.reader import read_episodes
     from coworld_warehouse.measurements import EventSource
 

@@ -32,7 +32,7 @@ from coworld_shared.terminal import command_line, shown
 from coworld_shared.words import listing
 
 if TYPE_CHECKING:
-    from coworld_ab.run import Limits
+    from coworld_ab.hosted.run import Limits
     from coworld_shared.platform.client import Client
 
 _num_option = click.option(
@@ -117,15 +117,15 @@ def run(
       coworld-skills ab run --baseline rookie:v1 --candidate rookie:v2 --league Crewrift \\
         --until-decided --lift 15% --budget 300
     """
-    from coworld_ab import report, wording
-    from coworld_ab.decision import PAUSES
-    from coworld_ab.default_baseline import with_a_baseline
-    from coworld_ab.journaling import earlier_answers
-    from coworld_ab.resuming import default_folder, with_labels
-    from coworld_ab.run import Limits, run_ab
+    from coworld_ab.hosted.default_baseline import with_a_baseline
+    from coworld_ab.hosted.resuming import default_folder, with_labels
+    from coworld_ab.hosted.run import Limits, run_ab
+    from coworld_ab.reporting import report, wording
+    from coworld_ab.runs.decision import PAUSES
+    from coworld_ab.stored.journaling import earlier_answers
     from coworld_requests.watch import Watch
     from coworld_shared.platform.client import Client
-    from coworld_warehouse.settings import Settings
+    from coworld_warehouse.building.settings import Settings
 
     budget = preferences.fill("budget", budget)
     is_open = until_decided or len(candidates) > 1
@@ -191,10 +191,10 @@ def _refuse(flags: dict[str, object], by: str, why: str) -> None:
 
 
 def _dry_run(client: "Client", question: Question, folder: Path, limits: "Limits") -> tuple[list[str], dict[str, Any]]:
-    from coworld_ab.journaling import run_entry
-    from coworld_ab.preview import episodes, preview
-    from coworld_ab.resuming import resume
-    from coworld_ab.run import plan_start
+    from coworld_ab.hosted.preview import episodes, preview
+    from coworld_ab.hosted.resuming import resume
+    from coworld_ab.hosted.run import plan_start
+    from coworld_ab.stored.journaling import run_entry
     from coworld_requests.credits import read_account
 
     ledger = resume(client, question, folder)

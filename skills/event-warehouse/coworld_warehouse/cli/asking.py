@@ -70,7 +70,7 @@ def query(
       coworld-skills query warehouse/ --recipe kill_conversion -p policy=rookie:v1
       coworld-skills query warehouse/ "SELECT policy, avg(ready_ticks) FROM kills GROUP BY ALL"
     """
-    from coworld_warehouse import catalogue
+    from coworld_warehouse.answers import catalogue
 
     if schema or recipes:
         if schema:
@@ -81,11 +81,11 @@ def query(
         return
     if warehouse is None or (sql is None) == (recipe is None):
         raise InputError("Give a warehouse, and either SQL or --recipe NAME. --recipes and --schema say what there is.")
-    from coworld_warehouse import output
-    from coworld_warehouse.behaviour import cadence_cautions
-    from coworld_warehouse.described import described_otherwise
+    from coworld_warehouse.answers import output
+    from coworld_warehouse.answers.behaviour import cadence_cautions
+    from coworld_warehouse.answers.recipes import bind, find_recipe, for_the_episode
+    from coworld_warehouse.building.described import described_otherwise
     from coworld_warehouse.query import Warehouse
-    from coworld_warehouse.recipes import bind, find_recipe, for_the_episode
 
     form = form or (
         "json" if as_json else out.suffix.lower()[1:] if out and out.suffix.lower()[1:] in _FORMATS else "table"
@@ -138,7 +138,7 @@ def _one_or_several(results: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _show(answers: list["Answer"], form: str, opened: "Warehouse", question: str | None) -> None:
-    from coworld_warehouse import output
+    from coworld_warehouse.answers import output
 
     if form == "csv" and len(answers) > 1:
         raise InputError(f"CSV holds one table, and this SQL gives {len(answers)}. Add --out FILE.csv for a file each.")
@@ -164,7 +164,7 @@ def _show(answers: list["Answer"], form: str, opened: "Warehouse", question: str
 
 
 def _table(found: "Answer") -> list[str]:
-    from coworld_warehouse import output
+    from coworld_warehouse.answers import output
 
     cells = [[output.as_text(value) for value in row] for row in found.rows]
     lines = list(table(found.columns, ([cell[:_SCREEN_CELL] for cell in row] for row in cells)))

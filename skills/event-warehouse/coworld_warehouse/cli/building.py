@@ -31,11 +31,11 @@ from coworld_shared.words import count
 if TYPE_CHECKING:
     from coworld_artifacts.fetch import Fetched
     from coworld_warehouse.build import Built
-    from coworld_warehouse.settings import Settings
+    from coworld_warehouse.building.settings import Settings
 
 
 def _settings(snapshot_every: int, events_only: bool, timeout: float, memory: int) -> "Settings":
-    from coworld_warehouse.settings import Settings
+    from coworld_warehouse.building.settings import Settings
 
     return Settings(cadence=0 if events_only else snapshot_every, timeout=timeout, memory_mb=memory)
 
@@ -102,7 +102,7 @@ def build(
     from coworld_shared.episodes.reader import read_episodes
     from coworld_warehouse.build import build as build_warehouse
     from coworld_warehouse.build import default_folder
-    from coworld_warehouse.workers import Workers
+    from coworld_warehouse.building.workers import Workers
 
     settings = settings.with_expanders(preferences.expanders(expanders))
     sources = [*paths, *episodes]
@@ -166,8 +166,8 @@ def stream(
     from coworld_requests.watch import Watch
     from coworld_shared.platform.client import Client
     from coworld_warehouse.build import default_folder
+    from coworld_warehouse.building.workers import Workers
     from coworld_warehouse.streaming import Stream
-    from coworld_warehouse.workers import Workers
 
     settings = settings.with_expanders(preferences.expanders(expanders))
     selection = Selection().including(xreq)

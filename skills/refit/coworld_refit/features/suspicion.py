@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from coworld_refit.weights import SUSPICION_BINS, bin_names
 from coworld_shared.errors import MALFORMED, InputError
-from coworld_warehouse.store import Store
-from coworld_warehouse.views import connect
+from coworld_warehouse.storage.store import Store
+from coworld_warehouse.storage.views import connect
 
 TRACED_PREFIX = "_traced."
 """Of the columns that hold the player's own values, which are null where it logged none."""

@@ -6,12 +6,12 @@ from coworld_shared.blobs import Blob
 from coworld_shared.episodes.model import Episode
 from coworld_shared.replays import replay_kind
 from coworld_shared.replays.mettagrid import Replay
-from coworld_warehouse import decoder
-from coworld_warehouse.decoder import Decoded
+from coworld_warehouse.decoding import decoder
+from coworld_warehouse.decoding.decoder import Decoded
+from coworld_warehouse.decoding.rows import Fields, read_rows
 from coworld_warehouse.games.cogs_vs_clips import mettagrid, program_rows
 from coworld_warehouse.games.cogs_vs_clips.own_lines import own_tables
 from coworld_warehouse.games.cogs_vs_clips.polyworld import game_length
-from coworld_warehouse.rows import Fields, read_rows
 
 
 class Decoder(decoder.Decoder):

@@ -9,9 +9,9 @@ import msgspec
 from coworld_shared.blobs import Blob
 from coworld_shared.episodes.model import Episode
 from coworld_shared.errors import InputError
+from coworld_warehouse.building.telemetry import telemetry
 from coworld_warehouse.games.cogs_vs_clips.agent import Agent
 from coworld_warehouse.games.cogs_vs_clips.polyworld import Cog, Count, agent_from, stored_tick, team_of
-from coworld_warehouse.telemetry import telemetry
 
 Row = dict[str, Any]
 

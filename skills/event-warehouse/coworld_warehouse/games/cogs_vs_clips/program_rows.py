@@ -6,7 +6,8 @@ from typing import Literal
 import msgspec
 
 from coworld_shared.episodes.model import Episode
-from coworld_warehouse.errors import TraceError
+from coworld_warehouse.decoding.errors import TraceError
+from coworld_warehouse.decoding.rows import Rows
 from coworld_warehouse.games.cogs_vs_clips.agent import Agent, Place
 from coworld_warehouse.games.cogs_vs_clips.history import History
 from coworld_warehouse.games.cogs_vs_clips.polyworld import (
@@ -19,7 +20,6 @@ from coworld_warehouse.games.cogs_vs_clips.polyworld import (
     team_of,
 )
 from coworld_warehouse.games.cogs_vs_clips.territory import Claims, Owner, Span, spans
-from coworld_warehouse.rows import Rows
 
 KEYS = ("cog", "junction", "object", "end")
 _SCORE_DRIFT = 0.0005

@@ -13,13 +13,13 @@ from coworld_shared.episodes.model import Episode
 from coworld_shared.errors import InputError
 from coworld_shared.replays import replay_kind
 from coworld_shared.replays.tape import Said, Tape, read_tape
-from coworld_warehouse import decoder
-from coworld_warehouse.decoder import Columns, Decoded
-from coworld_warehouse.errors import TraceError
+from coworld_warehouse.decoding import decoder
+from coworld_warehouse.decoding.decoder import Columns, Decoded
+from coworld_warehouse.decoding.errors import TraceError
+from coworld_warehouse.decoding.rows import Rows
 from coworld_warehouse.games.crewrift import chat, geometry, replay_alone, thinning
 from coworld_warehouse.games.crewrift.integrity import Event, cross_check, require_whole
 from coworld_warehouse.games.crewrift.lines import States, Words, split_trace
-from coworld_warehouse.rows import Rows
 
 _RARE = (
     "episode_metadata",

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from coworld_warehouse.decoder import Columns
+from coworld_warehouse.decoding.decoder import Columns
 from coworld_warehouse.games.crewrift.lines import States
 
 Array = NDArray[Any]

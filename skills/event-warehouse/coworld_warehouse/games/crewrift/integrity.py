@@ -9,8 +9,8 @@ import numpy as np
 
 from coworld_shared.episodes.model import Episode
 from coworld_shared.replays.tape import TICKS_PER_SECOND, Tape
-from coworld_warehouse.errors import TraceError
-from coworld_warehouse.rows import Rows
+from coworld_warehouse.decoding.errors import TraceError
+from coworld_warehouse.decoding.rows import Rows
 
 Event = tuple[int, int, dict[str, Any]]
 """A tick, a slot and a value."""

@@ -18,8 +18,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from coworld_shared.errors import MALFORMED
-from coworld_warehouse.errors import TraceError
-from coworld_warehouse.rows import Rows, read_rows
+from coworld_warehouse.decoding.errors import TraceError
+from coworld_warehouse.decoding.rows import Rows, read_rows
 
 Ints = NDArray[np.int32]
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from coworld_shared.replays.tape import Tape
-from coworld_warehouse.decoder import Decoded
+from coworld_warehouse.decoding.decoder import Decoded
 from coworld_warehouse.games.crewrift import chat
 
 _COLOURS = ("red", "blue", "green", "pink", "orange", "yellow", "purple", "cyan")

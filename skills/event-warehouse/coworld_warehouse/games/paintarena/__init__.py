@@ -5,9 +5,9 @@ from typing import Any
 
 from coworld_shared.blobs import Blob
 from coworld_shared.replays import replay_kind
-from coworld_warehouse import decoder
-from coworld_warehouse.decoder import Decoded
-from coworld_warehouse.errors import TraceError
+from coworld_warehouse.decoding import decoder
+from coworld_warehouse.decoding.decoder import Decoded
+from coworld_warehouse.decoding.errors import TraceError
 
 
 class Decoder(decoder.Decoder):

@@ -1,0 +1,1 @@
+"""Runs on the platform: their lineups, saved games and purchases."""

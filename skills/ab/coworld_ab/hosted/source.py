@@ -1,0 +1,186 @@
+"""A run's games at the platform: sending its requests, collecting them, and giving up on those that hang."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from coworld_ab.hosted.resuming import RunRecord
+from coworld_ab.stored.journaling import record_run
+from coworld_artifacts.download import Download, Options, downloading
+from coworld_requests.credits import read_account
+from coworld_requests.hangs import hung_episodes
+from coworld_requests.ledger import LEDGER_FILE, Ledger
+from coworld_requests.submit import SeatingError, submit
+from coworld_requests.watch import Watch
+from coworld_shared.episodes.records import WriteOff
+from coworld_shared.errors import PlatformError, RefusedError
+from coworld_shared.platform.auth import typed_server
+from coworld_shared.platform.client import Client
+from coworld_shared.platform.models import EpisodeRow
+from coworld_shared.progress import note
+from coworld_shared.terminal import command_line, shown
+from coworld_shared.words import count, listing
+from coworld_warehouse.measurements import RUN_WAREHOUSE
+
+
+@contextmanager
+def playing(client: Client, ledger: Ledger[RunRecord], watch: Watch, budget: float | None) -> Iterator["Games"]:
+    """First finishes whatever a kill cut short."""
+    with ExitStack() as stack:
+        arms = ledger.about.lineup.policies
+        downloads = {arm: stack.enter_context(downloading(client, ledger.folder / arm, Options())) for arm in arms}
+        games = Games(client, ledger, watch, budget, downloads)
+        if ledger.closed:
+            ledger.close(client)
+        for part in ledger.parts:
+            if part.hung and part.request_id and not part.reused:
+                client.cancel_request(part.request_id)
+        games.send(buy=False)
+        yield games
+
+
+def set_aside(client: Client, ledger: Ledger[RunRecord]) -> None:
+    """Free the folder of a run that was refused before both arms had begun. Safe to repeat."""
+    ledger.close(client)
+    record_run(ledger.folder)
+    aside = ledger.folder / f"abandoned-{datetime.now(UTC):%Y%m%dT%H%M%S%f}"
+    aside.mkdir()
+    shutil.rmtree(ledger.folder / RUN_WAREHOUSE, ignore_errors=True)
+    for name in (*ledger.about.lineup.policies, LEDGER_FILE):
+        if (ledger.folder / name).exists():
+            (ledger.folder / name).rename(aside / name)
+    if ledger.about.reused:
+        note("The run began with saved games, and so with their roster. If one of those rivals is gone, add --fresh.")
+    bought = [part.request_id for part in ledger.own_parts if part.request_id]
+    if bought:
+        fetch = command_line("fetch", *bought, "--watch", server=typed_server(ledger.server))
+        note(
+            f"Cancelled {listing(bought)}, since one arm alone answers nothing. Its finished games are "
+            f"in {shown(aside)}. For any that were still running: {fetch}"
+        )
+
+
+@dataclass
+class Games:
+    client: Client
+    ledger: Ledger[RunRecord]
+    watch: Watch
+    budget: float | None
+    downloads: dict[str, Download]
+    blocked: Literal["credits", "refused"] | None = None
+    refusal: str = ""
+    _credits_are_held: bool = False
+
+    @property
+    def busy(self) -> bool:
+        """Games are being played, or their files are on the way."""
+        return self._awaits_files or any(not row.finished for row in self._rows())
+
+    @property
+    def were_cancelled(self) -> bool:
+        """By someone else."""
+        meant = {part.request_id for part in self.ledger.parts if part.reused or part.over_budget}
+        return any(row.status == "cancelled" and row.request_id not in meant for row in self._rows())
+
+    @property
+    def _awaits_files(self) -> bool:
+        return any(download.awaits_files for download in self.downloads.values())
+
+    def _rows(self) -> list[EpisodeRow]:
+        """As last seen, less those that hung."""
+        hung = {id_ for part in self.ledger.parts for id_ in part.hung}
+        return [row for request in self.watch.requests.values() for row in request.episodes if row.id not in hung]
+
+    def collect(self, planned: int | None) -> None:
+        """Download what is new, and note what it cost."""
+        ledger = self.ledger
+        lineup = ledger.about.lineup
+        published = {lineup.coworld: lineup.published} if lineup.published else {}
+        self.watch.rows(ledger.request_ids())
+        account = read_account(self.client)
+        ledger.usual_price = account.price_in(lineup.coworld) if account else None
+        ledger.take_bills(self.watch.requests.values(), account)
+        self._discard_what_cannot_be_sent()
+        growing = not ledger.closed and self.blocked != "refused"
+        for arm, download in self.downloads.items():
+            rows = self.watch.rows(ledger.request_ids(arm))
+            written_off = dict(self._write_offs(arm))
+            download.want(rows, ledger.unsent(arm), planned, growing=growing, games=published, written_off=written_off)
+            download.fetch()
+        if self._credits_are_held and not self.busy:  # what was held for those games is free again
+            self._credits_are_held = False
+            self.blocked = None
+
+    def _discard_what_cannot_be_sent(self) -> None:
+        """Then a wave that does fit can be planned. Half of a pair is kept for its partner."""
+        ledger = self.ledger
+        first = ledger.next_unsent()
+        is_affordable = ledger.budget(self.budget).affords(ledger.unsent()) == ledger.unsent()
+        if first is None or (is_affordable and self.blocked != "refused"):
+            return
+        if ledger.about.question.paired is not None:
+            first += -first % len(self.downloads)
+        ledger.discard_saved(first)
+
+    def _write_offs(self, arm: str) -> Iterator[tuple[str, WriteOff]]:
+        about = self.ledger.about
+        subject = None if about.question.head_to_head else about.lineup.policies[arm]  # there, either may have hung
+        for part in self.ledger.parts:
+            for row in self.watch.rows([part.request_id]) if part.request_id and part.group == arm else ():
+                if row.id in part.hung:
+                    yield row.id, WriteOff("hung", subject if row.has_started else None)
+                elif part.over_budget and row.status == "cancelled":
+                    yield row.id, WriteOff("over_budget")
+
+    def send(self, *, buy: bool = True) -> None:
+        ledger = self.ledger
+        try:
+            submit(self.client, ledger, self.budget, buy=buy)
+        except SeatingError:
+            self._abandon_unless_begun()
+            raise
+        except RefusedError as error:
+            is_unread = any(part.state == "created" for part in ledger.parts)  # it was the read-back that failed
+            if is_unread or self._abandon_unless_begun():
+                raise
+            note("The platform refused a request; collecting the episodes that are already paid for.")
+            self.blocked = "refused"
+            self.refusal = str(error)
+        except PlatformError as error:
+            if error.status != 402:
+                raise
+            note("Out of credits; collecting the episodes that are already paid for.")
+            self.blocked = "credits"
+            self.watch.rows(ledger.request_ids())
+            self._credits_are_held = self.busy
+
+    def _abandon_unless_begun(self) -> bool:
+        """One arm alone answers nothing. So cancel it, keep its games aside, and free the folder for another try."""
+        ledger = self.ledger
+        begun = {part.group for part in ledger.parts if part.state == "verified"}
+        if begun >= self.downloads.keys():
+            return False
+        ledger.about.stopped = "refused"
+        ledger.close(self.client)
+        self.collect(None)
+        set_aside(self.client, ledger)
+        return True
+
+    def wait(self) -> bool:
+        """False when nothing has moved before the deadline, and no game can be given up as hung."""
+        awaits_the_queue = bool(self.ledger.unsent()) and not self.blocked
+        settled = sum(download.settled for download in self.downloads.values())
+        return self.watch.wait(settled, soon=self._awaits_files or awaits_the_queue) or self._give_up_on_hangs()
+
+    def _give_up_on_hangs(self) -> bool:
+        hung = hung_episodes(self._rows(), self.watch.deadline, datetime.now(UTC))
+        for index, part in enumerate(self.ledger.parts):
+            if part.request_id in hung:
+                self.ledger.update(index, hung=(*part.hung, *hung[part.request_id]))
+                self.client.cancel_request(part.request_id)
+                self.watch.forget(part.request_id)
+                note(f"Gave up {count(len(hung[part.request_id]), 'hung episode')} of {part.request_id}.")
+        return bool(hung)

@@ -1,0 +1,1 @@
+"""From two arms of episodes to a comparison and its concerns."""

@@ -1,0 +1,1 @@
+"""What a question would cost, before any game is played."""

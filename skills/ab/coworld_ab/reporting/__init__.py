@@ -1,0 +1,1 @@
+"""A comparison in words and on a page, and what to do after it."""

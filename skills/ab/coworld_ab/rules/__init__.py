@@ -1,0 +1,1 @@
+"""The two verdict rules, as pure functions of tallies."""

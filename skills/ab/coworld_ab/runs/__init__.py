@@ -1,0 +1,1 @@
+"""The loop of a run, which works on any source of games."""

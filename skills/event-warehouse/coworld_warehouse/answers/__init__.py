@@ -1,0 +1,1 @@
+"""What is read from an open warehouse: recipes, behaviour, the catalogue and the forms of output."""

@@ -1,0 +1,1 @@
+"""Getting an episode's events out of a replay, a trace or an expander."""

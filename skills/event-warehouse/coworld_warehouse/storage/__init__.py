@@ -1,0 +1,1 @@
+"""The warehouse on disk: its tables, their Parquet files, the manifest and the views over them."""
