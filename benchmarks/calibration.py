@@ -20,8 +20,10 @@ from numpy.random import Generator
 
 import open_runs
 import traps
-from coworld_ab.judging.judge import Judgement, Measured, judge
+from coworld_ab.judging.judge import Judgement, judge
+from coworld_ab.rules.contest import Contest, Measured
 from coworld_ab.rules.planned import Schedule
+from coworld_ab.rules.rule import PlannedRule
 from coworld_shared.estimator import ALL, Floats, Tally
 from coworld_shared.games.metrics import OWN_FAILURES, SCORE, WIN_RATE
 from coworld_shared.metric import Metric
@@ -49,7 +51,9 @@ def _judged(base: Floats, cand: Floats, settled: tuple[int, int] | None = None) 
     for n, metric in enumerate(COLUMNS.values()):
         a, b = (Tally(arm[..., n], arm[..., -1], arm[..., -1], metric.kind == "rate") for arm in (base, cand))
         measured.append(Measured(metric, ROLES, a, b, settled))
-    return judge(measured, Schedule(PLANNED))
+    schedule = Schedule(PLANNED)
+    target, *others = measured
+    return judge(target, target.analyse(schedule), others, schedule)
 
 
 def _errors(*looks: Judgement) -> Figures:
@@ -84,12 +88,12 @@ def _rate(happened: Floats) -> Tally:
 
 def gain(true: float, rng: Generator, planned: int = 210, lift: float = 0.15) -> Figures:
     base, cand = (_rate(rng.binomial(1, rate, planned).astype(float)) for rate in (0.4, 0.4 + true))
-    judged = judge([Measured(WIN_RATE, [ALL], base, cand)], Schedule(planned))
-    assert judged.main
-    reached, futile = judged.main.reached_at or math.inf, judged.main.futile_at(1, lift) or math.inf
+    main = Measured(WIN_RATE, [ALL], base, cand).analyse(Schedule(planned))
+    assert main
+    reached, futile = main.reached_at or math.inf, main.futile_at(1, lift) or math.inf
     stop = min(reached, futile, planned)
     return {
-        "improved": judged.verdict == "improved" and reached <= futile,
+        "improved": main.direction > 0 and reached <= futile,
         "episodes per arm": stop,
         "episodes to the end of that wave": min(planned, math.ceil(stop / WAVE) * WAVE),
     }
@@ -98,11 +102,11 @@ def gain(true: float, rng: Generator, planned: int = 210, lift: float = 0.15) ->
 def crashes_when_losing(chance: float, rng: Generator) -> Figures:
     base, cand = rng.binomial(1, 0.4, (2, PLANNED)) * 1.0
     crashed = (cand == 0) & (rng.random(PLANNED) < chance)
-    measured = [
-        Measured(WIN_RATE, [ALL], _rate(base), _rate(cand[~crashed])),
-        Measured(OWN_FAILURES, [ALL], _rate(np.zeros(PLANNED)), _rate(crashed * 1.0)),
-    ]
-    return {"improved": judge(measured, Schedule(PLANNED)).verdict == "improved"}
+    wins = Measured(WIN_RATE, [ALL], _rate(base), _rate(cand[~crashed]))
+    deaths = Measured(OWN_FAILURES, [ALL], _rate(np.zeros(PLANNED)), _rate(crashed * 1.0))
+    course = PlannedRule().course(Contest(wins, Schedule(PLANNED), (PLANNED, len(wins.cand)), deaths))
+    assert course.analysis
+    return {"improved": course.analysis.direction > 0 and not course.is_distrusted}
 
 
 def cases(seats: Path) -> dict[str, Callable[[Generator], Figures]]:

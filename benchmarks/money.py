@@ -23,8 +23,9 @@ import httpx
 
 from coworld_ab.hosted.run import Limits, run_ab
 from coworld_ab.question import Question
-from coworld_ab.runs.decision import PAUSES
-from coworld_ab.runs.matches import Run
+from coworld_ab.rules.rule import Pace
+from coworld_ab.runs.outcome import Run
+from coworld_ab.stored.record import PAUSES
 from coworld_bundle.sandbox.play import Batch
 from coworld_bundle.sandbox.server import Sandbox, sandbox
 from coworld_bundle.sandbox.state import HttpError
@@ -154,7 +155,7 @@ def _record(folder: Path, rng: random.Random) -> None:
 def _start(books: Books, question: Question, calls_left: float) -> Run | None:
     transport = Unreliable(books.rng, calls_left)
     session = Session(books.running.url, None, transport=transport, sleep=lambda seconds: None)
-    limits = Limits(books.budget, books.wave, futility=False)
+    limits = Limits(books.budget, Pace(books.wave, futility=False))
     try:
         with Client(session) as client:
             return run_ab(client, question, books.folder, limits, Watch(client, 0.02, 0.002))

@@ -7,8 +7,10 @@ from functools import partial
 import numpy as np
 from numpy.random import Generator
 
-from coworld_ab.rules import open_rule
-from coworld_ab.rules.open_rule import Checkpoint, Course, OpenRule
+from coworld_ab.rules import looks
+from coworld_ab.rules.contest import Course
+from coworld_ab.rules.looks import Checkpoint
+from coworld_ab.rules.open_lines import OpenLines
 from coworld_ab.runs.decision import ArmProgress, Buy, Progress, decide
 from coworld_requests.budget import Budget
 from coworld_shared.accounting import Accounting
@@ -34,10 +36,10 @@ def race(
     """How each candidate fared, and every arm's games."""
     rates = {BASELINE: LEVEL} | {str(n): LEVEL + gain for n, gain in enumerate(gains)}
     games = dict.fromkeys(rates, np.zeros(0)) | {BASELINE: saved}
-    rule = OpenRule(LIFT, candidates=len(gains), has_saved_games=bool(len(saved)))
-    courses = {arm: Course("playing", None) for arm in rates if arm != BASELINE}
+    rule = OpenLines(LIFT, candidates=len(gains), has_saved_games=bool(len(saved)))
+    courses = {arm: Course(None, "playing") for arm in rates if arm != BASELINE}
     checkpoints: list[Checkpoint] = []
-    wave = math.ceil(open_rule.WAVE / cells) * cells
+    wave = math.ceil(looks.WAVE / cells) * cells
     while True:
         arms = {}
         for arm, wins in games.items():
@@ -45,7 +47,7 @@ def race(
             is_out = arm != BASELINE and courses[arm].state != "playing"
             reused = len(saved) * (arm == BASELINE)
             arms[arm] = ArmProgress(len(wins), counted, arm == BASELINE, "verdict" if is_out else None, reused=reused)
-        progress = Progress(arms, open_rule.next_look(checkpoints, wave), wave, Budget(None), cells, is_open=True)
+        progress = Progress(arms, looks.next_look(checkpoints, wave), wave, Budget(None), cells, is_open=True)
         progress = progress.as_a_race()
         if progress.has_reached_a_look:
             racing = {arm: len(games[arm]) for arm in progress.playing if arm != BASELINE}

@@ -12,9 +12,10 @@ from coworld_ab.judging.arms import Arm
 from coworld_ab.judging.compare import compare
 from coworld_ab.question import Terms
 from coworld_ab.reporting import wording
-from coworld_ab.runs.matches import Match
+from coworld_ab.runs.referee import Match
 from coworld_experiment.design import Design
 from coworld_experiment.ruling import from_run
+from coworld_shared.concerns import codes
 from coworld_shared.episodes.model import Episode, EpisodeSet
 from coworld_shared.estimator import Floats
 from coworld_shared.games.metrics import OWN_FAILURES, SCORED
@@ -105,7 +106,7 @@ def a_gain_that_hides_a_loss(metric: Metric, rng: Generator) -> Figures:
     cand = rng.normal(2, 1, 50).clip(-1, 5) - 100 * _coins(0.02, 50, rng)
     result = _match(metric, base, cand).comparison
     is_improved = result.verdict == "improved"
-    return {"improved": is_improved, "with no caution": is_improved and "no known bounds" not in str(result.cautions)}
+    return {"improved": is_improved, "with no caution": is_improved and "no_bounds" not in codes(result.concerns)}
 
 
 def no_spread_seen(metric: Metric, rng: Generator) -> Figures:

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from coworld_bundle.sample import sample_episodes
+from coworld_bundle.sandbox.play import Play
 from coworld_bundle.sandbox.server import sandbox
 from coworld_bundle.sandbox.switches import Switches
 from coworld_shared.episodes.reader import read_episodes
@@ -56,6 +57,18 @@ def serve(sample, monkeypatch):
             return running
 
         yield start
+
+
+@pytest.fixture
+def hosted(serve, monkeypatch):
+    """As `serve`, but its rows do not say that they are the sandbox's, so they pass for the platform's."""
+
+    def start(*paths, **switches):
+        row = Play.row
+        monkeypatch.setattr(Play, "row", lambda *args: row(*args) | {"rehearsal": None})
+        return serve(*paths, **switches)
+
+    return start
 
 
 @pytest.fixture

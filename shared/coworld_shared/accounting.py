@@ -5,8 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-REHEARSAL = "replayed by the sandbox. This is a rehearsal, and says nothing about your own policy."
-
 # The platform's own error types also appear as reasons, and are an open set.
 _REASONS = {
     "connect_timeout": "a seat never connected",

@@ -1,27 +1,111 @@
 """The best version in each league, worked out from the journal, so that it too survives a merge."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
+from coworld_shared.concerns import allows
 from coworld_shared.journal import Entry
 
 ANY_LEAGUE = "any league"
 
 
-def best_versions(entries: Sequence[Entry]) -> dict[str, Entry]:
-    """By league, the entry that made its `winner` the best.
+@dataclass(frozen=True)
+class Best:
+    version: str
+    entry: Entry
+    """The human's word, a test that this version won, or one in which the version before it regressed."""
 
-    The human's word always does. A result does if it is real, would support a submission, and beat the best so far.
-    """
-    best: dict[str, Entry] = {}
+    @property
+    def basis(self) -> str:
+        """Why it is the best, in words that can follow "it is the best"."""
+        entry = self.entry
+        if entry.kind == "note":
+            return f"by the human's word of {entry.day}"
+        if entry.winner == self.version:
+            return f"since it beat {entry.baseline} on {entry.day}"
+        return f"since {entry.losers[0]} regressed against it on {entry.day}"
+
+    @property
+    def may_be_submitted(self) -> bool:
+        entry = self.entry
+        return entry.kind != "note" and entry.winner == self.version and allows("submission", entry.concerns)
+
+
+@dataclass
+class _Ranking:
+    """Who has beaten whom in one league, and who is on top."""
+
+    best: Best | None = None
+    beaten_by: dict[str, dict[str, Entry]] = field(default_factory=dict)
+    """For each version, those that beat it, the earliest first, each with the test that showed it."""
+
+    def take(self, entry: Entry) -> None:
+        if entry.kind == "note":
+            self.best = Best(str(entry.winner), entry)
+            self.beaten_by.pop(self.best.version, None)
+            return
+        for better, worse in _pairs(entry):
+            self._add(better, worse, entry)
+        if entry.winner and self._is_better_evidence(entry):
+            self.best = Best(entry.winner, entry)
+        while self.best and self.beaten_by.get(self.best.version):
+            version, test = next(iter(self.beaten_by[self.best.version].items()))
+            self.best = Best(version, test)
+
+    def _add(self, better: str, worse: str, entry: Entry) -> None:
+        """The newer result stands, so an older one that would close a circle with it is forgotten."""
+        above = self.beaten_by.setdefault(better, {})
+        for rival in list(above):
+            if self._trails(rival, worse):
+                del above[rival]
+        self.beaten_by.setdefault(worse, {})[better] = entry
+
+    def _trails(self, version: str, other: str) -> bool:
+        """Whether `version` is `other`, or has lost to it, directly or through other versions."""
+        seen = set()
+        waiting = {version}
+        while waiting:
+            current = waiting.pop()
+            seen.add(current)
+            waiting |= self.beaten_by.get(current, {}).keys() - seen
+        return other in seen
+
+    def _is_better_evidence(self, entry: Entry) -> bool:
+        """A first win makes a best version. A later win of that version counts if it allows at least as much."""
+        if self.best is None:
+            return True
+        if entry.winner != self.best.version:
+            return False
+        return allows("submission", entry.concerns) or not self.best.may_be_submitted
+
+
+def _pairs(entry: Entry) -> Iterator[tuple[str, str]]:
+    """What a test has shown, each as the better version and the worse."""
+    if not entry.baseline:
+        return
+    for loser in entry.losers:
+        if loser != entry.baseline:
+            yield entry.baseline, loser
+    if entry.winner and entry.winner != entry.baseline:
+        yield entry.winner, entry.baseline
+
+
+def best_versions(entries: Sequence[Entry]) -> dict[str, Best]:
+    """By league. The best version is the human's choice or the first winner, and then whichever has beaten it."""
     places = list({(entry.league, entry.league_id, entry.game): entry for entry in entries}.values())
+    rankings = {ANY_LEAGUE: _Ranking()}
+    anywhere = rankings[ANY_LEAGUE]
     for entry in entries:
-        if entry.winner and not entry.rehearsal:
-            league = league_of(entry, places)
-            holder = best.get(league) or best.get(ANY_LEAGUE)
-            if entry.kind == "note" or holder is None or entry.baseline == holder.winner:
-                best[league] = entry
-    return best
+        if entry.rehearsal or not (entry.winner or entry.losers):
+            continue
+        ranking = rankings.setdefault(league_of(entry, places), _Ranking())
+        ranking.best = ranking.best or anywhere.best
+        ranking.take(entry)
+        if anywhere.best and anywhere.best.version in entry.losers:
+            anywhere.best = None
+    best = {league: ranking.best for league, ranking in rankings.items() if ranking.best}
+    return {league: own for league, own in best.items() if league == ANY_LEAGUE or own != anywhere.best}
 
 
 def league_of(entry: Entry, entries: Sequence[Entry]) -> str:
@@ -31,16 +115,9 @@ def league_of(entry: Entry, entries: Sequence[Entry]) -> str:
     return next(spellings, None) or next(typed, None) or entry.game or ANY_LEAGUE
 
 
-def best_in(entries: Sequence[Entry], league: str | None, game: str | None) -> Entry | None:
+def best_in(entries: Sequence[Entry], league: str | None, game: str | None) -> Best | None:
     best = best_versions(entries)
-    return next((entry for entry in best.values() if entry.is_in(league, game)), best.get(ANY_LEAGUE))
-
-
-def basis(entry: Entry) -> str:
-    """Why its winner is the best."""
-    if entry.kind == "note":
-        return f"by the human's word of {entry.day}"
-    return f"since it beat {entry.baseline} on {entry.day}"
+    return next((own for own in best.values() if own.entry.is_in(league, game)), best.get(ANY_LEAGUE))
 
 
 def submit_command(version: str, league_id: str | None, server: str | None) -> str:

@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri, stdtr, stdtrit
 
+from coworld_shared.metric import Estimate as Estimate
+
 Floats = NDArray[np.float64]
 Counts = NDArray[np.int64]
 Indexes = NDArray[np.intp]
@@ -73,16 +75,6 @@ class Tally:
         return replace(
             self, numerator=self.numerator[:, keep], denominator=self.denominator[:, keep], seats=self.seats[:, keep]
         )
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value with its 95% interval, which is None when the episodes show no spread to judge by."""
-
-    value: float
-    low: float | None
-    high: float | None
-    episodes: int
 
 
 def estimate(tally: Tally) -> Estimate | None:

@@ -10,9 +10,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
+from coworld_shared.concerns import Concern
 from coworld_shared.errors import InputError
 from coworld_shared.failures import redact
 from coworld_shared.files import lab_folder, project_root, slug
+from coworld_shared.journal_upgrade import with_concerns
 from coworld_shared.period import zoned
 from coworld_shared.preferences import Preferences
 from coworld_shared.progress import note
@@ -34,6 +36,28 @@ class Result:
     """In the metric's units, signed so that more is better; and likewise its interval."""
     low: float | None = None
     high: float | None = None
+
+
+@dataclass(frozen=True)
+class Retest:
+    """The fresh test that a gain still needs. Its other flags are the entry's `terms`."""
+
+    baseline: str
+    cost: str = ""
+    """In words."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Which games `ab compare` read, and what it asked of them."""
+
+    games: tuple[int, int]
+    """How many each arm had."""
+    digest: str
+    """Of their ids, in creation order."""
+    target: str
+    """A digest of the target, with its direction and its clip."""
+    guards: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,11 +84,17 @@ class Entry:
     setup: str | None = None
     """How its games differ from the league's."""
     terms: list[str] = field(default_factory=list)
-    """The flags of `ab run` that would judge other games in the same way."""
+    """The flags of `ab run`, after the versions and the league, that ask the `retest` or else the same question."""
+    retest: Retest | None = None
+    reading: Reading | None = None
     claim: str | None = None
     """A digest of what makes two experiments the same idea."""
+    concerns: list[Concern] = field(default_factory=list)
+    """Those of its first result that block a step."""
     winner: str | None = None
-    """The version whose submission this would support, or that the human called the best."""
+    """The version that may become the best by this result, or that the human called the best."""
+    losers: list[str] = field(default_factory=list)
+    """The candidates that a fresh and fair test showed to be worse than the baseline."""
     league: str | None = None
     league_id: str | None = None
     game: str | None = None
@@ -103,9 +133,11 @@ class Journal:
     """The oldest first."""
     damaged: list[str]
     """What is wrong with each file that was skipped."""
+    unread_evidence: list[str]
+    """The same, of those that may have said which version is the best."""
 
 
-_FORMAT = Format("journal", Entry)
+_FORMAT = Format("journal", Entry, upgrades=(with_concerns,))
 
 
 def is_on() -> bool:
@@ -119,15 +151,18 @@ def is_on() -> bool:
 def read() -> Journal:
     entries = {}
     damaged = []
+    unread_evidence = []
     for file in sorted(lab_folder("journal").glob("*.json")):
         try:
             entry = _FORMAT.load(file)
         except (InputError, OSError) as error:
             damaged.append(str(error).replace(f"{project_root()}{os.sep}", ""))
+            if not file.name.startswith(("request-", "refit-")):
+                unread_evidence.append(damaged[-1])
             continue
         if entry:
             entries[entry.id] = replace(entry, at=zoned(entry.at))
-    return Journal(sorted(entries.values(), key=lambda entry: entry.at), damaged)
+    return Journal(sorted(entries.values(), key=lambda entry: entry.at), damaged, unread_evidence)
 
 
 def write(entry: Entry, *, is_now: bool = True) -> Entry:
@@ -136,6 +171,8 @@ def write(entry: Entry, *, is_now: bool = True) -> Entry:
     It never fails, since the work that it records has been paid for.
     """
     entry = replace(entry, question=shareable(entry.question), finding=entry.finding and shareable(entry.finding))
+    concerns = [replace(each.plain(), text=shareable(each.text)) for each in entry.concerns if each.blocks]
+    entry = replace(entry, concerns=concerns)
     if not is_on():
         return entry
     file = _file_of(entry)

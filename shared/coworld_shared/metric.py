@@ -77,6 +77,16 @@ class Metric:
         return f"{100 * change if self.kind == 'rate' else change:+g}"
 
 
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its 95% interval, which is None when the episodes show no spread to judge by."""
+
+    value: float
+    low: float | None
+    high: float | None
+    episodes: int
+
+
 def _number(value: float, sign: str = "") -> str:
     if 0 < abs(value) < 0.01:
         return f"{value:{sign}.2g}"

@@ -5,7 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from coworld_ab.rules.open_rule import Checkpoint, OpenRule, baseline_games, next_look
+from coworld_ab.rules.looks import Checkpoint, baseline_games, next_look
+from coworld_ab.rules.open_lines import OpenLines
 from coworld_shared.estimator import Tally
 
 
@@ -22,7 +23,7 @@ def states(gains, tau, handicap=0, games=28, crashing=(), **facts):
         name: (arm(0, games, 0.5 / tau), arm(gain, games, 0.5 / tau)) for name, gain in zip(names, gains, strict=True)
     }
     look = Checkpoint(games, games, dict.fromkeys(names, games), {"a": handicap}, list(crashing))
-    return OpenRule(1, candidates=len(gains), **facts).replay(arms, [look])
+    return OpenLines(1, candidates=len(gains), **facts).replay(arms, [look])
 
 
 @pytest.mark.parametrize(

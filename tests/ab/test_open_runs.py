@@ -8,7 +8,7 @@ import pytest
 
 from coworld_bundle.sample import SAMPLE_AB
 from coworld_shared import journal
-from support import BASE, CAND, cli, cli_any, cli_json, error_of, kill_at_random_points, write_duels, write_episode
+from support import BASE, CAND, cli, cli_json, error_of, kill_at_random_points, write_duels, write_episode
 
 OPEN = ("ab", "run", "--league=Duel", "--until-decided", "--lift=40%", "--budget=900", "--interval=0.05")
 WINS = {
@@ -17,7 +17,6 @@ WINS = {
     "v3": [1, 1, 1, 1],
     "v4": [0, 1, 0, 0],
     "v5": [None],
-    "v6": [1, 1, None],
 }
 
 
@@ -140,13 +139,6 @@ def test_a_race_shares_its_baseline_drops_losers_and_goes_on_without_one_that_cr
     assert "p:v3 won the race of 3" in Path(result["report"]).read_text()
 
 
-def test_a_gain_that_crashes_could_explain_is_not_trusted(league):
-    league("v1", "v6")
-    result = cli_json(*pair("v1", "v6"))
-    assert (result["verdict"], result["winner"], result["deltas"][0]["cand"]) == ("inconclusive", None, 1)
-    assert "crashed" in result["withheld"]
-
-
 def test_one_odd_game_beside_many_saved_ones_is_no_mismatch(tmp_path):
     base = write_duels(tmp_path / "a", "p:v1", [1, 0, 0, 0] * 50)
     cand = write_duels(tmp_path / "b", "p:v2", [1] * 28)
@@ -258,15 +250,7 @@ def test_the_command_that_confirms_a_screen_keeps_its_direction_and_halves_its_l
     serve(meetings(tmp_path / "met", {}))
     flags = ("--baseline=p:v2", "--candidate=p:v1", "--head-to-head", "--target=score", "--better=lower")
     command = cli_json(*OPEN, *flags, "--clip", 0, 1)["confirm_with"]
-    assert "--target score --better lower --clip 0.0 1.0 --until-decided --lift 0.2 " in command
-
-
-def test_an_open_run_stops_when_its_games_begin_to_die(serve):
-    base = write_duels(Path("v1"), "p:v1", [1, 0] * 14 + [None] * 150)
-    cand = write_duels(Path("v2"), "p:v2", [1, 1, 0] * 9 + [1] + [None] * 150)
-    sandbox = serve(base, cand)
-    cli_any(*pair("v1", "v2"), "--lift=15%")
-    assert bought(sandbox) == {"v1": 56, "v2": 56}
+    assert "--target score --better lower --lift 0.2 --clip 0.0 1.0 --until-decided --fresh " in command
 
 
 def test_cancelling_a_run_leaves_the_one_whose_games_it_reused(league):

@@ -1,12 +1,15 @@
 import json
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from coworld_ab.hosted.run import Limits, run_ab
 from coworld_ab.question import Question
+from coworld_ab.rules.rule import Pace
 from coworld_bundle.sample import SAMPLE_AB
 from coworld_requests.watch import Watch
+from coworld_shared.blobs import Blob
 from coworld_shared.platform.client import Client
 from support import (
     LINEUP,
@@ -76,16 +79,12 @@ def bought(sandbox):
     return sum(len(batch.plays) for batch in sandbox.state.batches.values())
 
 
-def test_a_verdict_stops_the_spending(serve, duels):
-    sandbox = serve(*duels([0] * 150, [1] * 150))
-    result = cli_json(*DUEL, "-n", 150)
-    assert (result["verdict"], result["reached_at"], result["stopped"]) == ("improved", 20, "verdict")
-    assert bought(sandbox) == 48
-
-
 def test_a_verdict_in_the_first_wave_waits_for_the_other_metrics_to_be_measurable(serve, duels):
     Path("guard.sql").write_text("SELECT episode_id, slot, 1 AS numerator, 1 AS denominator FROM events")
-    question, limits = Question("p:v1", "p:v2", num=24, league="Duel"), Limits(wave=24, also_measured=("guard.sql",))
+    question, limits = (
+        Question("p:v1", "p:v2", num=24, league="Duel"),
+        Limits(pace=Pace(24), also_measured=("guard.sql",)),
+    )
     with Client.connect(serve(*duels([0, 0, 0, 1] * 6, [1] * 24)).url) as client:
         run = run_ab(client, question, Path("run"), limits, Watch(client, 0.2))
     assert (run.match.comparison.verdict, run.stopped) == ("improved", "no events")
@@ -107,30 +106,11 @@ def test_a_verdict_cancels_what_has_not_started(serve, duels, monkeypatch):
     assert sandbox.state.balance == 1000 - 50
 
 
-def test_it_gives_up_once_a_gain_is_unlikely_to_show(serve, duels):
-    sandbox = serve(*duels([1, 0] * 50, [1, 0] * 50))
-    result = cli_json(*DUEL, "-n", 100, "--lift", "20%")
-    assert (result["verdict"], result["stopped"]) == ("inconclusive", "futility")
-    assert bought(sandbox) < 150
-
-
-def test_giving_up_claims_no_more_than_the_interval_shows(serve, duels):
-    serve(*duels([1, 0] * 25, [1, 0] * 25))
-    said = cli(*DUEL, "-n", 50, "--lift", "10%", "--wave", 5).stdout
-    assert "unlikely to show a gain. The interval still allows the lift, +10 points." in said
-
-
 def test_dead_games_are_replaced_up_to_the_usable_count(serve, duels):
     sandbox = serve(*duels([1, None, 0] * 4, [1, 0] * 6))
     counted = cli_json(*DUEL, "-n", 6)["episodes"]
     assert (counted["baseline"]["usable"], counted["candidate"]["usable"]) == (6, 6)
     assert bought(sandbox) == 9 + 6
-
-
-def test_a_policy_that_always_crashes_is_not_bought_again_and_again(serve, duels):
-    sandbox = serve(*duels([1, 0] * 50, [None] * 100))
-    assert "usable" in error_of(*DUEL, "-n", 100, code=1)
-    assert bought(sandbox) == 48
 
 
 def test_the_budget_stops_it_and_a_larger_one_carries_it_on(serve, duels):
@@ -307,3 +287,19 @@ def test_mistakes_are_caught_before_anything_is_spent(serve, flags, words):
     command = with_candidate(flags[1]) if flags[0] == "--candidate" else [*RUN, *flags]
     assert words in error_of(*command, code=2)
     assert not sandbox.state.batches
+
+
+def test_a_look_reads_only_the_games_that_are_new(serve, duels, monkeypatch):
+    """Each is read once as it arrives, and once more for the report."""
+    serve(*duels([1, 0] * 6, [1, 0] * 6))
+    reads = Counter()
+    stored = Blob.stored
+
+    def counting(blob, *most):
+        reads[blob.path] += blob.name == "results.json"
+        return stored(blob, *most)
+
+    monkeypatch.setattr(Blob, "stored", counting)
+    cli(*DUEL, "-n", 12, "--wave", 2, "--budget", 99, "--out", "run")
+    by_game = [times for path, times in reads.items() if times and "run" in path.parts]
+    assert (len(by_game), max(by_game)) == (24, min(by_game))

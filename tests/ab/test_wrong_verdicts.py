@@ -74,7 +74,7 @@ def test_games_that_never_differed_are_not_equivalent():
 def test_a_gain_with_no_bounds_is_cautioned_and_bounds_allow_for_the_rare_loss():
     arms = scored("v1", [0, 1] * 25), scored("v2", [2, 3] * 25), "--target=score"
     unbounded = cli_json("ab", "compare", *arms)
-    assert (unbounded["verdict"], "no known bounds" in unbounded["cautions"][-1]) == ("improved", True)
+    assert (unbounded["verdict"], "no known bounds" in str(unbounded["cautions"])) == ("improved", True)
     assert cli_json("ab", "compare", *arms, "--clip", -100, 5)["verdict"] == "inconclusive"
 
 

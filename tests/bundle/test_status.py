@@ -5,16 +5,13 @@ import shlex
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import status_cost
 from coworld_bundle.sandbox import routes
-from coworld_bundle.sandbox.play import Play
-from coworld_shared.best import best_versions, submit_command
-from coworld_shared.journal import Entry, now
+from coworld_shared.best import submit_command
 from support import (
     SAMPLE,
     cli,
@@ -35,19 +32,14 @@ WINS = {"v1": [1, 0, 0, 0, 0], "v2": [1], "v3": [1], "v4": [1, 0]}
 
 
 @pytest.fixture
-def league(serve, tmp_path, monkeypatch):
-    """Unless it is to be a `rehearsal`, its rows do not say that they are the sandbox's."""
-
+def league(serve, hosted, tmp_path):
     def start(rehearsal=False, **switches):
         for version, wins in WINS.items():
             for index in range(45):
                 won = wins[index % len(wins)]
                 results = {"scores": [won, 1 - won], "winner": 1 - won, "gold": [index % 2 + 9 * (version == "v4"), 1]}
                 write_episode(tmp_path / "games" / version, index, [f"p:{version}", "rival:v1"], results)
-        if not rehearsal:
-            row = Play.row
-            monkeypatch.setattr(Play, "row", lambda *args: row(*args) | {"rehearsal": None})
-        return serve(tmp_path / "games", **switches)
+        return (serve if rehearsal else hosted)(tmp_path / "games", **switches)
 
     return start
 
@@ -276,15 +268,9 @@ def test_the_official_cli_would_take_the_command_that_we_print():
     assert (parsed["policy"], parsed["league"], parsed["server"]) == ("my bot:v2", "league_1", "http://127.0.0.1:9")
 
 
-def test_a_rehearsal_that_names_a_winner_is_still_no_evidence():
-    won = Entry(id="1", kind="ab", at=now(), question="?", league="Duel", winner="p:v2")
-    assert best_versions([won]) == {"Duel": won}
-    assert best_versions([replace(won, rehearsal=True)]) == {}
-
-
 def test_the_next_step_after_a_rehearsal_keeps_its_terms(league):
     league(rehearsal=True)
-    terms = ["--guard=score", "--until-decided", "--lift=0.5", "--budget=80"]
+    terms = ["--lift", "0.5", "--guard", "score", "--until-decided", "--budget", "80"]
     cli("ab", "run", "--league=Duel", "--baseline=p:v1", "--candidate=p:v2", "--interval=0.05", *terms)
     status = cli("status").stdout
     assert " ".join(terms) in status

@@ -5,8 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from coworld_experiment.journaling import supports_a_submission
-from coworld_experiment.records import past_records
 from support import cli, cli_json, edit, error_of, write_duels, write_episode
 
 QUERY = {"kind": "query", "episodes": ["games"], "policy": "p:v2", "against": "p:v1"}
@@ -125,10 +123,9 @@ def test_a_confirmed_loss_supports_no_submission_however_it_is_spelled(spelling)
     approve(QUERY, metric=spelling)
     edit(Path("design.json"), predictions={"if_true": [None, -0.5], "if_false": [0, None]})
     cli("experiment", "approve", "design.json", "--by", "Robin", "--words", "Yes.")
-    assert cli_json("experiment", "run", "design.json")["result"] == "confirmed"
-    (ran,) = (each for each in past_records() if each.outcome)
-    assert ran.outcome.is_a_loss
-    assert not supports_a_submission(ran.outcome, ran)
+    outcome = cli_json("experiment", "run", "design.json")
+    assert (outcome["result"], outcome["is_a_loss"]) == ("confirmed", True)
+    assert {each["code"]: each["blocks"] for each in outcome["concerns"]}["predicts_a_loss"] == "best"
 
 
 def test_games_do_not_carry_over_to_a_measure_whose_sql_has_changed(serve):
@@ -139,3 +136,40 @@ def test_games_do_not_carry_over_to_a_measure_whose_sql_has_changed(serve):
         approve(RUN, metric="m.sql", sd=0.1, why_it_matters="It is the score.")
         cli("experiment", "run", "design.json", "--interval=0.05")
     assert sorted(entry["verdict"] for entry in cli_json("status")["entries"]) == ["confirmed", "refuted"]
+
+
+@pytest.mark.parametrize("budget", [9, 99], ids=["paused", "finished"])
+def test_a_rehearsal_does_not_answer_for_another_server(serve, hosted, budget):
+    serve(record([0] * 24, [1] * 24))
+    approve(RUN)
+    run = ("experiment", "run", "design.json", "--interval=0.05")
+    cli(*run, f"--budget={budget}", code=int(budget == 9))
+    real = hosted(write_duels(Path("real/v1"), "p:v1", [1] * 24), write_duels(Path("real/v2"), "p:v2", [0] * 24))
+    assert "Would play" in cli(*run, "--dry-run").stdout
+    assert not real.state.batches
+    assert cli_json(*run)["result"] == cli_json(*run)["result"] == "refuted"
+    status = cli_json("status")
+    assert [(entry["rehearsal"], entry["finished"]) for entry in status["entries"]] == [(False, True), (True, True)]
+    assert status["spent"]["credits"] == 1000 - real.state.balance == 48
+
+
+@pytest.mark.parametrize(("guard", "best"), [("ops_fail_rate=50%", {"Duel": "p:v2"}), ("ops_fail_rate=1%", {})])
+def test_a_confirmed_gain_is_the_best_unless_a_guard_is_not_cleared(hosted, guard, best):
+    hosted(record([0] * 24, [1] * 24))
+    approve(RUN)
+    edit(Path("design.json"), guards=[guard])
+    cli("experiment", "approve", "design.json", "--by", "Robin", "--words", "Yes.")
+    said = cli("experiment", "run", "design.json").stdout
+    assert (cli_json("status")["best"], "coworld submit" in said) == (best, bool(best))
+
+
+@pytest.mark.parametrize("sign", [1, -1], ids=["refuted gain", "confirmed loss"])
+def test_an_experiment_that_finds_the_best_version_worse_takes_its_place_away(hosted, sign):
+    hosted(record([1] * 24, [0] * 24))
+    cli("status", "best", "p:v2", "--league=Duel")
+    approve(RUN)
+    if sign < 0:
+        edit(Path("design.json"), predictions={"if_true": [None, -0.5], "if_false": [0, None]})
+        cli("experiment", "approve", "design.json", "--by", "Robin", "--words", "Yes.")
+    cli("experiment", "run", "design.json")
+    assert cli_json("status")["best"] == {"Duel": "p:v1"}

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from coworld_shared.files import digest
 from support import load
 
 
@@ -31,6 +32,14 @@ def stored(request, dead_server):
     fill_in("<root>", Path.cwd().as_posix())
 
 
+def rename_request(old, new):
+    """A run's entry in the journal is named after its first request."""
+    fill_in(old, new)
+    fill_in(digest(old, 10), digest(new, 10))
+    for entry in Path("coworld-lab/journal").glob(f"*-{digest(old, 10)}.json"):
+        entry.rename(entry.with_name(f"ab-{digest(new, 10)}.json"))
+
+
 @pytest.fixture(params=archives("paused"), ids=lambda path: path.stem)
 def paused(request, serve):
     """A half-paid `ab run` in its default folder. Gives a sandbox that holds its requests."""
@@ -40,7 +49,7 @@ def paused(request, serve):
     (folder,) = Path(".coworld-skills/ab").iterdir()
     for part in load(folder / "ledger.json")["parts"]:
         if part["request_id"]:  # the same body is dealt the same games, under a new id
-            fill_in(part["request_id"], sandbox.state.create(part["body"]).id)
+            rename_request(part["request_id"], sandbox.state.create(part["body"]).id)
     folder.rename(str(folder).replace("<host>", host))
     fill_in("<host>", host)
     fill_in("<server>", sandbox.url)

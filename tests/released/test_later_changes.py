@@ -46,7 +46,7 @@ def ask(sql):
 def test_a_new_optional_field_and_a_new_version_of_a_record(stored, later):
     records = "coworld_experiment/records.py"
     later.change(records, "    ran_at:", "    credits: float | None = None\n    language: str = ''\n    ran_at:")
-    later.change(records, ", ExperimentRecord)", ", ExperimentRecord, (lambda old: old | {'language': 'en'},))")
+    later.change(records, "(with_concerns,)", "(with_concerns, lambda old: old | {'language': 'en'})")
     (record,) = later.run("experiment", "list")["experiments"]
     assert (record["result"], record["credits"], record["language"]) == ("confirmed", None, "en")
 

@@ -29,3 +29,14 @@ def test_status_gives_the_command_that_resumes_it(paused):
     (job,) = cli_json("status")["unfinished"]
     assert cli_json(*shlex.split(job["resume"])[1:], "--interval=0.1")["verdict"] == "improved"
     assert sum(len(batch.plays) for batch in paused.state.batches.values()) == 20
+
+
+@pytest.mark.parametrize("paused", [Path(__file__).with_name("open-2.zip")], ids=["open-2"], indirect=True)
+def test_an_open_run_goes_on_from_its_look(paused):
+    """The baseline wins 7 of its 42 games, and the candidate 28."""
+    (job,) = cli_json("status")["unfinished"]
+    result = cli_json(*shlex.split(job["resume"])[1:], "--interval=0.1")
+    main = result["deltas"][0]
+    assert (result["winner"], main["base"], main["cand"]) == ("p:v2", pytest.approx(1 / 6), pytest.approx(2 / 3))
+    assert [guard["metric"] for guard in result["guards"]] == ["score"]
+    assert sum(len(batch.plays) for batch in paused.state.batches.values()) == 84

@@ -47,7 +47,7 @@ def test_dead_games_are_found_by_their_markers_in_both_eras(name, reason, at_fau
 def test_scoring_eras_are_told_apart_and_mixing_them_is_said():
     episodes = read_episodes(CREWRIFT / "legacy", CREWRIFT / "field")
     assert {episode.scoring for episode in episodes.usable} == {"summed rewards", "win points"}
-    assert any("mix scoring rules" in line for line in episodes.cautions())
+    assert any("mix scoring rules" in concern.text for concern in episodes.concerns())
 
 
 def test_a_seat_with_neither_role_marks_a_dead_game(game):

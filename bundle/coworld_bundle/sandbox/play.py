@@ -42,7 +42,11 @@ class Play:
 
     def charge(self, now: float) -> float:
         """In credits."""
-        return self.price if self.status(now) in ("completed", "failed") else 0
+        is_over = self.status(now) not in _STAGES
+        return self.price if is_over and self._has_started(now) else 0
+
+    def _has_started(self, now: float) -> bool:
+        return self.starts <= min(now, self.cancelled)
 
     def status(self, now: float) -> str:
         if now >= self.cancelled:
@@ -73,7 +77,7 @@ class Play:
             by_version.setdefault(seated["policy_version_id"], []).append(score)
         error_type, error = self._error if status == "failed" else (None, None)
         culprits = (seat.slot for seat in self.recording.seats if seat.at_fault and error_type == "player_error")
-        ran = self.request_id and status not in ("pending", "cancelled")
+        ran = self.request_id and self._has_started(now)
         return {
             "id": self.id,
             "requester_user_id": "sandbox",
@@ -99,7 +103,7 @@ class Play:
             "cost_usd": self.price / CREDITS_PER_USD if self.shows_cost and self.charge(now) else None,
             "created_at": self.created_at,
             "running_at": timestamp(self.starts) if ran else None,
-            "completed_at": timestamp(self.ends) if ran and status != "running" else None,
+            "completed_at": timestamp(min(self.ends, self.cancelled)) if ran and status != "running" else None,
         }
 
     def bulk_row(self, now: float, view: str) -> Document:
@@ -146,11 +150,11 @@ class Batch:
         self.plays.append(play)
         return play
 
-    def cancel(self, now: float) -> None:
-        """Episodes that are running play on."""
+    def cancel(self, now: float, *, running_too: bool = False) -> None:
         self.cancelled = True
+        stopped = _STAGES if running_too else ("pending",)
         for play in self.plays:
-            if play.status(now) == "pending":
+            if play.status(now) in stopped:
                 play.cancelled = now
 
     def status(self, now: float) -> str:

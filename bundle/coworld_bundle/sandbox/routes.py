@@ -149,7 +149,7 @@ def cancel(call: Call, request_id: str) -> Document:
     batch = call.batch(request_id)
     if batch.status(call.now) in ("completed", "failed") and batch.row(call.now)["completed_at"]:
         raise HttpError(409, "The request has already ended.")
-    batch.cancel(call.now)
+    batch.cancel(call.now, running_too=call.state.holds("cancel-running"))
     return batch.detail(call.now)
 
 

@@ -35,6 +35,7 @@ CONDITIONS = {
     "opted-out": "a private request that names the best rival gets 409",
     "player-token": "only the caller's own memberships are listed",
     "empty-divisions": "above its division, a league has an empty one and one for qualifying",
+    "cancel-running": "cancelling a request also stops its running episodes, which are charged all the same",
     "model-limit": "a league limits each seat's spending on models to 5 cents",
 }
 """These last. With `=N` they begin at the Nth request."""

@@ -11,7 +11,7 @@ from coworld_bundle.status.taking_in import journal_of_today
 from coworld_bundle.status.unfinished import Unfinished, unfinished
 from coworld_refit.journaling import holds_rehearsed_weights
 from coworld_shared import journal
-from coworld_shared.best import best_versions
+from coworld_shared.best import Best, best_versions
 from coworld_shared.errors import MALFORMED, InputError, PlatformError
 from coworld_shared.files import nearest, project_root
 from coworld_shared.journal import Entry
@@ -44,12 +44,14 @@ class Spent:
 class Overview:
     entries: list[Entry]
     """The oldest first."""
-    best: dict[str, Entry]
+    best: dict[str, Best]
     unfinished: list[Unfinished]
     standings: list[Standing]
     unchecked: str | None
     """Why the platform was not asked."""
     warnings: list[str]
+    is_in_doubt: bool
+    """An entry that cannot be read may have made another version the best."""
 
     @property
     def spent(self) -> Spent:
@@ -71,9 +73,9 @@ def overview(server: str | None, league: str | None, *, ask_the_platform: bool =
     warnings = [*_on_weights(entries), *_on_the_journal(), *(f"Skipped: {fault}" for fault in found.damaged)]
     best = best_versions(entries)
     if league:
-        best = {name: entry for name, entry in best.items() if entry.is_in(league)}
+        best = {name: own for name, own in best.items() if own.entry.is_in(league)}
         entries = [entry for entry in entries if entry.is_in(league) or not (entry.league or entry.game)]
-    return Overview(entries, best, unfinished(entries), places, unchecked, warnings)
+    return Overview(entries, best, unfinished(entries), places, unchecked, warnings, bool(found.unread_evidence))
 
 
 def _ask(server: str, entries: Sequence[Entry], league: str | None) -> list[Standing]:

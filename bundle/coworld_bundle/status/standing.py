@@ -129,7 +129,7 @@ def _changes(client: Client, division: Division, entries: Sequence[Entry]) -> It
     played = [e for e in entries if e.game_version and e.results and e.is_in(league.name, league.coworld_name)]
     if not played:
         return
-    evidence = best if best in played else played[-1]
+    evidence = best.entry if best and best.entry in played else played[-1]
     version = client.coworld(league.coworld_id).version if league.coworld_id else evidence.game_version
     if version != evidence.game_version:
         yield f"The game is at version {version}; our evidence of {evidence.day} is from {evidence.game_version}."

@@ -6,8 +6,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from coworld_ab.stored.journaling import COMPARISON_FILE, run_entry
+from coworld_ab.stored.journaling import run_entry
 from coworld_ab.stored.known_runs import remember_run, run_folders
+from coworld_ab.stored.record import COMPARISON_FILE
 from coworld_experiment.journaling import record_experiment
 from coworld_experiment.records import load_record
 from coworld_refit.journaling import refit_entry
@@ -19,8 +20,8 @@ from coworld_shared.errors import InputError
 from coworld_shared.files import data_dir, project_root, write_file
 from coworld_shared.journal import Entry, Journal
 
-_STAMP = "taken-in"
-"""Whatever has not changed since this file was written is in the journal already."""
+_STAMP = "taken-in-2"
+"""Whatever has not changed since this file was written is in the journal already, in that version of its format."""
 _DEEPEST_RUN = 3
 
 
@@ -45,7 +46,9 @@ def journal_of_today() -> Journal:
         os.utime(stamp, (began.timestamp() - 1,) * 2)
     written = journal.read()
     entries = {entry.id: entry for entry in (*filter(None, found), *written.entries)}
-    return Journal(sorted(entries.values(), key=lambda entry: entry.at), [*written.damaged, *damaged])
+    return Journal(
+        sorted(entries.values(), key=lambda entry: entry.at), [*written.damaged, *damaged], written.unread_evidence
+    )
 
 
 def _stored() -> Iterator[tuple[list[Path], Callable[[], Entry | None]]]:

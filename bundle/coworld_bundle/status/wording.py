@@ -8,9 +8,10 @@ from typing import Any
 
 import msgspec
 
+from coworld_bundle.status.next_step import next_step
 from coworld_bundle.status.overview import Overview, Spent
 from coworld_bundle.status.standing import Look, Standing, looks
-from coworld_shared.best import basis, submit_command
+from coworld_shared.best import Best
 from coworld_shared.journal import Entry
 from coworld_shared.terminal import command_line
 from coworld_shared.words import count, listing
@@ -44,11 +45,10 @@ def text(found: Overview) -> list[str]:
 
 
 def _best(found: Overview) -> Iterator[str]:
-    for league, entry in list(found.best.items())[-_MOST["leagues"] :]:
-        evidence = f" {entry.metric} {entry.results[0].estimate}" if entry.results else ""
-        yield _short(f"Best in {league}: {entry.winner}, {basis(entry)}.{evidence}")
+    for league, best in list(found.best.items())[-_MOST["leagues"] :]:
+        yield _short(f"Best in {league}: {best.version}, {best.basis}. {evidence(best)}")
         notes = [
-            each for each in found.entries if each.kind == "note" and not each.winner and entry.winner in each.versions
+            each for each in found.entries if each.kind == "note" and not each.winner and best.version in each.versions
         ]
         yield from (f"  {_short(note.question)}" for note in notes[-1:])
     if found.best:
@@ -57,6 +57,13 @@ def _best(found: Overview) -> Iterator[str]:
         yield "The journal is empty: nothing has been tried here yet."
     why = " A rehearsal never makes one." * any(entry.rehearsal for entry in found.entries)
     yield f"No version is known to be the best.{why} If the human knows: {command_line('status', 'best', 'NAME:vN')}"
+
+
+def evidence(best: Best) -> str:
+    """The figures of the version that won or regressed."""
+    entry = best.entry
+    tested = best.version if entry.winner == best.version else next(iter(entry.losers), None)
+    return next((f"{entry.metric} {result.estimate}" for result in entry.results if result.version == tested), "")
 
 
 def line(entry: Entry, *, at_length: bool = False) -> str:
@@ -109,33 +116,6 @@ def _movement(now: Look, earlier: Sequence[Look]) -> str:
     return "; was " + " and ".join(f"rank {look.rank} at {look.rating:,g} on {look.at:%Y-%m-%d}" for look in then)
 
 
-def next_step(found: Overview) -> str:
-    if found.unfinished and found.unfinished[0].resume:
-        return f"if the human agrees, finish what is unfinished: {found.unfinished[0].resume}"
-    for league, entry in reversed(found.best.items()):
-        standing = next((each for each in found.standings if each.league == league), None)
-        if standing and standing.changes:
-            return f"the league has changed, so survey it again: {_fetch_command(entry)}"
-        if entry.kind != "note" and not (standing and entry.winner in standing.versions):
-            command = submit_command(str(entry.winner), entry.league_id, entry.server)
-            unless = "" if standing else ", unless that is done"
-            return f"ask the human whether to submit {entry.winner}{unless}. Only they run: {command}"
-    if found.best:
-        return f"find the next weakness, in free league games: {_fetch_command(list(found.best.values())[-1])}"
-    in_a_league = (entry for entry in found.entries if entry.baseline and entry.league)
-    gains = [entry for entry in in_a_league if entry.verdict in ("improved", "confirmed")]
-    if gains:
-        entry = gains[-1]
-        pair = ["--baseline", entry.baseline, "--candidate", entry.results[0].version, "--league", entry.league]
-        where = "on the real platform" if entry.rehearsal else "in the league's own games"
-        return f"test the latest gain {where}: {command_line('ab', 'run', *pair, *entry.terms, '--dry-run')}"
-    return f"see which leagues and versions there are: {command_line('request', 'resolve')}"
-
-
-def _fetch_command(entry: Entry) -> str:
-    return command_line("fetch", "--policy", entry.winner, "--since", "3d", server=entry.server)
-
-
 def search_text(entries: Sequence[Entry], words: Sequence[str]) -> list[str]:
     if not entries:
         return [f"Nothing in the journal has {listing(words)}.", f"Next: {command_line('status')}"]
@@ -148,8 +128,8 @@ def search_text(entries: Sequence[Entry], words: Sequence[str]) -> list[str]:
 
 def document(found: Overview) -> dict[str, Any]:
     return {
-        "best": {league: entry.winner for league, entry in found.best.items()},
-        "evidence": {league: entry.id for league, entry in found.best.items()},
+        "best": {league: best.version for league, best in found.best.items()},
+        "evidence": {league: best.entry.id for league, best in found.best.items()},
         "entries": msgspec.to_builtins(found.entries[::-1]),
         "unfinished": list(map(asdict, found.unfinished)),
         "spent": asdict(found.spent),
@@ -182,7 +162,7 @@ def page(found: Overview) -> str:
         ][: _MOST["found"]],
         notes=notes,
         history=history,
-        basis=basis,
+        evidence=evidence,
         place=place,
         next_step=next_step(found),
     )

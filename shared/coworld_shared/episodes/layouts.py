@@ -9,7 +9,7 @@ import os
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -59,10 +59,13 @@ class EpisodeFiles:
     """No episode at all, but another tool's file with the name of one of ours."""
 
 
-def find(path: Path, skipped: dict[Path, str]) -> Iterator[EpisodeFiles | Index]:
-    """Everything in a file, or under a folder at any depth. A folder that cannot be entered goes in `skipped`."""
+def find(path: Path, skipped: dict[Path, str], known: Container[Path] = ()) -> Iterator[EpisodeFiles | Index]:
+    """Everything in a file, or under a folder at any depth, but for the folders that are `known` already.
+
+    A folder that cannot be entered goes in `skipped`.
+    """
     if not path.is_file():
-        yield from _from_folder(path, set(), skipped)
+        yield from _from_folder(path, set(), skipped, known)
         return
     zipped = list(_from_zip(path))
     yield from zipped
@@ -104,7 +107,9 @@ def seats_of(blob: Blob, episode_id: str) -> list[int]:
         return []
 
 
-def _from_folder(path: Path, followed: set[Path], skipped: dict[Path, str]) -> Iterator[EpisodeFiles | Index]:
+def _from_folder(
+    path: Path, followed: set[Path], skipped: dict[Path, str], known: Container[Path]
+) -> Iterator[EpisodeFiles | Index]:
     """A link is `followed` once, and never to a folder above."""
     files, folders = _listing(path, skipped)
     official = _official_download(path) if any(blob.name == "manifest.jsonl" for blob in files) else []
@@ -119,6 +124,8 @@ def _from_folder(path: Path, followed: set[Path], skipped: dict[Path, str]) -> I
         _take_its_parts(found, path, folders, skipped)
         yield found
     for folder in folders:
+        if folder in known:
+            continue
         if os.path.islink(folder):  # noqa: PTH114 (these two raise nothing, where pathlib's can)
             target = Path(os.path.realpath(folder))
             if path.resolve().is_relative_to(target):
@@ -126,7 +133,7 @@ def _from_folder(path: Path, followed: set[Path], skipped: dict[Path, str]) -> I
             if folder in skipped or target in followed:
                 continue
             followed.add(target)
-        yield from _from_folder(folder, followed, skipped)
+        yield from _from_folder(folder, followed, skipped, known)
 
 
 def _take_its_parts(found: EpisodeFiles | Index, path: Path, folders: list[Path], skipped: dict[Path, str]) -> None:

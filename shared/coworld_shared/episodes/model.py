@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from coworld_shared.accounting import Accounting
 from coworld_shared.blobs import Blob
+from coworld_shared.concerns import Concern, notes
 from coworld_shared.episodes.exits import Exits
 from coworld_shared.errors import InputError
 from coworld_shared.games.game import Game
@@ -23,11 +24,34 @@ from coworld_shared.words import count, listing
 Order = tuple[datetime, int]
 """When an episode was created, then its place in its request."""
 
+Origin = Literal["platform", "sandbox", "local", "unknown"]
+"""Where an episode was played. Only its row can show that it was the platform."""
+
 NEVER = datetime.min.replace(tzinfo=UTC)
 AWAITED = frozenset({"unfinished", "still_downloading"})
 """Exclusions that time will lift."""
 
 _FEW_UNKNOWN = 0.02
+_NOT_HOSTED = {
+    "sandbox": Concern(
+        "rehearsal",
+        "replayed by the sandbox. This is a rehearsal, and says nothing about your own policy.",
+        "best",
+        "the games are the sandbox's recordings",
+    ),
+    "local": Concern(
+        "local_games",
+        "played on this machine, with no episode row, so seats are named by slot. Local games are only a screen.",
+        "best",
+        "the games were played on this machine",
+    ),
+    "unknown": Concern(
+        "unknown_origin",
+        "no episode row, so seats are named by slot, and nothing shows that they were hosted.",
+        "best",
+        "nothing shows that the games were hosted",
+    ),
+}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,8 +66,7 @@ class Episode(Scoresheet):
     is_set_aside: bool = False
     """It is excluded from one question only, and nothing is wrong with it."""
     started: bool = True
-    rehearsal: bool = False
-    """The sandbox dealt it."""
+    origin: Origin = "unknown"
     request_id: str | None = None
     coworld_name: str | None = None
     game_version: str | None = None
@@ -63,6 +86,10 @@ class Episode(Scoresheet):
     @property
     def order(self) -> Order:
         return self.created_at or NEVER, self.job_index
+
+    @property
+    def rehearsal(self) -> bool:
+        return self.origin == "sandbox"
 
     @property
     def was_played(self) -> bool:
@@ -167,23 +194,31 @@ class EpisodeSet:
             return []
         return [f"Skipped {listing((f'{path} ({why})' for path, why in self.skipped.items()), 8)}."]
 
-    def cautions(self) -> list[str]:
+    def concerns(self) -> list[Concern]:
         """What a reader should know before trusting figures that pool these episodes."""
         usable = self.usable
-        notes = Counter(caution for episode in usable for caution in episode.cautions)
-        lines = [f"{count(number, 'episode')}: {caution}" for caution, number in notes.items()]
-        lines += self.skipped_lines()
-        lines += filter(None, [self.left_out])
+        concerns = []
+        for origin, number in Counter(episode.origin for episode in usable).items():
+            if origin != "platform":
+                concern = _NOT_HOSTED[origin]
+                concerns.append(replace(concern, text=f"{count(number, 'episode')}: {concern.text}"))
+        for caution, number in Counter(caution for episode in usable for caution in episode.cautions).items():
+            concerns.append(Concern("reading", f"{count(number, 'episode')}: {caution}"))
+        concerns += notes("skipped", self.skipped_lines())
+        if self.left_out:
+            concerns.append(Concern("left_out", self.left_out))
         if self.unknown_winners:
             games = count(self.unknown_winners, "episode")
-            lines.append(f"{games}: the results name no winner, although others do. win_rate leaves them out.")
+            text = f"{games}: the results name no winner, although others do. win_rate leaves them out."
+            concerns.append(Concern("no_winner", text))
         for what, values in (
             ("game versions", Counter(episode.game_version for episode in usable if episode.game_version)),
             ("scoring rules", Counter(episode.scoring for episode in usable if episode.scoring)),
         ):
             if len(values) > 1:
-                lines.append(f"These episodes mix {what}: {listing(f'{k} ({n})' for k, n in values.most_common())}.")
-        return lines
+                shares = listing(f"{value} ({number})" for value, number in values.most_common())
+                concerns.append(Concern("mixed_games", f"These episodes mix {what}: {shares}."))
+        return concerns
 
 
 def one_game(episodes: EpisodeSet) -> Game:

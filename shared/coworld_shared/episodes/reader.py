@@ -8,13 +8,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from coworld_shared.accounting import REHEARSAL
 from coworld_shared.blobs import Blob
 from coworld_shared.episodes.exits import find_exits
 from coworld_shared.episodes.layouts import EpisodeFiles, find, seat_of, seats_of
 from coworld_shared.episodes.manifests import published_near
-from coworld_shared.episodes.model import NEVER, Episode, EpisodeSet
+from coworld_shared.episodes.model import NEVER, Episode, EpisodeSet, Origin
 from coworld_shared.episodes.records import Index, WriteOff
+from coworld_shared.episodes.shelf import Shelf
 from coworld_shared.episodes.stops import with_stops
 from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.files import in_its_checkout
@@ -43,8 +43,9 @@ def read_episodes(*paths: Path | str) -> EpisodeSet:
     return episodes
 
 
-def scan(paths: Iterable[Path]) -> EpisodeSet:
-    """As `read_episodes`, for a folder that may not have filled yet."""
+def scan(paths: Iterable[Path], shelf: Shelf | None = None) -> EpisodeSet:
+    """As `read_episodes`, for a folder that may not have filled yet. What a `shelf` holds is not read again."""
+    known = shelf.unchanged() if shelf else {}
     paths = tuple(dict.fromkeys(paths))
     by_id: dict[str, EpisodeFiles] = {}
     rows: dict[str, EpisodeRow] = {}
@@ -53,7 +54,7 @@ def scan(paths: Iterable[Path]) -> EpisodeSet:
     for path in paths:
         if not path.exists():
             raise InputError(f"{path} does not exist. Pass a folder of episodes.")
-        for found in find(path, skipped):
+        for found in find(path, skipped, known):
             if isinstance(found, Index):
                 indexes.append(found)
                 continue
@@ -65,7 +66,12 @@ def scan(paths: Iterable[Path]) -> EpisodeSet:
             by_id[found.id] = _merged(by_id[found.id], found) if found.id in by_id else found
     published = {name: facts for path in paths[:_PATHS_LOOKED_AROUND] for name, facts in published_near(path).items()}
     registry = Registry(published | {name: facts for index in indexes for name, facts in index.games.items()})
+    if shelf:
+        registry = shelf.same_registry(registry)
     episodes = {id_: _assemble(id_, by_id.pop(id_), rows.pop(id_, None), registry) for id_ in list(by_id)}
+    if shelf:
+        shelf.keep(episodes.values())
+        episodes |= {episode.id: episode for episode in known.values()}
     write_offs = {id_: write_off for index in indexes for id_, write_off in index.written_off.items()}
     for id_ in write_offs.keys() & episodes.keys():
         episodes[id_] = _written_off(episodes[id_], write_offs[id_])
@@ -159,6 +165,7 @@ def _assemble(episode_id: str, found: EpisodeFiles, row: EpisodeRow | None, regi
     files = tuple(b for b in found.others if not b.name.endswith(".log") and seat_of(b) is None and b not in taken)
     if row and found.problem and found.problem[0] == "unreadable_row":  # another copy had a good one
         found.problem = None
+    origin = _origin(row, files)
     row = row or EpisodeRow.parse({"id": episode_id})
     results = found.results
     name = row.coworld_name
@@ -178,7 +185,7 @@ def _assemble(episode_id: str, found: EpisodeFiles, row: EpisodeRow | None, regi
         exits=exits,
         game=registry.find(name, results, row.coworld_version, row.variant),
         started=row.started_at is not None or row.status != "cancelled",
-        rehearsal=bool(row.raw.get("rehearsal")),
+        origin=origin,
         request_id=row.request_id,
         coworld_name=name,
         game_version=row.coworld_version,
@@ -199,6 +206,13 @@ def _assemble(episode_id: str, found: EpisodeFiles, row: EpisodeRow | None, regi
         return with_stops(_judged(episode, row, results))
     except MALFORMED as error:
         return _unjudged(episode, row, "unreadable_results", f"{found.results_file or found.path}: {error}")
+
+
+def _origin(row: EpisodeRow | None, files: Sequence[Blob]) -> Origin:
+    """The sandbox marks its rows. `coworld run-episode` writes no row, and leaves the game's config."""
+    if row:
+        return "sandbox" if row.raw.get("rehearsal") else "platform"
+    return "local" if any(blob.name == "config.json" for blob in files) else "unknown"
 
 
 def _unjudged(episode: Episode, row: EpisodeRow, reason: str, detail: str | None = None) -> Episode:
@@ -230,14 +244,12 @@ def _judged(episode: Episode, row: EpisodeRow, results: Json | None) -> Episode:
         for name, values in outcome.stats.items():
             require_numbers(f"`{name}`", values, ". If that is usual, list it under `ignore` in game.toml")
     cautions = list(outcome.cautions)
-    if episode.rehearsal:
-        cautions.append(REHEARSAL)
     if results is None:
         cautions.append("no results file, so only the row's scores are known: no natural roles or game statistics.")
     elif row_scores and not (_close(row_scores, scores) or _close(row_scores, outcome.scores)):
         cautions.append("the row and the results give different scores, so the files may not belong together.")
-    if not row.participants:
-        cautions.append("no episode row, so seats are named by slot.")
+    if not row.participants and episode.origin in ("platform", "sandbox"):
+        cautions.append("the episode row names no policies, so seats are named by slot.")
     if outcome.at_fault and not outcome.failure:
         cautions.append("a seat stopped playing, and the game was scored all the same. See ops_fail_rate.")
     seats = _seats(seating, outcome, episode.game)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections import defaultdict
 from dataclasses import replace
 from functools import lru_cache
@@ -12,8 +13,14 @@ from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.files import digest
 from coworld_shared.replays import find_replay, mettagrid, replay_kind
 from coworld_shared.replays.tape import read_tape
+from coworld_shared.secrets import SHORTEST_SECRET, without_tokens
+from coworld_shared.text import parse_saved_json
 
 REPEATED = "repeated"
+
+_TOKENS = re.compile(rb'"tokens?"\s*:\s*("[^"]*"|\[[^]]*\])')
+"""The value of a JSON key `token` or `tokens`, in a replay that is JSON, JSON lines, or has a header of JSON."""
+_MOST_SEATS = 1000
 
 
 def without_repeats(episodes: EpisodeSet) -> EpisodeSet:
@@ -35,19 +42,26 @@ def without_repeats(episodes: EpisodeSet) -> EpisodeSet:
 
 
 def _identity(episode: Episode) -> str | None:
-    """From its replay, or else from results that give their true seed. None where nothing can tell."""
-    replay = find_replay(episode.files)
+    """None where nothing can tell. Files that have not changed are read once."""
+    files = (*episode.files, *filter(None, [episode.results]))
     try:
-        if replay:
-            return _of_a_replay(replay, replay.path.stat().st_mtime_ns)
-        results = episode.read_results()
-        return digest(results) if results.get("seed") is not None else None
-    except (InputError, *MALFORMED):
+        modified = tuple(blob.path.stat().st_mtime_ns for blob in files)
+        return _of_its_files(episode.files, episode.results, modified)
+    except (InputError, OSError, *MALFORMED):
         return None
 
 
 @lru_cache(20_000)
-def _of_a_replay(replay: Blob, modified: int) -> str | None:
+def _of_its_files(files: tuple[Blob, ...], results: Blob | None, modified: tuple[int, ...]) -> str | None:
+    """From its replay, or else from results that give their true seed."""
+    replay = find_replay(files)
+    if replay:
+        return _of_a_replay(replay)
+    document = parse_saved_json(results.read(), str(results)) if results else {}
+    return digest(without_tokens(document)) if document.get("seed") is not None else None
+
+
+def _of_a_replay(replay: Blob) -> str | None:
     """Some replays hold the time of day or the seats' tokens, so their bytes differ even then."""
     data = replay.read()
     kind = replay_kind(data[:1024])
@@ -58,4 +72,15 @@ def _of_a_replay(replay: Blob, modified: int) -> str | None:
     if kind == "mettagrid":
         grid = mettagrid.Replay(json.loads(data))
         return digest([grid.ticks, grid.objects])
-    return hashlib.sha256(data).hexdigest() if data else None
+    return hashlib.sha256(_without_seat_tokens(data)).hexdigest() if data else None
+
+
+def _without_seat_tokens(data: bytes) -> bytes:
+    """Each is taken out wherever it stands, as in a player's address. A short text is a game's piece, not a secret."""
+    values = _TOKENS.findall(data)
+    tokens = {token for value in values for token in value.split(b'"')[1::2] if len(token) >= SHORTEST_SECRET}
+    if len(tokens) > _MOST_SEATS:
+        return data
+    for token in sorted(tokens, key=len, reverse=True):
+        data = data.replace(token, b"")
+    return data

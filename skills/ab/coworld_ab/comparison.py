@@ -1,30 +1,38 @@
-"""The result of an A/B. It is also what `--json` prints, and a report can be made again from that alone."""
+"""The result of an A/B. It is also what `--json` prints, and a report can be made again from that alone.
+
+`status` reads it, so this module loads none of the statistics.
+"""
 
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
+from coworld_ab.comparison_upgrade import from_older_tool, with_concerns
 from coworld_ab.guards import Guard
-from coworld_ab.rules.open_rule import State
-from coworld_ab.rules.planned import Look
 from coworld_shared.accounting import Accounting
+from coworld_shared.concerns import Concern, allows, codes, in_the_way, texts
 from coworld_shared.errors import MALFORMED, InputError
-from coworld_shared.estimator import Estimate
-from coworld_shared.metric import Metric
+from coworld_shared.games.metrics import OUTCOMES, WIN_RATE
+from coworld_shared.metric import Estimate, Metric
 from coworld_shared.records import Document, Format
 from coworld_survey.errors import Errors
 
 Verdict = Literal["improved", "regressed", "equivalent", "inconclusive"]
-REHEARSED = "the games are the sandbox's recordings"
-HEAD_TO_HEAD = "the two met head to head, which is only a screen"
-"""Reasons in `unconfirmed`."""
-ONE_LOOK = (
-    "No size was planned for these games, so the verdict holds for this one look only. "
-    "Adding games and looking again until it turns raises the odds of a false verdict."
+State = Literal["playing", "won", "dropped", "outrun", "distrusted", "dying", "disqualified"]
+"""Of a candidate under the open rule. `outrun`: another candidate of its race did better. `distrusted`: its own dead
+games could explain its gain. `dying`: too few of its games were usable. `disqualified`: it gained, but failed a guard.
+"""
+
+OF_THE_RESULT = frozenset(
+    {"no_gain", "regressed", "no_gain_in_outcome", "failed_guard", "other_metric_regressed", "collapse"}
+    | {"not_confirmed", "predicts_a_loss"}
 )
-UNKNOWN_WINNERS = "Some games name no winner. Say who wins in a game.toml (`game --init`), or judge by score."
-"""One of the reasons for a verdict to be `withheld`."""
+"""The codes of the concerns about how the candidate did. All the others are about the games."""
+_CONFOUNDING = frozenset({"unlike_games", "unknown_winners"})
+"""With these, the figures themselves may not be the policy's doing."""
+_OF_THE_FIGURES = OF_THE_RESULT | {"mismatch", "unlike_games", "unfinished"}
+"""The key `unconfirmed` has never listed these."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,10 @@ class Delta:
     n_cand: int
     p: float | None
     verdict: Verdict
+
+    @property
+    def label(self) -> str:
+        return self.metric if self.group == "all" else f"{self.metric} as {self.group}"
 
 
 @dataclass(frozen=True)
@@ -77,12 +89,28 @@ class Firing:
 
 
 @dataclass(frozen=True)
-class Mismatch:
+class Look:
+    n: int
+    value: float
+    low: float | None
+    high: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mismatch(Concern):
+    """The arms differ in something other than the subject."""
+
     what: str
     detail: str
-    could_explain: bool
     cuts_both_ways: bool = False
-    """It says that the policy was not what decided these games, so no verdict stands."""
+    """The policy may not be what decided these games at all."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Collapse(Concern):
+    """Against one rival or on one side, the target got worse beyond chance."""
+
+    delta: Delta
 
 
 @dataclass(frozen=True)
@@ -122,12 +150,13 @@ class Comparison:
     lift: float | None = None
     """The gain that the run was planned to find."""
     needed: Needed | None = None
-    withheld: str | None = None
-    """Why a crossing is not called a verdict."""
-    cautions: list[str] = field(default_factory=list)
-    unconfirmed: list[str] = field(default_factory=list)
-    """The ways in which these games are not the league's."""
-    mismatches: list[Mismatch] = field(default_factory=list)
+    ruled: Verdict = "inconclusive"
+    """What the rule made of the figures. It is the `verdict`, unless a concern blocks that."""
+    concerns: list[Concern] = field(default_factory=list)
+    se: float | None = None
+    """The standard error of the target's difference."""
+    role_share: float = 1
+    """Where a role was forced: the share of a game's seats that have it."""
     failures: dict[str, list[str]] = field(default_factory=dict)
     spread: dict[str, Spread] = field(default_factory=dict)
     opponents: list[Opponent] = field(default_factory=list)
@@ -135,25 +164,69 @@ class Comparison:
     path: list[Look] = field(default_factory=list)
     results: dict[str, dict[str, int]] = field(default_factory=dict)
     """For each arm, the games that it won, drew and lost. Empty where the game names no winner."""
-    collapses: list[Delta] = field(default_factory=list)
-    """The rivals against whom, and the sides on which, the target got worse beyond chance."""
     assumed: list[str] = field(default_factory=list)
     guards: list[Guard] = field(default_factory=list)
     state: State | None = None
     """Under the open rule."""
     reused: Reused | None = None
     confirm_with: str | None = None
-    """The command that tests an unconfirmed gain in the league's own games."""
+    """The command of the fresh test that a gain still needs."""
+    confirm_cost: str | None = None
+    """What that test is likely to cost, in words."""
     submit_with: str | None = None
     """The official command that would enter the candidate. Only the human runs it."""
     errors: dict[str, Errors] = field(default_factory=dict)
     """For each arm, what its subject's logs hold."""
 
+    def with_concerns(self, *concerns: Concern) -> "Comparison":
+        """Every concern comes in through here, so that one which blocks the verdict always takes it away."""
+        result = replace(self, concerns=[*self.concerns, *concerns])
+        if allows("verdict", concerns):
+            return result
+        is_all_in_doubt = "unlike_games" in codes(in_the_way("verdict", concerns))
+        deltas = [
+            replace(delta, verdict="inconclusive") if is_all_in_doubt or delta.metric == self.target else delta
+            for delta in self.deltas
+        ]
+        needed = None if result.is_confounded else self.needed
+        return replace(result, verdict="inconclusive", deltas=deltas, needed=needed)
+
     @property
     def is_confounded(self) -> bool:
-        """The games support no verdict, either way."""
-        are_unlike = any(each.could_explain and each.cuts_both_ways for each in self.mismatches)
-        return self.withheld == UNKNOWN_WINNERS or (bool(self.withheld) and are_unlike)
+        """The games support no verdict, whatever their figures."""
+        return bool(_CONFOUNDING & codes(in_the_way("verdict", self.concerns)))
+
+    @property
+    def withheld(self) -> str | None:
+        """Why the figures are not called a verdict. None where they would not have been one anyway."""
+        blockers = in_the_way("verdict", self.concerns)
+        if self.is_confounded:
+            return " ".join(texts(each for each in blockers if each.code in _CONFOUNDING))
+        would_have_decided = self.ruled != "inconclusive" or self.state == "distrusted"
+        return " ".join(texts(blockers)) if blockers and would_have_decided else None
+
+    @property
+    def cautions(self) -> list[str]:
+        """What there is to say of the games."""
+        return texts(each for each in self.concerns if each.code not in OF_THE_RESULT)
+
+    @property
+    def has_won(self) -> bool:
+        return self.verdict == "improved" and self.state != "disqualified"
+
+    @property
+    def is_head_to_head(self) -> bool:
+        return "head_to_head" in codes(self.concerns)
+
+    @property
+    def names_winner(self) -> bool:
+        return WIN_RATE.name in self.metrics and self.metrics[WIN_RATE.name].better != "neither"
+
+    @property
+    def outcomes(self) -> list[Delta]:
+        """The deltas of what a league can rank by."""
+        counted = OUTCOMES if self.names_winner else OUTCOMES[1:]
+        return [delta for delta in self.deltas if delta.metric in counted]
 
     @property
     def main(self) -> Delta | None:
@@ -163,12 +236,8 @@ class Comparison:
     def rank(self) -> tuple[bool, bool, bool, float]:
         """Among the candidates of a race: the winner, then those still in it, then by their gain."""
         gain = self.metrics[self.target].sign * self.main.diff if self.main else -math.inf
-        return (
-            self.verdict == "improved",
-            self.state in ("won", "playing", "distrusted"),
-            self.verdict != "regressed",
-            gain,
-        )
+        is_in_it = self.state in ("won", "playing", "distrusted")
+        return self.has_won, is_in_it, self.verdict != "regressed", gain
 
     @property
     def by_role(self) -> list[Delta]:
@@ -206,11 +275,33 @@ COMPARISON = Format("comparison", Comparison)
 AUTHORS_WORDS = Format("comparison", AuthorsWords)
 
 
+def to_json(result: Comparison) -> Document:
+    """With the keys that programs read before there were `concerns`. Each is derived from them."""
+    concerns = result.concerns
+    mismatches = [
+        {"what": each.what, "detail": each.detail, "could_explain": bool(each.blocks)}
+        | {"cuts_both_ways": each.cuts_both_ways}
+        for each in concerns
+        if isinstance(each, Mismatch)
+    ]
+    unconfirmed = [each for each in concerns if each.blocks in ("best", "submission")]
+    return COMPARISON.encode(replace(result, concerns=[each.plain() for each in concerns])) | {
+        "withheld": result.withheld,
+        "cautions": result.cautions,
+        "unconfirmed": [each.reason for each in unconfirmed if each.code not in _OF_THE_FIGURES],
+        "mismatches": mismatches,
+        "collapses": [asdict(each.delta) for each in concerns if isinstance(each, Collapse)],
+        "supports_submission": allows("submission", concerns),
+    }
+
+
 def from_json(saved: Document, source: Path) -> tuple[Comparison, AuthorsWords]:
     """From what `--json` printed, in this release, an earlier one, or the older tool."""
     try:
         if "format" not in saved:
-            saved = _from_older_tool(saved)
+            saved = from_older_tool(saved)
+        if COMPARISON.matches(saved) and saved["version"] == 1 and "concerns" not in saved:
+            saved = with_concerns(saved)
         named = {name: {**facts, "name": name} for name, facts in saved["metrics"].items()}
     except MALFORMED as error:
         raise InputError(
@@ -219,19 +310,6 @@ def from_json(saved: Document, source: Path) -> tuple[Comparison, AuthorsWords]:
     return COMPARISON.decode(saved | {"metrics": named}, source), AUTHORS_WORDS.decode(saved, source)
 
 
-def _from_older_tool(saved: dict[str, Any]) -> dict[str, Any]:
-    """Its figures are shown, but not its verdicts: it took seats as independent and corrected for nothing."""
-    deltas = [
-        {key: delta[key] for key in ("metric", "group", "base", "cand", "n_base", "n_cand")}
-        | {"diff": delta["cand"] - delta["base"], "low": None, "high": None, "p": None, "verdict": "inconclusive"}
-        for delta in sorted(saved["deltas"], key=lambda delta: delta["metric"] != saved["target"])
-        if delta["base"] is not None and delta["cand"] is not None
-    ]
-    names = list(map(str, [saved["target"] or deltas[0]["metric"], *(delta["metric"] for delta in deltas)]))
-    metrics = {name: {"meaning": "", "kind": "rate" if name.endswith("_rate") else "bounded"} for name in names}
-    caution = "The older compare.py wrote these figures, counting seats as games. Run `ab compare` for a verdict."
-    return (
-        saved
-        | {"verdict": "inconclusive", "target": names[0], "episodes": {}, "deltas": deltas, "metrics": metrics}
-        | {"complete": True, "planned": 0, "cautions": [caution], "format": "coworld-skills/comparison", "version": 1}
-    )
+def field_from_json(saved: Document, source: Path) -> list[Comparison]:
+    """Of each candidate of a run."""
+    return [from_json(each, source)[0] for each in saved.get("candidates", [])]

@@ -1,51 +1,105 @@
-"""A guard is a metric that must not get worse."""
+"""A guard is a metric that must not get worse, or not by more than its margin."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
+from coworld_shared.concerns import Concern
 from coworld_shared.errors import InputError
 from coworld_shared.games.metrics import TOP_SCORE
 from coworld_shared.metric import Metric
+from coworld_warehouse.definitions.metrics import is_a_path
 
 _HOW_TO_SAY = "If less is better, say so in the game's game.toml; `game --init` writes one."
 
 
+def parse_amount(typed: str) -> float:
+    """`5%` is 0.05. What is no number gives NaN."""
+    typed = typed.strip()
+    try:
+        return float(typed.removesuffix("%")) / (100 if typed.endswith("%") else 1)
+    except ValueError:
+        return math.nan
+
+
+@dataclass(frozen=True)
+class Promise:
+    """A guard as it was asked for: `METRIC`, or `METRIC=MARGIN`."""
+
+    metric: str
+    """As typed."""
+    margin: float | None = None
+    """The harm that it may tolerate."""
+
+    @classmethod
+    def parse(cls, typed: str) -> Self:
+        metric, equals, amount = typed.rpartition("=")
+        if not equals or is_a_path(typed):
+            return cls(typed.strip())
+        margin = parse_amount(amount)
+        if not (metric.strip() and 0 <= margin < math.inf):
+            raise InputError(
+                f"The guard {typed!r} should be METRIC or METRIC=MARGIN. The margin is the most harm that you would "
+                "accept, with no sign, as in ops_fail_rate=5% or score=2."
+            )
+        return cls(metric.strip(), margin)
+
+    def __str__(self) -> str:
+        return self.metric if self.margin is None else f"{self.metric}={self.margin!r}"
+
+    def words(self, metric: Metric) -> str:
+        by = "" if self.margin is None else f" by more than {metric.show_size(self.margin)}"
+        return f"{metric.name} must not {'rise' if metric.better == 'lower' else 'fall'}{by}"
+
+
 @dataclass(frozen=True)
 class Guard:
+    """What the games made of a promise."""
+
     metric: str
     passed: bool
     diff: float | None = None
     """None when it could not be measured, which fails it."""
     low: float | None = None
     high: float | None = None
-
-    @classmethod
-    def of(cls, metric: Metric, diff: float, low: float | None, high: float | None) -> Self:
-        """It fails when its interval is wholly on the bad side. A metric with no better end must not fall."""
-        best = high if metric.sign > 0 else low
-        return cls(metric.name, best is None or metric.sign * best >= 0, diff, low, high)
+    margin: float | None = None
+    allowance: float | None = None
+    """How far chance could have moved `diff`, by the test that decided this guard. None with no interval."""
 
     def words(self, metric: Metric) -> str:
-        said = self._result(metric)
+        said = f"Guard {self.metric} {self._result(metric)}"
         if metric.better == "neither":
             said += f" Nothing says which way it is good, so the guard is against its falling. {_HOW_TO_SAY}"
         return said
 
+    def concern(self, metric: Metric) -> Concern:
+        """Of one that did not pass."""
+        return Concern("failed_guard", self.words(metric), "best", f"the guard {self.metric} failed")
+
     def _result(self, metric: Metric) -> str:
         """A short run can pass a guard only for want of games, so the loss that it could hide is said too."""
         if self.diff is None:
-            return f"Guard {self.metric} FAILED: it was not measured in two games of each side."
+            return "FAILED: it was not measured in two games of each side."
         change = metric.show_change(self.diff)
         if self.low is None or self.high is None:
-            return f"Guard {self.metric} held, at {change}; with no interval, it could be hiding any loss."
+            if self.passed:
+                return f"held, at {change}; with no interval, it could be hiding any loss."
+            return f"FAILED: it got worse, by {change}, and there is no interval to show that this is chance."
         change += f" ({metric.show_interval(self.low, self.high)})"
-        worst = self.low if metric.sign > 0 else self.high
-        if not self.passed:
-            return f"Guard {self.metric} FAILED: it got worse, by {change}."
         harm = "a loss" if metric.sign > 0 else "a rise"
+        if self.margin is not None:
+            most = metric.show_size(max(0, (self.allowance or 0) - metric.sign * self.diff))
+            margin = metric.show_size(self.margin)
+            if self.passed:
+                return f"held, at {change}: the games allow {harm} of at most {most}, and its margin is {margin}."
+            return f"FAILED, at {change}: the games allow {harm} of {most}, and its margin is only {margin}."
+        if not self.passed:
+            chance = f" Chance explains at most {metric.show_size(self.allowance)}." if self.allowance else ""
+            return f"FAILED: it got worse, by {change}.{chance}"
+        worst = self.low if metric.sign > 0 else self.high
         if metric.sign * worst >= 0:
-            return f"Guard {self.metric} held, at {change}, which rules out {harm}."
-        return f"Guard {self.metric} held, at {change}; it could still be hiding {harm} of {metric.show_size(worst)}."
+            return f"held, at {change}, which rules out {harm}."
+        return f"held, at {change}; it could still be hiding {harm} of {metric.show_size(worst)}."
 
 
 def require_direction(guard: Metric) -> None:

@@ -1,17 +1,20 @@
 """An A/B as its author put it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
+from coworld_ab.guards import Promise, require_direction
 from coworld_requests.brief import Brief
 from coworld_shared.errors import InputError
-from coworld_shared.files import digest, slug
+from coworld_shared.files import digest, portable, project_root, slug
 from coworld_shared.metric import Metric
 from coworld_shared.platform.auth import DEFAULT_SERVER
 from coworld_shared.policy import PolicyRef
 from coworld_shared.preferences import Preferences
+from coworld_warehouse.definitions.metrics import is_a_path
 
 FEWEST_GAMES = 2
 MOST_GAMES = 5000
@@ -32,11 +35,39 @@ class Terms:
     clip: tuple[float, float] | None = None
     accept_mismatch: bool = False
     guards: tuple[str, ...] = ()
-    """Metrics that must not get worse."""
+    """Each is `METRIC` or `METRIC=MARGIN`."""
 
     def __post_init__(self) -> None:
         if self.clip and not self.clip[0] < self.clip[1]:
             raise InputError("--clip takes the low bound, then the high one.")
+
+    @property
+    def promises(self) -> list[Promise]:
+        return [Promise.parse(typed) for typed in self.guards]
+
+    @property
+    def metrics(self) -> list[str]:
+        """The target's and the guards', as typed."""
+        return [self.target, *(promise.metric for promise in self.promises)]
+
+    def portable(self) -> Self:
+        """With each SQL file named from the root of the repository, as a run stores it."""
+        return self._with_paths(lambda typed: portable(Path(typed.strip())))
+
+    def from_the_root(self) -> Self:
+        """Of a `portable` one: with its SQL files found from any working folder."""
+        return self._with_paths(lambda stored: str(project_root() / stored))
+
+    def shareable(self) -> Self:
+        """Of a `portable` one: with only the name of a SQL file that is outside the repository."""
+        return self._with_paths(lambda stored: Path(stored).name if Path(stored).is_absolute() else stored)
+
+    def _with_paths(self, change: Callable[[str], str]) -> Self:
+        def changed(metric: str) -> str:
+            return change(metric) if is_a_path(metric) else metric
+
+        guards = (replace(promise, metric=changed(promise.metric)) for promise in self.promises)
+        return replace(self, target=changed(self.target), guards=tuple(map(str, guards)))
 
     def preferring(self, preferences: Preferences) -> Self:
         """Typed guards take the place of the preferred ones."""
@@ -47,7 +78,14 @@ class Terms:
         """`better` also holds for a guard on the target itself."""
         return replace(guard, better=self.better) if self.better and guard.name == target.name else guard
 
-    def require_to_suit(self, target: Metric) -> None:
+    def require_to_suit(self, metrics: Mapping[str, Metric], *, any_guards: bool = False) -> None:
+        """`metrics` are these terms' own, by what was typed. `any_guards` allows one that has no better end."""
+        target = metrics[self.target]
+        for promise in self.promises:
+            guard = self.as_a_guard(metrics[promise.metric], target)
+            if not any_guards:
+                require_direction(guard)
+            require_units("a margin of", promise.margin, guard)
         if target.name.startswith("event:") and target.better == "neither" and not self.better:
             raise InputError(f"Say which way {target.name} is good: --better higher, or --better lower.")
         for flag, amount in (("--lift", self.lift), ("--margin", self.margin)):

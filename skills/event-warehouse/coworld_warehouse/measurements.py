@@ -95,10 +95,13 @@ def warehouse_for(
 ) -> tuple[Path | None, Built | None]:
     """The warehouse of these episodes, if there is one by now; and what was built, if it was brought up to date."""
     folder = source.folder or _fullest_warehouse(episodes)
-    if source.build == "never" or not (needed or source.build == "always"):
+    if source.build == "never":
         return folder, None
+    exists = folder is not None and (folder / MANIFEST_FILE).exists()
+    if source.build == "if needed" and not needed:
+        return folder if exists else None, None
     settings = source.settings.with_expanders(source.expanders)
-    if source.build == "if needed" and folder and is_built(episodes, folder, settings):
+    if source.build == "if needed" and folder and exists and is_built(episodes, folder, settings):
         return folder, None
     folder = folder or default_folder(episodes.paths)
     with progress("Episodes built") as advance:

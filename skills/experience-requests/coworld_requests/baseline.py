@@ -3,7 +3,7 @@
 from coworld_requests.brief import Brief
 from coworld_requests.lookup import find_arena
 from coworld_shared import journal
-from coworld_shared.best import basis, best_in
+from coworld_shared.best import best_in
 from coworld_shared.errors import InputError
 from coworld_shared.platform.client import Client
 
@@ -12,12 +12,18 @@ def best_version(client: Client, brief: Brief) -> tuple[str, str]:
     """Its label, and a sentence that says so."""
     if not journal.is_on():
         raise InputError("The journal is off in user_preferences.md, so there is no default. Give --baseline NAME:vN.")
+    found = journal.read()
+    if found.unread_evidence:
+        raise InputError(
+            f"The best version is in doubt, since the journal cannot all be read: {found.unread_evidence[0]} "
+            "Until then, give --baseline NAME:vN."
+        )
     arena = find_arena(client, league=brief.league, division=brief.division)
     league = arena.league.name if arena.league else None
-    best = best_in(journal.read().entries, league, arena.coworld.name)
-    if best is None or best.winner is None:
+    best = best_in(found.entries, league, arena.coworld.name)
+    if best is None:
         raise InputError(
             f"No version is known to be the best in {league} yet. Give --baseline NAME:vN, or record the human's word "
             "with `status best NAME:vN`."
         )
-    return best.winner, f"The baseline is {best.winner}, the best version in {league} {basis(best)}."
+    return best.version, f"The baseline is {best.version}, the best version in {league} {best.basis}."

@@ -4,15 +4,16 @@ from dataclasses import replace
 
 from coworld_ab.hosted.run import Limits, run_ab
 from coworld_ab.question import Question
-from coworld_ab.reporting import report
-from coworld_ab.runs.decision import PAUSES
-from coworld_ab.runs.matches import Run
+from coworld_ab.rules.rule import Pace
+from coworld_ab.runs.outcome import Run, why_it_stopped
+from coworld_ab.stored.record import PAUSES
 from coworld_experiment.approval import require_approval
 from coworld_experiment.design import Design
 from coworld_experiment.earlier_runs import carry_over
 from coworld_experiment.evidence import Evidence
-from coworld_experiment.journaling import record_experiment, supports_a_submission
+from coworld_experiment.journaling import record_experiment
 from coworld_experiment.records import Ruling, now, run_folder, save_record
+from coworld_experiment.rehearsals import is_only_rehearsed, without_its_rehearsal
 from coworld_experiment.ruling import from_query, from_run
 from coworld_requests.watch import Watch
 from coworld_shared.errors import CoworldError
@@ -28,7 +29,7 @@ class PausedError(CoworldError):
     """The run can carry on, so no ruling is recorded."""
 
     def __init__(self, design: Design, run: Run) -> None:
-        why = report.why_it_stopped(run)
+        why = why_it_stopped(run)
         if run.stopped == "refused":
             why = (
                 f"{run.spending} It can buy no more games. {run.detail} The same command asks again. If a rival has "
@@ -44,8 +45,10 @@ class PausedError(CoworldError):
 def carry_out(
     design: Design, source: EventSource, server: str | None, budget: float | None, interval: float, deadline: float
 ) -> Ruling:
-    """A design is judged once. After that, this repeats its ruling."""
+    """A design is judged once. After that, this repeats its ruling, unless that was a rehearsal's on another server."""
     record = require_approval(design)
+    if is_only_rehearsed(design, record, server):
+        record = without_its_rehearsal(record)
     if record.outcome:
         return record.outcome
     if design.kind == "query":
@@ -55,8 +58,9 @@ def carry_out(
         limits = Limits(
             budget,
             also_measured=tuple(design.all_metrics),
+            any_guards=True,
             settings=settings,
-            beyond=design.too_small,
+            pace=Pace(beyond=design.too_small),
             on_change=lambda _: record_experiment(record),
         )
         folder = run_folder(design.digest)
@@ -68,10 +72,6 @@ def carry_out(
             raise PausedError(design, run)
         ruling = from_run(design, run.match)
         ruling = replace(ruling, counted=[*ruling.counted, str(run.spending)])
-        submit_with = run.match.comparison.submit_with
-        if submit_with and supports_a_submission(ruling, record):
-            advice = f"This would support a league submission, which is the human's decision: {submit_with}"
-            ruling = replace(ruling, counted=[*ruling.counted, advice])
     record = replace(record, ran_at=now(), result=ruling.result, outcome=ruling)
     save_record(record)
     record_experiment(record)
@@ -87,6 +87,7 @@ def _question(design: Design) -> Question:
         target=design.metric,
         better="higher" if design.sign > 0 else "lower",
         lift=design.separation,
+        guards=tuple(map(str, design.promises)),
         num=given.num,
         league=given.league,
         role=None if design.role == ALL else design.role,

@@ -212,11 +212,13 @@ def run(
     from coworld_experiment.carrying_out import carry_out
     from coworld_experiment.earlier_runs import earlier_runs
     from coworld_experiment.page import earlier_verdicts
+    from coworld_experiment.rehearsals import is_only_rehearsed
     from coworld_experiment.wording import cost
 
     design, source = _open(path, expanders, preferences)
     budget = preferences.fill("budget", budget)
-    if dry_run and require_approval(design).outcome is None:
+    record = require_approval(design)
+    if dry_run and (record.outcome is None or is_only_rehearsed(design, record, server)):
         work = f"play about {2 * design.instrument.num} episodes" if design.kind == "run" else "run a free query"
         lines = [*map(str, earlier_runs(design)), f"Would {work}. Nothing was sent.", *cost(design)]
         answer(lines, {"kind": design.kind}, as_json, preferences)
@@ -234,7 +236,7 @@ def run(
         f"Page: {shown(page)}",
         f"Next, take the {ruling.result} branch of the design's rule: {design.text('decision_rule')}",
     ]
-    answer(lines, asdict(ruling) | {"page": str(page.absolute())}, as_json, preferences)
+    answer(lines, ruling.to_json() | {"page": str(page.absolute())}, as_json, preferences)
 
 
 @experiment.command("list")
@@ -256,7 +258,7 @@ def list_experiments(as_json: bool) -> None:
         is_rehearsal = bool(record.outcome and record.outcome.is_rehearsal)
         result = f"{record.result or 'not run'}{' (rehearsal)' * is_rehearsal}"
         rows.append([record.ran_at or record.approved_at, result, record.hypothesis, shown(root / record.file)])
-        documents.append(asdict(record) | {"rehearsal": is_rehearsal})
+        documents.append(record.to_json())
     lines = table(["when", "result", "hypothesis", "design"], rows) if rows else ["No experiment is approved here yet."]
     lines.append(f"Those of other checkouts are in the journal: {command_line('status', 'experiment')}")
     answer(lines, {"experiments": documents}, as_json)

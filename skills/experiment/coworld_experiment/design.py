@@ -2,12 +2,13 @@
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 
+from coworld_ab.guards import Promise
 from coworld_shared.errors import InputError
 from coworld_shared.files import digest, portable
 from coworld_shared.games.metrics import Traits
@@ -136,8 +137,13 @@ class Design:
 
     @property
     def all_metrics(self) -> list[str]:
-        others = [*self.fields.get("guards", []), *(check["metric"] for check in self.fields.get("validity", []))]
-        return [self.metric, *map(self.resolve_metric, others)]
+        checks = (self.resolve_metric(check["metric"]) for check in self.fields.get("validity", []))
+        return [self.metric, *(promise.metric for promise in self.promises), *checks]
+
+    @property
+    def promises(self) -> list[Promise]:
+        guards = map(Promise.parse, self.fields.get("guards", []))
+        return [replace(promise, metric=self.resolve_metric(promise.metric)) for promise in guards]
 
     @property
     def if_true(self) -> Range:

@@ -38,7 +38,7 @@ _TEMPLATE = """{{
   "decision_rule": "", // what will be done on each result
 
   "confounds": [{{"confound": "", "answer": ""}}],
-  "guards": [],  // metrics that must not be worse
+  "guards": [],  // metrics that must not be worse; "ops_fail_rate=5%" allows that much harm
   "validity": [] // such as {{"metric": "fired:hunt", "of": "other", "range": [0, 0]}}
 }}
 """

@@ -3,25 +3,16 @@
 from dataclasses import replace
 from datetime import datetime
 
-from coworld_ab.stored.journaling import run_entry
-from coworld_experiment.records import ExperimentRecord, Ruling, run_folder
+from coworld_ab.stored.journaling import is_fresh_and_fair, run_entry
+from coworld_experiment.records import ExperimentRecord, run_folder
 from coworld_shared import journal
+from coworld_shared.concerns import allows
 from coworld_shared.files import digest
-from coworld_shared.games.metrics import OUTCOMES
 from coworld_shared.journal import Entry, Result
 
 
 def claim_of(claim: list[object]) -> str:
     return digest(claim, 10)
-
-
-def supports_a_submission(ruling: Ruling, record: ExperimentRecord) -> bool:
-    """If its run does. That calls any move in the predicted direction a gain, even one to fewer wins."""
-    _, metric, _, sign = record.claim
-    is_a_loss = ruling.is_a_loss
-    if is_a_loss is None:
-        is_a_loss = sign != 1 and str(metric).lower().removesuffix("_mean") in OUTCOMES
-    return ruling.result == "confirmed" and not (ruling.failed_guards or is_a_loss)
 
 
 def record_experiment(record: ExperimentRecord, *, is_now: bool = True) -> Entry | None:
@@ -36,9 +27,15 @@ def record_experiment(record: ExperimentRecord, *, is_now: bool = True) -> Entry
         return None
     entry = replace(entry, question=record.hypothesis, claim=claim_of(record.claim))
     if ruling is None:
-        return journal.write(
-            replace(entry, verdict=None, finished=entry.verdict == "cancelled", winner=None), is_now=is_now
-        )
+        is_cancelled = entry.verdict == "cancelled"
+        entry = replace(entry, verdict=None, finished=is_cancelled, winner=None, losers=[], retest=None)
+        return journal.write(entry, is_now=is_now)
+    concerns = list(dict.fromkeys([*entry.concerns, *ruling.concerns]))
+    losers = entry.losers
+    if ruling.is_a_loss:  # its run takes the predicted direction for a gain
+        has_lost = ruling.result == "confirmed" and entry.baseline and is_fresh_and_fair(concerns)
+        losers = entry.versions[-1:] if has_lost else []
+    is_a_clean_gain = ruling.result == "confirmed" and not (ruling.is_a_loss or ruling.failed_guards)
     metric = record.claim[1]
     policy = entry.versions[-1] if entry.versions else str(instrument.get("policy"))
     figures = entry.results[0] if entry.results else Result(policy, "", "")
@@ -52,6 +49,9 @@ def record_experiment(record: ExperimentRecord, *, is_now: bool = True) -> Entry
         versions=entry.versions or [policy],
         metric=entry.metric or str(metric).rpartition("/")[2],
         results=[replace(figures, verdict=ruling.result, estimate=ruling.evidence + guards)],
-        winner=entry.winner if supports_a_submission(ruling, record) else None,
+        concerns=concerns,
+        winner=entry.winner if allows("best", concerns) else None,
+        losers=losers,
+        retest=entry.retest if is_a_clean_gain else None,
     )
     return journal.write(entry, is_now=is_now)

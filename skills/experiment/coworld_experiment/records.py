@@ -1,15 +1,19 @@
 """The approvals and results of experiments, one file for each approved design. A design file is never rewritten."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from coworld_shared.accounting import REHEARSAL
+from coworld_ab.comparison import OF_THE_RESULT
+from coworld_experiment.record_upgrade import with_concerns
+from coworld_shared.concerns import Concern, codes, texts
 from coworld_shared.files import data_dir
-from coworld_shared.records import Format
+from coworld_shared.records import Document, Format
 
 Result = Literal["confirmed", "refuted", "inconclusive"]
+
+_SAID_BY_THE_RULING = OF_THE_RESULT - {"collapse"}
 
 
 @dataclass(frozen=True)
@@ -23,18 +27,28 @@ class Ruling:
     low: float | None
     high: float | None
     backwards: bool = False
-    notes: list[str] = field(default_factory=list)
+    concerns: list[Concern] = field(default_factory=list)
     failed_guards: list[str] = field(default_factory=list)
     guards: list[str] = field(default_factory=list)
     """Each one's result, in words."""
     games: int = 0
     """Of a query."""
-    is_a_loss: bool | None = None
-    """The design predicts a worse outcome. An earlier release did not record that."""
 
     @property
     def is_rehearsal(self) -> bool:
-        return any(REHEARSAL in note for note in self.notes)
+        return "rehearsal" in codes(self.concerns)
+
+    @property
+    def is_a_loss(self) -> bool:
+        """The design predicts a worse outcome."""
+        return "predicts_a_loss" in codes(self.concerns)
+
+    @property
+    def notes(self) -> list[str]:
+        return texts(concern for concern in self.concerns if concern.code not in _SAID_BY_THE_RULING)
+
+    def to_json(self) -> Document:
+        return asdict(self) | {"notes": self.notes, "is_a_loss": self.is_a_loss}
 
 
 @dataclass(frozen=True)
@@ -59,8 +73,15 @@ class ExperimentRecord:
     def hypothesis(self) -> str:
         return str(self.design.get("hypothesis", ""))
 
+    def to_json(self) -> Document:
+        outcome = self.outcome
+        return asdict(self) | {
+            "outcome": outcome and outcome.to_json(),
+            "rehearsal": bool(outcome and outcome.is_rehearsal),
+        }
 
-_FORMAT = Format("experiment-record", ExperimentRecord)
+
+_FORMAT = Format("experiment-record", ExperimentRecord, upgrades=(with_concerns,))
 
 
 def now() -> str:

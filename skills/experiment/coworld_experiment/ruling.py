@@ -1,20 +1,21 @@
 """Applying a design's locked rule."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from coworld_ab.comparison import UNKNOWN_WINNERS
-from coworld_ab.guards import Guard
+from coworld_ab.guards import Guard, Promise
+from coworld_ab.judging.checks import UNKNOWN_WINNERS
 from coworld_ab.judging.compare import compare
 from coworld_ab.question import Terms
-from coworld_ab.reporting.advice import needs_confirming
-from coworld_ab.reporting.wording import collapsed
-from coworld_ab.runs.matches import Match
+from coworld_ab.reporting.advice import confirmation
+from coworld_ab.rules.guarding import Guarded, clear
+from coworld_ab.runs.referee import Match
 from coworld_experiment.design import HALF_WIDTHS_FOR_POWER, Design, Range
 from coworld_experiment.evidence import Evidence
 from coworld_experiment.records import Result, Ruling
+from coworld_shared.concerns import Concern, allows, in_the_way, notes, texts
 from coworld_shared.episodes.assumptions import assumptions
 from coworld_shared.errors import InputError
 from coworld_shared.estimator import estimate
@@ -43,6 +44,9 @@ class Reading:
 Reader = Callable[[str], Reading | None]
 """From one of the design's `all_metrics`."""
 
+_HALF_WIDTH = 1.96
+"""Of a 95% interval, in standard errors."""
+
 
 def from_query(design: Design, evidence: Evidence) -> Ruling:
     def read(name: str) -> Reading | None:
@@ -57,25 +61,35 @@ def from_query(design: Design, evidence: Evidence) -> Ruling:
             return Reading(metric, own.value, other.value, None, None, (own.episodes, other.episodes))
         return None
 
-    notes = [
-        *evidence.episodes.cautions(),
-        *(f"Assumed: {line}" for line in assumptions(evidence.episodes.usable)),
-        *evidence.measurements.cautions,
-        "A query shows a difference and not its cause.",
-    ]
+    guards = clear([_guarded(evidence, read, promise) for promise in design.promises])
+    concerns = [*evidence.episodes.concerns(), *_of_a_query(design, evidence)]
+    concerns += notes("assumed", (f"Assumed: {line}" for line in assumptions(evidence.episodes.usable)))
+    metrics = evidence.measurements.metrics
+    concerns += [guard.concern(metrics[guard.metric]) for guard in guards if not guard.passed]
+    counted = [f"Episodes: {evidence.episodes.accounting}"]
+    ruling = _rule(design, read, counted, concerns, guards, metrics)
+    return replace(ruling, games=len(evidence.episodes.usable))
+
+
+def _of_a_query(design: Design, evidence: Evidence) -> Iterator[Concern]:
+    metric = evidence.metric
+    if evidence.episodes.distorts_wins and metric.name in OF_THE_WINNER:
+        yield UNKNOWN_WINNERS
+    yield from notes("coverage", evidence.measurements.cautions)
+    text = "A query shows a difference and not its cause."
     if not design.instrument.unseen:
-        notes[-1] += " If the idea came from these same games, it is not yet independent evidence."
-    if not (evidence.metric.is_outcome or goes_with_winning(evidence.seats, evidence.metric, evidence.group)):
-        notes.append(f"These games do not show that {evidence.metric.name} goes with {evidence.seats.success}.")
-    ruling = _rule(design, read, [f"Episodes: {evidence.episodes.accounting}"], notes)
-    ruling = replace(ruling, games=len(evidence.episodes.usable))
-    if evidence.episodes.distorts_wins and evidence.metric.name in OF_THE_WINNER:
-        return _withheld(ruling, UNKNOWN_WINNERS)
-    return ruling
+        text += " If the idea came from these same games, it is not yet independent evidence."
+    yield Concern("query", text, "best", "a query shows no cause")
+    if not (metric.is_outcome or goes_with_winning(evidence.seats, metric, evidence.group)):
+        yield Concern("no_link", f"These games do not show that {metric.name} goes with {evidence.seats.success}.")
 
 
-def _withheld(ruling: Ruling, why: str) -> Ruling:
-    return replace(ruling, result="inconclusive", evidence=f"{ruling.evidence} But: {why}")
+def _guarded(evidence: Evidence, read: Reader, promise: Promise) -> Guarded:
+    found = read(promise.metric)
+    if found is None:
+        return Guarded(evidence.measurements.wanted[promise.metric], promise.margin, None)
+    se = 0 if found.low is None or found.high is None else (found.high - found.low) / 2 / _HALF_WIDTH
+    return Guarded(found.metric, promise.margin, found.value - found.other, se)
 
 
 def from_run(design: Design, match: Match) -> Ruling:
@@ -89,18 +103,25 @@ def from_run(design: Design, match: Match) -> Ruling:
 
     comparison = match.comparison
     counted = [f"{arm.capitalize()}: {accounting}" for arm, accounting in comparison.episodes.items()]
-    assumed = [f"Assumed: {line}" for line in comparison.assumed]
-    ruling = _rule(design, read, counted, [*comparison.cautions, *collapsed(comparison), *assumed])
-    if ruling.result == "confirmed" and needs_confirming(comparison):
-        how = f": {comparison.confirm_with}" if comparison.confirm_with else "."
-        why = listing(needs_confirming(comparison))
-        ruling = replace(ruling, notes=[*ruling.notes, f"Since {why}, confirm the gain in the league's own games{how}"])
-    if comparison.withheld and (ruling.result == "confirmed" or comparison.is_confounded):
-        return _withheld(ruling, comparison.withheld)
+    concerns = [each.plain() for each in comparison.concerns]
+    concerns += notes("assumed", (f"Assumed: {line}" for line in comparison.assumed))
+    ruling = _rule(design, read, counted, concerns, comparison.guards, comparison.metrics)
+    if comparison.submit_with and allows("submission", ruling.concerns):
+        advice = f"This would support a league submission, which is the human's decision: {comparison.submit_with}"
+        return replace(ruling, counted=[*counted, advice])
+    if comparison.confirm_with and ruling.result == "confirmed" and not ruling.is_a_loss:
+        return replace(ruling, concerns=[*ruling.concerns, Concern("to_confirm", confirmation(comparison))])
     return ruling
 
 
-def _rule(design: Design, read: Reader, counted: list[str], notes: list[str]) -> Ruling:
+def _rule(
+    design: Design,
+    read: Reader,
+    counted: list[str],
+    concerns: Sequence[Concern],
+    guards: Sequence[Guard],
+    metrics: Mapping[str, Metric],
+) -> Ruling:
     main = read(design.metric)
     if main is None:
         raise InputError(f"{design.metric} was not measured on both sides, so there is nothing to judge. {counted[0]}")
@@ -116,22 +137,27 @@ def _rule(design: Design, read: Reader, counted: list[str], notes: list[str]) ->
     if invalid:
         result = "inconclusive"
         why = f"The test was not valid: {'; '.join(invalid)}. Mend that, and run a new design."
-    guards = {name: _guard(name, read(design.resolve_metric(name))) for name in design.fields.get("guards", [])}
-    failed = [name for name, (passed, _) in guards.items() if not passed]
-    evidence = f"{figures} {why}".strip()
-    said = [words for _, words in guards.values()]
-    is_a_loss = metric.name in OUTCOMES and metric.sign != design.sign
+    if not allows("verdict", concerns):
+        result = "inconclusive"
+        why = f"{why} But: {' '.join(texts(in_the_way('verdict', concerns)))}".strip()
+    concerns = list(concerns)
+    if result != "confirmed":
+        concerns.append(Concern("not_confirmed", f"The idea is {result}.", "best", "it was not confirmed"))
+    if metric.name in OUTCOMES and metric.sign != design.sign:
+        text = f"The design predicts a worse {metric.name}, so to confirm it is no gain."
+        concerns.append(Concern("predicts_a_loss", text, "best", "it predicts a loss"))
     return Ruling(
-        result, evidence, counted, diff, main.low, main.high, backwards, notes, failed, said, is_a_loss=is_a_loss
+        result,
+        f"{figures} {why}".strip(),
+        counted,
+        diff,
+        main.low,
+        main.high,
+        backwards,
+        concerns,
+        failed_guards=[guard.metric for guard in guards if not guard.passed],
+        guards=[guard.words(metrics[guard.metric]) for guard in guards],
     )
-
-
-def _guard(name: str, found: Reading | None) -> tuple[bool, str]:
-    """Whether it held, and its result in words."""
-    if found is None:
-        return False, Guard(name, passed=False).words(Metric(name, ""))
-    guard = Guard.of(found.metric, found.value - found.other, found.low, found.high)
-    return guard.passed, guard.words(found.metric)
 
 
 def _result(design: Design, main: Reading, *, backwards: bool) -> tuple[Result, str]:

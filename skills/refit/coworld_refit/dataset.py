@@ -20,6 +20,7 @@ from coworld_refit.corpus import warehouse_of
 from coworld_refit.features.suspicion import CONSTANTS, TRACED_PREFIX, suspicion_rows
 from coworld_refit.features.user_sql import sql_rows
 from coworld_shared.accounting import Accounting
+from coworld_shared.concerns import texts
 from coworld_shared.episodes.model import Episode, EpisodeSet, one_game
 from coworld_shared.errors import InputError
 from coworld_shared.estimator import Counts, Floats
@@ -156,7 +157,7 @@ def make_dataset(episodes: EpisodeSet, config: Config) -> Dataset:
     if config.shuffle_labels:
         shuffled = rows["label"].take(np.random.default_rng(0).permutation(len(rows)))
         rows = rows.set_column(rows.column_names.index("label"), "label", shuffled)
-    cautions += EpisodeSet(tuple(kept), episodes.paths).cautions() + _dead_features(rows)
+    cautions += texts(EpisodeSet(tuple(kept), episodes.paths).concerns()) + _dead_features(rows)
     cautions += [f"{count(number, 'traced snapshot')} {why} could not be used." for why, number in lost.items()]
     if games < len(kept):
         cautions.append(

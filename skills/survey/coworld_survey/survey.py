@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from coworld_shared.accounting import Accounting
+from coworld_shared.concerns import Concern, notes, texts
 from coworld_shared.episodes.assumptions import assumptions
 from coworld_shared.episodes.model import Episode, EpisodeSet, one_game
 from coworld_shared.errors import InputError
@@ -19,6 +20,7 @@ from coworld_shared.metric import Metric
 from coworld_shared.seats import Seats
 from coworld_shared.words import listing
 from coworld_survey import failures, leads, matchups, scores
+from coworld_survey.checks import concerns_about
 from coworld_survey.errors import Errors, errors_of_ours, require_usable
 from coworld_survey.shortlist import Pick, shortlist
 from coworld_survey.standings import Standing, standings
@@ -36,13 +38,17 @@ class Survey:
     highlight: str
     metrics: dict[str, Metric]
     seats: Seats
-    cautions: list[str]
+    concerns: list[Concern]
     warehouse: Path | None
     reasons: Mapping[str, str]
 
     @property
     def game(self) -> str:
         return self.seats.episodes[0].game_name
+
+    @property
+    def cautions(self) -> list[str]:
+        return texts(self.concerns)
 
     @property
     def accounting(self) -> Accounting:
@@ -143,6 +149,7 @@ class Survey:
             "policies": [asdict(row) for row in self.standings],
             "failures": [asdict(cause) for cause in self.causes],
             "errors": [asdict(errors) for errors in self.errors],
+            "concerns": list(map(asdict, self.concerns)),
             "cautions": self.cautions,
             "assumed": self.assumed,
             "ranked_by": self.ranks_by.name,
@@ -167,7 +174,6 @@ def survey(
     require_usable(episodes)
     usable = episodes.usable
     found = measure(episodes, extra_metrics, source or EventSource())
-    cautions = [*episodes.cautions(), *found.cautions]
     game = one_game(episodes)
     ordered = _target_first(found.metrics, game, usable)
     if episodes.distorts_wins:
@@ -176,32 +182,15 @@ def survey(
         ordered = [metric for metric in ordered if metric.name != OUTSCORED_SHARE.name or metric is ordered[0]]
     metrics, measures = _scores_by_era(meaningful(ordered, usable), found.measures, usable)
     policy = subject(episodes, highlight)
-    cautions += _fallback_caution(usable, policy)
-    zeros = sum(len(e.side_scores) > 1 and not any(seat.score or seat.result for seat in e.seats) for e in usable)
-    if zeros:
-        cautions.append(f"Every seat scored 0 in {zeros:,} of {len(usable):,} games. They may never have been played.")
-    alone = all(len(episode.seats_of(policy)) in (0, len(episode.seats)) for episode in usable)
-    if alone and len(usable[0].seats) > 1 and not game.is_self_play:
-        cautions.append("This is self-play. Whatever it suggests is unconfirmed until it is seen against the field.")
-    forced = sum(bool(episode.game.forced_roles(episode.config or {})) for episode in usable)
-    if forced:
-        cautions.append(
-            f"A role was forced in {forced:,} of {len(usable):,} games, so the overall figures are not the league's. "
-            "Go by the figures for each role."
-        )
     seats = Seats(usable, measures)
-    if seats.one_team:
-        cautions.append(
-            "All the seats of each game are one team, so the other policies are teammates, not a field. "
-            "The score cannot tell them apart, and a gap in behaviour may be a division of labour."
-        )
+    concerns = [*episodes.concerns(), *notes("coverage", found.cautions)]
+    concerns += concerns_about(seats, policy)
     played = _games_played(episodes)
     tied = [other for other, games in played.items() if games == played[policy] and other != policy]
     if tied and not highlight:
-        cautions.append(
-            f"This is about {policy}, but {listing(tied, 3)} played as many games. Name yours with --highlight."
-        )
-    return Survey(episodes, policy, metrics, seats, cautions, found.warehouse, reasons or {})
+        text = f"This is about {policy}, but {listing(tied, 3)} played as many games. Name yours with --highlight."
+        concerns.append(Concern("unclear_subject", text))
+    return Survey(episodes, policy, metrics, seats, concerns, found.warehouse, reasons or {})
 
 
 def _target_first(metrics: dict[str, Metric], game: Game, episodes: Sequence[Episode]) -> list[Metric]:
@@ -212,16 +201,6 @@ def _target_first(metrics: dict[str, Metric], game: Game, episodes: Sequence[Epi
         metrics[name] for name in names if metrics.get(name) in game.metrics(traits) and not metrics[name].roles
     )
     return [first, *(metric for metric in metrics.values() if metric != first)]
-
-
-def _fallback_caution(episodes: Sequence[Episode], policy: str) -> list[str]:
-    seats = [seat for episode in episodes for seat in episode.seats_of(policy)]
-    played_for = sum(seat.fallbacks[0] for seat in seats)
-    turns = sum(seat.fallbacks[1] for seat in seats)
-    if not played_for:
-        return []
-    share = f" of {turns:g}" if turns else ""
-    return [f"The game played {played_for:g}{share} turns for {policy}, so its figures are partly the fallback's."]
 
 
 def of_game_version(episodes: EpisodeSet, version: str) -> EpisodeSet:

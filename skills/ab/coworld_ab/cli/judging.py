@@ -57,30 +57,34 @@ def compare(
     Example:
       coworld-skills ab compare base/ cand/ --baseline rookie:v1 --candidate rookie:v2 --target kills
     """
-    from coworld_ab.comparison import AuthorsWords
+    from coworld_ab.comparison import AuthorsWords, to_json
     from coworld_ab.judging.compare import compare_episodes
     from coworld_ab.reporting import report, wording
     from coworld_ab.reporting.advice import with_commands
-    from coworld_ab.stored.journaling import record_comparison
+    from coworld_ab.reporting.retest import Origin
+    from coworld_ab.stored.readings import OnDisk
     from coworld_shared import journal
     from coworld_shared.episodes.reader import read_episodes
     from coworld_warehouse.measurements import EventSource
 
     source = EventSource.from_flags(warehouse, expanders, preferences)
     terms = terms.preferring(preferences)
+    words = AuthorsWords(read_text(finding) if finding else None)
     base = read_episodes(base_dir)
     cand = read_episodes(cand_dir)
     result = compare_episodes(base, cand, baseline, candidate, terms, source)
-    game = cand.usable[0]
-    known = (entry.league_id for entry in journal.read().entries if entry.is_in(None, game.coworld_name))
-    asked = Question(result.baseline, result.candidate, league=game.coworld_name, **vars(terms))
-    result = with_commands(result, asked, next(filter(None, known), None))
+    games = OnDisk(base, cand, result, journal.read().entries)
+    result = result.with_concerns(*games.concerns())
+    run = games.league()
+    league = run.league if run else cand.usable[0].coworld_name
+    private = bool(preferences.values.get("private"))
+    asked = Question(result.baseline, result.candidate, league=league, private=private, **vars(terms))
+    origin = Origin(asked.portable(), is_a_run=False)
+    league_id, server = (run.league_id, run.server) if run else (None, None)
+    result = with_commands(result, origin, league_id, server, source.expanders)
     page = page_path(out, "ab", f"{name_after([base_dir, cand_dir])}-{slug(result.target)}")
-    words = AuthorsWords(read_text(finding) if finding else None)
     write_file(page, report.page(result, words))
-    document = report.document(result) | {"report": str(page.absolute())}
-    games = [episode.id for episode in (*cand.usable, *base.usable)]
-    document["journal"] = record_comparison(document | words.to_json(), games, game.coworld_name, game.game_version)
+    document = to_json(result) | {"report": str(page.absolute()), "journal": games.record(result, origin, words)}
     lines = [*wording.text(result), "", f"Report: {shown(page)}"]
     lines.append(f"Next: {command_line('survey', cand_dir, '--highlight', result.candidate)}")
     answer(lines, document, json_file, preferences)
@@ -101,9 +105,10 @@ def report(diff: Path, finding: Path | None, verdict: str | None, out: Path | No
     Example:
       coworld-skills ab report diff.json --finding finding.md --out report.html
     """
-    from coworld_ab.comparison import from_json
+    from coworld_ab.comparison import field_from_json, from_json
     from coworld_ab.reporting import report
-    from coworld_ab.stored.journaling import COMPARISON_FILE, record_finding
+    from coworld_ab.stored.journaling import record_finding
+    from coworld_ab.stored.record import COMPARISON_FILE
     from coworld_shared import journal
 
     saved = read_json(diff)
@@ -113,8 +118,7 @@ def report(diff: Path, finding: Path | None, verdict: str | None, out: Path | No
     if verdict is not None:
         words = replace(words, conclusion=verdict)
     try:
-        field = [from_json(each, diff)[0] for each in saved.get("candidates", [])]
-        html = report.page(result, words, field)
+        html = report.page(result, words, field_from_json(saved, diff))
     except MALFORMED as error:
         raise InputError(f"{diff} is not what `ab compare --json FILE` writes ({error!r}). Run that first.") from error
     is_a_runs = diff.name == COMPARISON_FILE and diff.with_name("report.html").exists()
@@ -127,6 +131,6 @@ def report(diff: Path, finding: Path | None, verdict: str | None, out: Path | No
         page = page_path(out, "ab", name_after([diff]))
     write_file(page, html)
     lines = [f"Report: {shown(page)}"]
-    if record_finding(saved | words.to_json()) and (finding or verdict) and journal.is_on():
+    if record_finding(saved, words) and (finding or verdict) and journal.is_on():
         lines.append("Your words are in the journal too. Commit coworld-lab/.")
     answer(lines, {"report": str(page.absolute())}, as_json)

@@ -4,6 +4,7 @@ import math
 
 import click
 
+from coworld_ab.guards import parse_amount
 from coworld_ab.question import Terms
 from coworld_shared.cli.options import FILE, Decorator, gathered
 
@@ -11,10 +12,7 @@ from coworld_shared.cli.options import FILE, Decorator, gathered
 def _amount(context: click.Context, parameter: click.Parameter, typed: str | None) -> float | None:
     if typed is None:
         return None
-    try:
-        value = float(typed.strip().removesuffix("%")) / (100 if typed.strip().endswith("%") else 1)
-    except ValueError:
-        value = math.nan
+    value = parse_amount(typed)
     if not 0 < value < math.inf:
         raise click.BadParameter(f"{typed!r} should be a number above 0, such as 0.5, or for a rate 0.1 or 10%.")
     return value
@@ -47,7 +45,11 @@ terms_options = gathered(
         "--clip", type=(float, float), metavar="LOW HIGH", help="Bound a long-tailed target; choose beforehand."
     ),
     click.option(
-        "--guard", "guards", multiple=True, metavar="METRIC", help="A metric that must not get worse; repeatable."
+        "--guard",
+        "guards",
+        multiple=True,
+        metavar="METRIC[=MARGIN]",
+        help="A metric that must not get worse, or not by more than MARGIN, as in ops_fail_rate=5%; repeatable.",
     ),
-    click.option("--accept-mismatch", is_flag=True, help="Allow `improved` although the arms differ in other ways."),
+    click.option("--accept-mismatch", is_flag=True, help="Give a verdict although the arms differ in other ways."),
 )

@@ -121,8 +121,10 @@ def run(
     from coworld_ab.hosted.resuming import default_folder, with_labels
     from coworld_ab.hosted.run import Limits, run_ab
     from coworld_ab.reporting import report, wording
-    from coworld_ab.runs.decision import PAUSES
+    from coworld_ab.rules.rule import Pace
+    from coworld_ab.runs import outcome
     from coworld_ab.stored.journaling import earlier_answers
+    from coworld_ab.stored.record import PAUSES
     from coworld_requests.watch import Watch
     from coworld_shared.platform.client import Client
     from coworld_warehouse.building.settings import Settings
@@ -141,7 +143,7 @@ def run(
     how = {"paired": paired, "until_decided": is_open, "fresh": fresh and is_open, "head_to_head": head_to_head}
     question = Question.of(baseline or "", candidates, terms.preferring(preferences), brief, **how)
     settings = Settings().with_expanders(preferences.expanders(expanders))
-    limits = Limits(budget, wave, futility, settings=settings, took_the_best=not baseline)
+    limits = Limits(budget, Pace(wave, futility), settings=settings, took_the_best=not baseline)
     with Client.connect(server) as client:
         first = []
         if not baseline:
@@ -159,13 +161,13 @@ def run(
         with progress("Usable episodes") as advance:
             done = run_ab(client, question, folder, limits, Watch(client, interval, deadline), advance)
     field = report.best_first(match.comparison for match in done.matches.values())
-    document = report.run_document(done) | {"answered": answered}
+    document = outcome.run_document(done) | {"answered": answered}
     lines = [*answered, *(wording.race_text(field) if len(field) > 1 else [])]
     lines += [
         *wording.text(field[0]),
         "",
         *first[len(answered) :],
-        report.why_it_stopped(done),
+        outcome.why_it_stopped(done),
         f"Report: {shown(folder / 'report.html')}",
     ]
     if done.stopped not in PAUSES:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from coworld_ab.hosted.resuming import spelled_one_way, with_labels
 from coworld_ab.question import Question
-from coworld_ab.stored.journaling import RunFacts
 from coworld_ab.stored.known_runs import known_runs
+from coworld_ab.stored.record import RunRecord
 from coworld_requests.baseline import best_version
 from coworld_requests.ledger import Ledger
 from coworld_shared.errors import InputError
@@ -20,9 +20,9 @@ def with_a_baseline(client: Client, question: Question, out: Path | None) -> tup
 
     The default is resolved once. So a rerun finds its own run, although the best version has changed since.
     """
-    earlier = Ledger.load(out, RunFacts) if out else _same_command(client, question)
+    earlier = Ledger.load(out, RunRecord) if out else _same_command(client, question)
     if earlier:
-        baseline = earlier.about.plan.baseline
+        baseline = earlier.about.lineup.baseline
         why = f"The baseline is {baseline}, as when the run in {shown(earlier.folder)} began."
         return replace(question, baseline=baseline), why, earlier.folder
     baseline, why = best_version(client, question.brief)
@@ -31,16 +31,16 @@ def with_a_baseline(client: Client, question: Question, out: Path | None) -> tup
     return replace(question, baseline=baseline), why, out
 
 
-def _same_command(client: Client, question: Question) -> Ledger[RunFacts] | None:
+def _same_command(client: Client, question: Question) -> Ledger[RunRecord] | None:
     asked = spelled_one_way(with_labels(client, question))
-    for ledger in reversed(known_runs(RunFacts)):
-        stored = ledger.about.question
+    for ledger in reversed(known_runs(RunRecord)):
+        stored = spelled_one_way(ledger.about.question)
         is_alike = (stored.league, stored.division, stored.head_to_head) == (
             asked.league,
             asked.division,
             asked.head_to_head,
         )
-        has_the_candidates = set(map(str.lower, ledger.about.candidates)) == set(asked.candidates)
+        has_the_candidates = set(map(str.lower, ledger.about.lineup.candidates.values())) == set(asked.candidates)
         may_be_meant = ledger.about.took_the_best or not ledger.closed
         if ledger.server == client.server and is_alike and has_the_candidates and may_be_meant:
             return ledger

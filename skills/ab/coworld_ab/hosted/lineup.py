@@ -1,13 +1,14 @@
 """What a run asks of the platform, worked out before anything is spent."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import islice
 
-from coworld_ab.guards import require_direction
+from coworld_ab.hosted import league
 from coworld_ab.question import Question
+from coworld_ab.stored.record import BASELINE, CANDIDATE, Lineup
 from coworld_requests.checks import validate
-from coworld_requests.compose import spread, turned
+from coworld_requests.compose import turned
 from coworld_requests.ledger import Part
 from coworld_requests.lookup import Arena, policy_version
 from coworld_requests.meeting import compose_meeting
@@ -15,83 +16,17 @@ from coworld_requests.questions import compose
 from coworld_shared.errors import InputError, PlatformError
 from coworld_shared.games.game import Game
 from coworld_shared.games.metrics import OUTSCORED_SHARE, TOP_SCORE, Traits
-from coworld_shared.games.published import Published
-from coworld_shared.games.registry import game_for
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.models import Json
 from coworld_warehouse.definitions.metrics import find_metric
 
-BASELINE = "baseline"
-CANDIDATE = "candidate"
 _PAST_GAMES = 20
 _FEWEST_PAST_GAMES = 3
 
 
-@dataclass(frozen=True)
-class Lineup:
-    """Who plays, and where. It is frozen when a run starts, so that the arms match however long it takes."""
-
-    baseline: str
-    candidate: str
-    coworld: str
-    where: str
-    opponents: list[str]
-    bodies: dict[str, Json]
-    """By arm, those of the first cell. They differ only in the subject."""
-    more_cells: list[dict[str, Json]] = field(default_factory=list)
-    seating: list[str] = field(default_factory=list)
-    """In words."""
-    target: str = ""
-    """As it was typed, or else the game's default."""
-    published: Published | None = None
-    more_candidates: dict[str, str] = field(default_factory=dict)
-    """By arm."""
-    league: str | None = None
-    league_id: str | None = None
-    game_version: str | None = None
-
-    @property
-    def candidates(self) -> dict[str, str]:
-        return {CANDIDATE: self.candidate, **self.more_candidates}
-
-    @property
-    def policies(self) -> dict[str, str]:
-        """Each arm's subject. Head to head, the baseline plays in the candidate's games and has no arm."""
-        return {arm: label for arm, label in {BASELINE: self.baseline, **self.candidates}.items() if arm in self.bodies}
-
-    @property
-    def cells(self) -> list[dict[str, Json]]:
-        return [self.bodies, *self.more_cells]
-
-    @property
-    def game(self) -> Game:
-        return game_for(self.coworld, self.published)
-
-    def size(self, most: int) -> int:
-        """The usable games of an arm, in whole rounds of the cells."""
-        return most - most % len(self.cells)
-
-    def wave(self, episodes: Mapping[str, int], have: Mapping[str, Sequence[int]], parts: Sequence[Part]) -> list[Part]:
-        """This many more `episodes` of each arm, in the cells that `have` the fewest. `parts` are the earlier ones."""
-        more = {arm: spread(number, have[arm]) for arm, number in episodes.items()}
-        wave = []
-        for cell, bodies in enumerate(self.cells):
-            for arm in (arm for arm in more if more[arm][cell]):
-                before = sum(part.episodes for part in parts if (part.group, part.cell) == (arm, cell))
-                wave.append(Part(arm, {**turned(bodies[arm], before), "num_episodes": more[arm][cell]}, cell=cell))
-        return wave
-
-    def paired_wave(self, first_seed: int, pairs: range) -> list[Part]:
-        """Each episode is a request of its own, since a seed applies to a whole request."""
-        wave = []
-        for pair in pairs:
-            turn, cell = divmod(pair, len(self.cells))
-            for arm, body in self.cells[cell].items():
-                wave.append(Part(arm, _seeded(body, first_seed + pair, turn), cell=cell))
-        return wave
-
-
-def make_lineup(client: Client, question: Question, also_measured: Sequence[str] = ()) -> Lineup:
+def make_lineup(
+    client: Client, question: Question, also_measured: Sequence[str] = (), *, any_guards: bool = False
+) -> Lineup:
     if type(question.overrides.get("seed")) is int and question.overrides["seed"] >= 0:
         raise InputError("One seed for every episode repeats one game, which fakes significance. Use --paired SEED.")
     # The candidates go first: they are the likelier to be refused, and then nothing has been spent.
@@ -114,17 +49,16 @@ def make_lineup(client: Client, question: Question, also_measured: Sequence[str]
     game = arena.game
     traits = _expected(client, arena, composed.subjects[BASELINE], cells[0][CANDIDATE])
     target = question.target or game.default_target(traits)
-    for typed in (target, *question.guards, *also_measured):
+    terms = replace(question, target=target)
+    for typed in (*terms.metrics, *also_measured):
         _require_measurable(typed, game, traits)
+    metrics = {typed: find_metric(typed, game, traits) for typed in terms.metrics}
+    terms.require_to_suit(metrics, any_guards=any_guards)
     role = question.role and question.role.strip().lower()
-    metric = find_metric(target, game, traits)
-    question.require_to_suit(metric)
-    for guard in (find_metric(typed, game, traits) for typed in question.guards):
-        require_direction(question.as_a_guard(guard, metric))
-        if role in game.roles and not guard.applies_to(role):
-            raise InputError(f"The guard {guard.name} is never measured as {role}. Change --role or --guard.")
-    if role in game.roles and not metric.applies_to(role):
-        raise InputError(f"{metric.name} is never measured as {role}. Change --role or --target.")
+    for typed, metric in metrics.items():
+        if role in game.roles and not metric.applies_to(role):
+            what, flag = ("", "--target") if typed == target else ("The guard ", "--guard")
+            raise InputError(f"{what}{metric.name} is never measured as {role}. Change --role or {flag}.")
     return Lineup(
         composed.subjects[BASELINE],
         composed.subjects[CANDIDATE],
@@ -140,6 +74,9 @@ def make_lineup(client: Client, question: Question, also_measured: Sequence[str]
         league=arena.league.name if arena.league else None,
         league_id=arena.league.id if arena.league else None,
         game_version=arena.coworld.version,
+        concerns=league.departures(client, question, composed),
+        not_ours=league.not_ours(client, [composed.subjects[arm] for arm in (CANDIDATE, *others)]),
+        in_league=league.our_version_in(client, arena),
     )
 
 
@@ -171,6 +108,26 @@ def _require_measurable(typed: str, game: Game, traits: Traits) -> None:
             f"{metric.name} cannot be measured here: no seat of these games has a rival to outscore. "
             "Nothing was spent. Use --target score."
         )
+
+
+def wave(lineup: Lineup, games: Mapping[str, Sequence[int]], parts: Sequence[Part]) -> list[Part]:
+    """The requests for this many more `games` of each arm in each cell. `parts` are the earlier ones."""
+    requests = []
+    for cell, bodies in enumerate(lineup.cells):
+        for arm in (arm for arm in games if games[arm][cell]):
+            before = sum(part.episodes for part in parts if (part.group, part.cell) == (arm, cell))
+            requests.append(Part(arm, {**turned(bodies[arm], before), "num_episodes": games[arm][cell]}, cell=cell))
+    return requests
+
+
+def paired_wave(lineup: Lineup, first_seed: int, pairs: range) -> list[Part]:
+    """Each episode is a request of its own, since a seed applies to a whole request."""
+    requests = []
+    for pair in pairs:
+        turn, cell = divmod(pair, len(lineup.cells))
+        for arm, body in lineup.cells[cell].items():
+            requests.append(Part(arm, _seeded(body, first_seed + pair, turn), cell=cell))
+    return requests
 
 
 def _seeded(body: Json, seed: int, turn: int) -> Json:

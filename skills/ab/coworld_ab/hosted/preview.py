@@ -3,38 +3,33 @@
 import math
 from collections.abc import Iterator
 
-from coworld_ab.hosted.lineup import BASELINE, Lineup
 from coworld_ab.hosted.run import Limits
 from coworld_ab.hosted.saved import Start
 from coworld_ab.question import Question
 from coworld_ab.reporting import wording
-from coworld_ab.reporting.wording import on_no_direction
-from coworld_ab.rules import open_rule
+from coworld_ab.rules import looks
+from coworld_ab.rules.looks import WIDEST_VARIANCE
 from coworld_ab.rules.planned import resolvable
+from coworld_ab.rules.rule import rule_for
+from coworld_ab.stored.record import BASELINE, Lineup, RunRecord
 from coworld_requests.budget import HIGHEST_PRICE
 from coworld_requests.credits import cost_line, forecast
+from coworld_shared.concerns import Step
 from coworld_shared.metric import Metric
 from coworld_shared.platform.models import Credits
 from coworld_shared.words import listing
 from coworld_warehouse.definitions.metrics import FIRED, find_metric
 
-_WIDEST_VARIANCE = 0.5
-"""Of two rates, summed."""
-
 
 def episodes(question: Question, start: Start, limits: Limits) -> int:
     """The most that a planned run buys if no game dies. For an open one, the fewest: those of its first look."""
-    lineup = start.lineup
-    if question.until_decided:
-        wave = math.ceil((limits.wave or open_rule.WAVE) / len(lineup.cells)) * len(lineup.cells)
-        return _to_buy(start, open_rule.next_look([], wave))
-    return len(lineup.bodies) * lineup.size(question.num)
+    return _to_buy(start, rule_for(question, limits.pace).goal(len(start.lineup.cells)))
 
 
 def _to_buy(start: Start, per_candidate: int) -> int:
     candidates = len(start.lineup.candidates)
     baseline = (
-        open_rule.baseline_games(per_candidate, candidates, len(start.lineup.cells))
+        looks.baseline_games(per_candidate, candidates, len(start.lineup.cells))
         if BASELINE in start.lineup.bodies
         else 0
     )
@@ -45,40 +40,26 @@ def _to_buy(start: Start, per_candidate: int) -> int:
 def preview(question: Question, start: Start, limits: Limits, account: Credits | None) -> Iterator[str]:
     lineup = start.lineup
     metric = find_metric(lineup.target, lineup.game)
-    who = listing([lineup.baseline, *lineup.candidates.values()])
-    if question.until_decided:
-        lift = metric.show_change(metric.sign * (question.lift or 0))
-        yield f"Would play {who} in {lineup.where}, until a gain of about {lift} is found or given up."
-    else:
-        each = "with both" if question.head_to_head else "each of"
-        yield f"Would play up to {lineup.size(question.num)} usable games {each} {who} in {lineup.where}."
+    outlook = _open_outlook if question.until_decided else _planned_outlook
+    headline, *costs = outlook(question, start, limits, metric, account)
+    yield headline
     yield f"Roles: {f'forced to {question.role}' if question.role else 'natural'}. Decided by: {metric.name}."
     yield f"  {metric.meaning}"
-    if question.guards:
-        guards = (question.as_a_guard(find_metric(guard, lineup.game), metric) for guard in question.guards)
-        yield f"Guards: {listing(map(_promise, guards))}."
+    guards = {promise: find_metric(promise.metric, lineup.game) for promise in question.promises}
+    if guards:
+        promises = (promise.words(question.as_a_guard(guard, metric)) for promise, guard in guards.items())
+        yield f"Guards: {listing(promises)}."
     yield from lineup.seating
     yield _opponents(question, lineup)
     yield from wording.on_reuse(start.reused, lineup.baseline)
     yield from filter(None, [start.declined, start.reused and "To decline the saved games, add --fresh."])
-    usual_price = account.price_in(lineup.coworld) if account else None
-    total = episodes(question, start, limits)
-    if question.until_decided:
-        yield f"The first look comes after {total} new episodes. The budget only pauses the run."
-        yield from _open_size(question, start, metric, usual_price, limits.budget)
-        yield from forecast(account, total, usual_price, "Cost to the first look")
-    else:
-        yield _planned_reach(metric, lineup.size(question.num))
-        yield from forecast(account, total, usual_price)
+    yield from costs
     yield "Games that die or hang are replaced, at extra cost; --budget caps it."
-    if limits.budget and limits.budget < total * (usual_price or HIGHEST_PRICE):
-        when = "before its first look" if question.until_decided else "early"
-        price = limits.budget / total
-        yield f"Above {price:.2g} credits an episode, the budget of {limits.budget:g} will stop it {when}."
+    yield from _what_a_gain_could_not_do(question, start)
     if metric.better == "neither" and not question.better:
-        yield on_no_direction(metric)
+        yield wording.on_no_direction(metric)
     of_results = lineup.game.metrics(lineup.game.traits([]))
-    for needed in (metric, *(find_metric(guard, lineup.game) for guard in question.guards)):
+    for needed in (metric, *guards.values()):
         has_a_source = needed.name.startswith(FIRED) or limits.settings.expanders_for(lineup.game)
         if needed not in of_results and not has_a_source:
             from coworld_warehouse.decoding.decoder import decoder_for
@@ -89,8 +70,55 @@ def preview(question: Question, start: Start, limits: Limits, account: Credits |
             )
 
 
-def _promise(guard: Metric) -> str:
-    return f"{guard.name} must not {'rise' if guard.better == 'lower' else 'fall'}"
+def _what_a_gain_could_not_do(question: Question, start: Start) -> Iterator[str]:
+    """It is said before the credits are spent."""
+    record = RunRecord(question, start.lineup, reused=start.reused)
+    limits: dict[Step | None, str] = {
+        "best": " A gain could not make it the best version.",
+        "submission": " A gain would not support a submission.",
+    }
+    concerns = [each for label in start.lineup.candidates.values() for each in record.concerns(label)]
+    for concern in dict.fromkeys(concerns):
+        yield f"Caution: {concern.text}{limits.get(concern.blocks, '')}"
+
+
+def _planned_outlook(
+    question: Question, start: Start, limits: Limits, metric: Metric, account: Credits | None
+) -> Iterator[str]:
+    """The headline, and then the lines on its cost."""
+    lineup = start.lineup
+    size = rule_for(question, limits.pace).goal(len(lineup.cells))
+    each = "with both" if question.head_to_head else "each of"
+    yield f"Would play up to {size} usable games {each} {_who(lineup)} in {lineup.where}."
+    yield _planned_reach(metric, size)
+    price = account.price_in(lineup.coworld) if account else None
+    total = episodes(question, start, limits)
+    yield from forecast(account, total, price)
+    yield from _on_a_tight_budget(total, price, limits.budget, "early")
+
+
+def _open_outlook(
+    question: Question, start: Start, limits: Limits, metric: Metric, account: Credits | None
+) -> Iterator[str]:
+    """The headline, and then the lines on its cost."""
+    lineup = start.lineup
+    lift = metric.show_change(metric.sign * (question.lift or 0))
+    yield f"Would play {_who(lineup)} in {lineup.where}, until a gain of about {lift} is found or given up."
+    price = account.price_in(lineup.coworld) if account else None
+    total = episodes(question, start, limits)
+    yield f"The first look comes after {total} new episodes. The budget only pauses the run."
+    yield from _open_size(question, start, metric, price, limits.budget)
+    yield from forecast(account, total, price, "Cost to the first look")
+    yield from _on_a_tight_budget(total, price, limits.budget, "before its first look")
+
+
+def _who(lineup: Lineup) -> str:
+    return listing([lineup.baseline, *lineup.candidates.values()])
+
+
+def _on_a_tight_budget(total: int, price: float | None, budget: float | None, when: str) -> Iterator[str]:
+    if budget and budget < total * (price or HIGHEST_PRICE):
+        yield f"Above {budget / total:.2g} credits an episode, the budget of {budget:g} will stop it {when}."
 
 
 def _opponents(question: Question, lineup: Lineup) -> str:
@@ -105,7 +133,7 @@ def _opponents(question: Question, lineup: Lineup) -> str:
 
 def _planned_reach(metric: Metric, size: int) -> str:
     if metric.kind == "rate":
-        reach = f"about {100 * min(1, resolvable(_WIDEST_VARIANCE, size)):.0f} points"
+        reach = f"about {100 * min(1, resolvable(WIDEST_VARIANCE, size)):.0f} points"
     else:
         reach = f"about {resolvable(2, size):.1f} of its standard deviation (`ab plan` puts a number on that)"
     return f"At this size, {metric.name} must move by {reach} to show."
@@ -117,8 +145,8 @@ def _open_size(
     if metric.kind != "rate":
         yield "`ab plan` gives the expected cost, from earlier games or a guess at the spread."
         return
-    variance = 2 * _WIDEST_VARIANCE if question.head_to_head else _WIDEST_VARIANCE
-    games = open_rule.expected_games(variance, question.lift or 1)
+    variance = 2 * WIDEST_VARIANCE if question.head_to_head else WIDEST_VARIANCE
+    games = looks.expected_games(variance, question.lift or 1)
     dud, gain, tail = (_to_buy(start, games[case]) for case in ("dud", "gain", "tail"))
     if question.more_candidates:  # its winner has a higher line to cross
         others = (len(question.candidates) - 1) * games["dud"]

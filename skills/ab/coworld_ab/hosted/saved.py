@@ -13,10 +13,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from coworld_ab.comparison import Reused
-from coworld_ab.hosted.lineup import BASELINE, CANDIDATE, Lineup
-from coworld_ab.hosted.resuming import RunRecord, spelled_one_way
+from coworld_ab.hosted.resuming import spelled_one_way
 from coworld_ab.question import Question
 from coworld_ab.stored.known_runs import known_runs
+from coworld_ab.stored.record import BASELINE, CANDIDATE, Lineup, RunRecord
 from coworld_requests.budget import Bill
 from coworld_requests.ledger import Ledger, Part
 from coworld_shared.episodes.model import NEVER
@@ -141,7 +141,7 @@ def _suits_the_target(source: _Source, lineup: Lineup) -> bool:
     name = find_metric(lineup.target, game).name
     if name in (*OUTCOMES, game.default_target(game.traits([]))):
         return True
-    return not about.target_sql and about.question.target.removesuffix("_mean") == name.lower()
+    return not about.target_sql and about.question.target.strip().lower().removesuffix("_mean") == name.lower()
 
 
 def _is_recent(client: Client, source: _Source, today: Lineup, requests: dict[str, Request | None]) -> bool:

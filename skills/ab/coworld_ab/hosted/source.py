@@ -1,21 +1,27 @@
-"""A run's games at the platform: sending its requests, collecting them, and giving up on those that hang."""
+"""The platform as a source of games: sending its requests, collecting them, and giving up on those that hang."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Literal
 
-from coworld_ab.hosted.resuming import RunRecord
+from coworld_ab.hosted.lineup import paired_wave, wave
+from coworld_ab.runs.source import Order, Stock
 from coworld_ab.stored.journaling import record_run
+from coworld_ab.stored.record import RunRecord
 from coworld_artifacts.download import Download, Options, downloading
 from coworld_requests.credits import read_account
 from coworld_requests.hangs import hung_episodes
 from coworld_requests.ledger import LEDGER_FILE, Ledger
 from coworld_requests.submit import SeatingError, submit
 from coworld_requests.watch import Watch
+from coworld_shared.concerns import Concern
+from coworld_shared.episodes.reader import scan
 from coworld_shared.episodes.records import WriteOff
+from coworld_shared.episodes.shelf import Shelf
 from coworld_shared.errors import PlatformError, RefusedError
 from coworld_shared.platform.auth import typed_server
 from coworld_shared.platform.client import Client
@@ -27,19 +33,21 @@ from coworld_warehouse.measurements import RUN_WAREHOUSE
 
 
 @contextmanager
-def playing(client: Client, ledger: Ledger[RunRecord], watch: Watch, budget: float | None) -> Iterator["Games"]:
-    """First finishes whatever a kill cut short."""
+def playing(
+    client: Client, ledger: Ledger[RunRecord], watch: Watch, budget: float | None, on_purchase: Callable[[Path], object]
+) -> Iterator["Platform"]:
+    """First finishes whatever a kill cut short. `on_purchase` is called with the run's folder."""
     with ExitStack() as stack:
         arms = ledger.about.lineup.policies
         downloads = {arm: stack.enter_context(downloading(client, ledger.folder / arm, Options())) for arm in arms}
-        games = Games(client, ledger, watch, budget, downloads)
+        source = Platform(client, ledger, watch, budget, on_purchase, downloads)
         if ledger.closed:
             ledger.close(client)
         for part in ledger.parts:
             if part.hung and part.request_id and not part.reused:
                 client.cancel_request(part.request_id)
-        games.send(buy=False)
-        yield games
+        source.send(buy=False)
+        yield source
 
 
 def set_aside(client: Client, ledger: Ledger[RunRecord]) -> None:
@@ -64,15 +72,56 @@ def set_aside(client: Client, ledger: Ledger[RunRecord]) -> None:
 
 
 @dataclass
-class Games:
+class Platform:
     client: Client
     ledger: Ledger[RunRecord]
     watch: Watch
     budget: float | None
+    on_purchase: Callable[[Path], object]
     downloads: dict[str, Download]
     blocked: Literal["credits", "refused"] | None = None
     refusal: str = ""
     _credits_are_held: bool = False
+    _shelves: dict[str, Shelf] = field(default_factory=dict)
+
+    def collect(self, planned: int | None) -> Stock:
+        self._download(planned)
+        ledger = self.ledger
+        parts = [part for part in ledger.parts if part.state != "dropped"]
+        return Stock(
+            {arm: scan([ledger.folder / arm], self._shelves.setdefault(arm, Shelf())) for arm in self.downloads},
+            [Order(part.group, part.cell, part.episodes, part.request_id, part.reused) for part in parts],
+            ledger.budget(self.budget),
+            unsent=ledger.unsent(),
+            busy=self.busy,
+            blocked=self.blocked,
+            was_cancelled=self.were_cancelled,
+            is_closed=ledger.closed,
+        )
+
+    def buy(self, games: Mapping[str, Sequence[int]]) -> bool:
+        ledger = self.ledger
+        lineup = ledger.about.lineup
+        first_seed = ledger.about.question.paired
+        if first_seed is None:
+            ledger.add(wave(lineup, games, ledger.parts))
+        else:
+            bought = len(ledger.parts) // len(lineup.bodies)
+            pairs = min(map(sum, games.values()), default=0)
+            ledger.add(paired_wave(lineup, first_seed, range(bought, bought + pairs)))
+        before = ledger.created
+        self.send()
+        self.on_purchase(ledger.folder)
+        return ledger.created > before or bool(self.blocked)
+
+    def close(self) -> None:
+        self.ledger.close(self.client, running=self.watch.running)
+
+    def lost_files(self) -> list[Concern]:
+        lost = [lack.category for each in self.downloads.values() for lack in each.totals().gaps if lack.category]
+        files = f"{count(len(lost), 'file')} ({listing(sorted(set(lost)))})"
+        text = f"{files} could not be downloaded; the same command tries again."
+        return [Concern("lost_files", text)] if lost else []
 
     @property
     def busy(self) -> bool:
@@ -94,7 +143,7 @@ class Games:
         hung = {id_ for part in self.ledger.parts for id_ in part.hung}
         return [row for request in self.watch.requests.values() for row in request.episodes if row.id not in hung]
 
-    def collect(self, planned: int | None) -> None:
+    def _download(self, planned: int | None) -> None:
         """Download what is new, and note what it cost."""
         ledger = self.ledger
         lineup = ledger.about.lineup
@@ -165,7 +214,7 @@ class Games:
             return False
         ledger.about.stopped = "refused"
         ledger.close(self.client)
-        self.collect(None)
+        self._download(None)
         set_aside(self.client, ledger)
         return True
 

@@ -44,19 +44,32 @@ class Arm:
 
     @cached_property
     def frontier(self) -> Order | None:
-        """The first episode, in creation order, whose result is unknown. None when the arm is complete.
+        """The first episode, in creation order, whose result is unknown. None when there is none.
 
         Short games finish first, and they are not a fair sample. Games cancelled while running leave the same bias
-        for good, so more than a stray one or two also end the run of episodes that can decide.
+        for good, so they too end the run of episodes that can decide.
         """
-        found = self.episodes.episodes
-        unknown = [*self.episodes.absent, *(episode.order for episode in found if episode.excluded in AWAITED)]
-        cut_off = [episode.order for episode in found if episode.excluded == "cancelled" and episode.started]
-        if len(cut_off) > _TOLERABLE_SHARE_CUT_OFF * len(found):
-            unknown += cut_off
-        if not unknown and (self.episodes.growing or self.episodes.accounting.missing):  # more will be requested
+        unknown = [*self._awaited, *(episode.order for episode in self.cut_off)]
+        if not (unknown or self.is_complete):  # more will be requested
             return datetime.max.replace(tzinfo=UTC), 0
         return min(unknown, default=None)
+
+    @property
+    def is_complete(self) -> bool:
+        """No episode is still to come."""
+        return not (self._awaited or self.episodes.growing or self.episodes.accounting.missing)
+
+    @cached_property
+    def cut_off(self) -> list[Episode]:
+        """The games that were cancelled while they ran, if there are more than a stray one or two."""
+        found = self.episodes.episodes
+        stopped = [episode for episode in found if episode.excluded == "cancelled" and episode.started]
+        return stopped if len(stopped) > _TOLERABLE_SHARE_CUT_OFF * len(found) else []
+
+    @cached_property
+    def _awaited(self) -> list[Order]:
+        here = (episode.order for episode in self.episodes.episodes if episode.excluded in AWAITED)
+        return [*self.episodes.absent, *here]
 
     @cached_property
     def _usable(self) -> Seats:

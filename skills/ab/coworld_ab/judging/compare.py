@@ -1,26 +1,19 @@
 """Comparing two arms of episodes."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
 
-from coworld_ab.comparison import (
-    HEAD_TO_HEAD,
-    ONE_LOOK,
-    REHEARSED,
-    UNKNOWN_WINNERS,
-    Comparison,
-    Delta,
-    Mismatch,
-    Needed,
-)
-from coworld_ab.guards import Guard, require_direction
+from coworld_ab.comparison import Comparison
+from coworld_ab.guards import Guard, Promise
 from coworld_ab.judging import evidence, matchups
 from coworld_ab.judging.arms import Arm, make_arms, subject_of
-from coworld_ab.judging.judge import Judgement, Measured, judge
-from coworld_ab.judging.matching import mismatches, unfair_meetings
+from coworld_ab.judging.checks import Case, checked
+from coworld_ab.judging.judge import judge
 from coworld_ab.question import Terms
-from coworld_ab.rules import planned as rule
-from coworld_ab.rules.open_rule import Course
+from coworld_ab.rules.contest import Contest, Course, Measured
+from coworld_ab.rules.guarding import Guarded, clear
+from coworld_ab.rules.planned import Schedule, harmonic
+from coworld_ab.rules.rule import PlannedRule
 from coworld_shared.episodes.assumptions import assumptions
 from coworld_shared.episodes.model import EpisodeSet
 from coworld_shared.errors import CoworldError, InputError
@@ -29,15 +22,11 @@ from coworld_shared.games.metrics import DRAW_RATE, OF_THE_WINNER, OUTSCORED_SHA
 from coworld_shared.games.scoresheet import Measure
 from coworld_shared.metric import Metric
 from coworld_shared.seats import Seats
-from coworld_shared.words import listing
-from coworld_survey.errors import Errors, errors_in, require_usable
+from coworld_survey.errors import errors_in, require_usable
 from coworld_survey.failures import causes
 from coworld_survey.survey import meaningful
 from coworld_warehouse.definitions.metrics import EVENT
 from coworld_warehouse.measurements import EventSource, measure
-
-_TOLERABLE_GAP_IN_LOGS = 0.1
-"""Between the arms' shares of seats that have logs."""
 
 
 def compare_episodes(
@@ -48,8 +37,8 @@ def compare_episodes(
     require_usable(cand)
     baseline = subject_of(baseline, base, cand, "--baseline")
     candidate = subject_of(candidate, cand, base, "--candidate")
-    found = measure(base + cand, [terms.target, *terms.guards], source, logged=True)
-    terms.require_to_suit(found.wanted[terms.target])
+    found = measure(base + cand, terms.metrics, source, logged=True)
+    terms.require_to_suit(found.wanted)
     arms = make_arms(base, cand, baseline, candidate, found)
     for arm in arms:
         if arm.episodes.accounting.excluded.get("in_both_arms") and not arm.episodes.usable:
@@ -80,132 +69,108 @@ def require_measured(result: Comparison, error: type[CoworldError]) -> None:
     )
 
 
-def target_of(base: Arm, cand: Arm, terms: Terms) -> Measured:
+def contest_of(base: Arm, cand: Arm, terms: Terms) -> Contest:
     """`terms.target` is one of the arms' `wanted` measurements."""
-    return _measured(_target(base.measurements.wanted[terms.target], terms), base, cand)
-
-
-def deaths_of(base: Arm, cand: Arm) -> Measured:
-    """The part of `ops_fail_rate` that took games out of the other metrics. A scored game hides nothing."""
-    dead = {episode.id for arm in (base, cand) for episode in arm.episodes.episodes if episode.dead}
-    measures: dict[str, Measure] = {OWN_FAILURES.name: lambda sheet, seat: (seat.at_fault and sheet.id in dead, 1)}
-    seats = (Seats(arm.seats(OWN_FAILURES).episodes, measures, only=arm.policy) for arm in (base, cand))
-    before, after = (each.tally(OWN_FAILURES) for each in seats)
-    return replace(_measured(OWN_FAILURES, base, cand), base=before, cand=after)
+    metric = _target(base.measurements.wanted[terms.target], terms)
+    target = _measured(metric, base, cand)
+    if not meaningful([metric], [*base.episodes.usable, *cand.episodes.usable]):  # nobody ever wins
+        target = replace(target, roles=[])
+    planned = harmonic(base.episodes.planned or 0, cand.episodes.planned or 0)
+    return Contest(
+        target,
+        Schedule(planned or None, paired=base.paired),
+        games=(len(base.played), len(cand.played)),
+        deaths=_deaths(base, cand),
+        complete=base.is_complete and cand.is_complete,
+        is_planned=base.episodes.is_planned and cand.episodes.is_planned,
+    )
 
 
 def compare(base: Arm, cand: Arm, terms: Terms, course: Course | None = None) -> Comparison:
-    """The arms may still be empty. With a `course`, the open rule has judged the target."""
-    metrics = base.measurements.metrics
-    target = _target(base.measurements.wanted[terms.target], terms)
+    """The arms may still be empty. `course` is what a run's rule has made of them. Default: the planned rule's."""
+    contest = contest_of(base, cand, terms)
+    course = course or PlannedRule(lift=terms.lift).course(contest)
+    target = contest.target.metric
     everything = base.episodes + cand.episodes
-    guarded = {base.measurements.wanted[typed].name for typed in terms.guards}
-    for name in sorted(guarded):
-        require_direction(target if name == target.name else metrics[name])
-    shown = (metric for metric in metrics.values() if metric.name in guarded or _is_shown(metric, base, cand))
-    others = [metric for metric in shown if metric.name != target.name]
-    met = base.episodes is cand.episodes
-    chosen = meaningful([target, *others], everything.usable)
-    measured = [_measured(metric, base, cand) for metric in chosen]
-    if target not in chosen:  # nobody ever wins, so there is nothing to judge
-        measured.insert(0, replace(_measured(target, base, cand), roles=[]))
-    planned = rule.harmonic(base.episodes.planned or 0, cand.episodes.planned or 0) or None
-    if course:
-        planned = None
-    judged = judge(measured, rule.Schedule(planned, paired=base.paired), terms.margin, course, deaths_of(base, cand))
-    unlike = unfair_meetings(base, cand) if met else mismatches(base, cand)
-    arms = {"baseline": base, "candidate": cand}
-    errors = {name: errors_in(arm.episodes.episodes, arm.policy) for name, arm in arms.items()}
-    unseen = _unequally_seen(
-        *errors.values(), is_target=OWN_FAILURES.name == target.name, is_guard=OWN_FAILURES.name in guarded
-    )
-    if met or not terms.accept_mismatch:
-        judged = _unless_mismatched(judged, target, [*unlike, *unseen] if target.name == OWN_FAILURES.name else unlike)
-    unlike = [*unlike, *unseen]
+    metrics = {**base.measurements.metrics, target.name: target}
+    guards = guards_of(base, cand, terms.promises, target)
+    guards = _as_they_failed(guards, course.failed_guards)
+    guarded = [guard.metric for guard in guards]
+    shown = [metric for metric in metrics.values() if metric.name in guarded or _is_shown(metric, base, cand)]
+    others = [_measured(metric, base, cand) for metric in meaningful(shown, everything.usable) if metric != target]
+    schedule = replace(contest.schedule, planned=course.planned)
+    judged = judge(contest.target, course.analysis, others, schedule, terms.margin)
+    deltas = judged.deltas
     if everything.distorts_wins:
-        judged = _without_wins(judged, target)
-    differences = [f"The arms differ in {mismatch.what}: {mismatch.detail}." for mismatch in unlike]
-    means_top_score = target.name == TOP_SCORE.name and not base.seats(SCORE).names_winner and bool(base.played)
-    top_score = ["win_rate means the best score here, since this game names no winner."] if means_top_score else []
-    one_look = [] if course or (base.episodes.is_planned and cand.episodes.is_planned) else [ONE_LOOK]
-    cautions = [*everything.cautions(), *differences, *base.measurements.cautions, *top_score, *one_look]
+        deltas = [replace(each, verdict="inconclusive") if each.metric in OF_THE_WINNER else each for each in deltas]
+    arms = {"baseline": base, "candidate": cand}
     result = Comparison(
         judged.verdict,
         target.name,
         base.policy,
         cand.policy,
         episodes={name: arm.episodes.accounting for name, arm in arms.items()},
-        deltas=judged.deltas,
-        metrics={name: metrics[name] for name in [*(d.metric for d in judged.deltas), *guarded]}
-        | {target.name: target},
-        complete=base.frontier is None and cand.frontier is None,
-        planned=round(planned) if planned else None,
+        deltas=deltas,
+        metrics={name: metrics[name] for name in [*(delta.metric for delta in deltas), *guarded, target.name]},
+        complete=contest.complete,
+        planned=round(course.planned) if course.planned else None,
         paired=base.paired,
         margin=terms.margin,
-        withheld=judged.withheld,
-        cautions=[*cautions, *_on_rare_games(judged, target)],
-        unconfirmed=[*_unlike_the_league(cand), *[HEAD_TO_HEAD] * met],
-        mismatches=unlike,
+        futile_at=course.futile_at,
+        lift=course.lift,
+        needed=course.needed if judged.verdict == "inconclusive" else None,
+        ruled=judged.verdict,
+        role_share=evidence.role_share(cand),
         failures={name: list(map(str, causes(arm.episodes.episodes))) for name, arm in arms.items()},
-        errors=errors,
+        errors={name: errors_in(arm.episodes.episodes, arm.policy) for name, arm in arms.items()},
         spread=evidence.spreads(arms, target),
         opponents=list(evidence.by_opponent(base, cand, target)),
         fired=list(evidence.firings(base, cand)),
         results={name: evidence.results(arm) for name, arm in arms.items()} if base.seats(SCORE).names_winner else {},
         assumed=assumptions(everything.usable),
-        guards=[_guard(target if name == target.name else metrics[name], judged.deltas) for name in sorted(guarded)],
-        state=course.state if course else None,
-        lift=terms.lift if course else None,
+        guards=guards,
+        state=course.state,
     )
-    main = judged.main
-    if main is None:
-        return result
-    size = rule.harmonic(len(base.played), len(cand.played))
-    variance = main.se**2 * size
-    is_undecided = result.verdict == "inconclusive" and not result.withheld
-    if course and is_undecided and course.state == "dropped":
-        result = replace(result, futile_at=main.n_cand)
-    if not course and is_undecided and result.complete and main.diff and main.se:
-        per_arm = max(rule.episodes_needed(variance, main.diff), round(size) + 1)
-        result = replace(result, needed=Needed(per_arm, per_arm - round(size)))
-    if planned:
-        futile_at = None if main.direction else main.futile_at(target.sign, terms.lift)
-        result = replace(result, futile_at=futile_at, lift=terms.lift or rule.resolvable(variance, planned))
-    if not (result.is_confounded or met):
-        result = replace(result, collapses=matchups.collapses(base, cand, target, measured[0].roles))
-    return replace(result, method=main.method, reached_at=main.reached_at, path=main.path())
+    main = course.analysis
+    if main and result.main:
+        result = replace(result, method=main.method, reached_at=main.reached_at, path=main.path(), se=main.se)
+    return checked(Case(base, cand, terms, contest, course, result))
 
 
-def _unequally_seen(base: Errors, cand: Errors, *, is_target: bool, is_guard: bool) -> list[Mismatch]:
-    """A crash that the game outlived shows only in logs, so the arm with fewer of them looks cleaner."""
-    if not (base.games and cand.games):
-        return []
-    gap = base.seats_with_logs / base.seats - cand.seats_with_logs / cand.seats
-    if abs(gap) <= _TOLERABLE_GAP_IN_LOGS:
-        return []
-    detail = (
-        f"{base.seats_with_logs} of the baseline's {base.seats} seats have one, and {cand.seats_with_logs} of the "
-        f"candidate's {cand.seats}, so {OWN_FAILURES.name} flatters the {'candidate' if gap > 0 else 'baseline'}"
-    )
-    return [Mismatch("their logs", detail, could_explain=is_target or (is_guard and gap > 0), cuts_both_ways=is_target)]
+def guards_of(
+    base: Arm, cand: Arm, promises: Sequence[Promise], target: Metric | None = None, *, at_a_look: bool = False
+) -> list[Guard]:
+    """On every game so far. A guard on the `target` takes its direction and its clip.
+
+    While games are out, a few finished ones give no interval. `at_a_look` says that none are, although more may come.
+    """
+    is_over = at_a_look or (base.is_complete and cand.is_complete)
+    guarded = {}
+    for promise in promises:
+        metric = base.measurements.wanted[promise.metric]
+        if target and target.name == metric.name:
+            metric = target
+        found = _measured(metric, base, cand).analyse(Schedule(paired=base.paired))
+        each = Guarded(metric, promise.margin, found.diff if found else None)
+        if found and (is_over or found.method):
+            each = replace(each, se=found.se, degrees_of_freedom=found.degrees_of_freedom)
+        guarded[metric.name, promise.margin] = each
+    return clear(sorted(guarded.values(), key=lambda each: each.metric.name))
 
 
-def _guard(metric: Metric, deltas: list[Delta]) -> Guard:
-    for delta in deltas:
-        if (delta.metric, delta.group) == (metric.name, ALL):
-            return Guard.of(metric, delta.diff, delta.low, delta.high)
-    return Guard(metric.name, passed=False)
+def _as_they_failed(guards: list[Guard], failed: list[Guard]) -> list[Guard]:
+    """A guard gets one look. The games that the baseline played after a candidate left its race do not give another."""
+    then = {(guard.metric, guard.margin): guard for guard in failed}
+    return [then.get((guard.metric, guard.margin), guard) for guard in guards]
 
 
-def _on_rare_games(judged: Judgement, target: Metric) -> Iterator[str]:
-    """Only bounds let an interval allow for a kind of game that has not turned up yet."""
-    fix = "Give its bounds with --clip LOW HIGH, or in game.toml, and the verdict allows for that."
-    if target.has_bounds or judged.main is None:
-        return
-    if judged.verdict == "inconclusive" and not judged.main.se:
-        yield f"{target.name} never varied, which does not show that it never will. {fix}"
-    elif judged.verdict == "equivalent" or (judged.verdict == "improved" and target.kind == "unbounded"):
-        yield f"{target.name} has no known bounds, so a rare, large loss that these games missed could undo this. {fix}"
+def _deaths(base: Arm, cand: Arm) -> Measured:
+    """The part of `ops_fail_rate` that took games out of the other metrics. A scored game hides nothing."""
+    dead = {episode.id for arm in (base, cand) for episode in arm.episodes.episodes if episode.dead}
+    measures: dict[str, Measure] = {OWN_FAILURES.name: lambda sheet, seat: (seat.at_fault and sheet.id in dead, 1)}
+    seats = (Seats(arm.seats(OWN_FAILURES).episodes, measures, only=arm.policy) for arm in (base, cand))
+    before, after = (each.tally(OWN_FAILURES) for each in seats)
+    return replace(_measured(OWN_FAILURES, base, cand), base=before, cand=after)
 
 
 def _target(metric: Metric, terms: Terms) -> Metric:
@@ -240,33 +205,3 @@ def _is_shown(metric: Metric, base: Arm, cand: Arm) -> bool:
         return any(seats[0].result == "draw" for arm in (base, cand) for _, seats in arm.played)
     is_of_results = metric.name in base.measurements.of_results and metric.name != OUTSCORED_SHARE.name
     return metric.better != "neither" or is_of_results or metric.name.startswith(EVENT)
-
-
-def _unless_mismatched(judged: Judgement, target: Metric, unlike: list[Mismatch]) -> Judgement:
-    grave = [mismatch for mismatch in unlike if mismatch.could_explain]
-    if any(mismatch.cuts_both_ways for mismatch in grave):
-        what = listing(f"{each.what} {each.detail}" for each in grave if each.cuts_both_ways)
-        deltas = [replace(delta, verdict="inconclusive") for delta in judged.deltas]
-        return Judgement("inconclusive", judged.main, deltas, f"The arms differ in {what}.")
-    if judged.verdict != "improved" or not grave:
-        return judged
-    why = f"The arms also differ in {listing(mismatch.what for mismatch in grave)}, which could explain the gain."
-    deltas = [replace(d, verdict="inconclusive") if d.metric == target.name else d for d in judged.deltas]
-    return Judgement("inconclusive", judged.main, deltas, why)
-
-
-def _without_wins(judged: Judgement, target: Metric) -> Judgement:
-    deltas = [replace(d, verdict="inconclusive") if d.metric in OF_THE_WINNER else d for d in judged.deltas]
-    if target.name not in OF_THE_WINNER:
-        return replace(judged, deltas=deltas)
-    return Judgement("inconclusive", judged.main, deltas, UNKNOWN_WINNERS)
-
-
-def _unlike_the_league(arm: Arm) -> Iterator[str]:
-    forced = {e.game.forced_roles(e.config or {}).get(seat.slot) for e, seats in arm.played for seat in seats} - {None}
-    if forced:
-        yield f"the role was forced ({listing(sorted(map(str, forced)))})"
-    if arm.played and all(len(seats) == len(e.seats) > 1 and not e.game.is_self_play for e, seats in arm.played):
-        yield "it is self-play"
-    if any(episode.rehearsal for episode, _ in arm.played):
-        yield REHEARSED

@@ -83,3 +83,13 @@ def results(arm: Arm) -> dict[str, int]:
     """In games, by its first seat."""
     seen = Counter(seats[0].result for _, seats in arm.played)
     return {result: seen[result] for result in ("win", "draw", "loss")}
+
+
+def role_share(arm: Arm) -> float:
+    """The share of a game's seats that have the role into which the subject was forced. 1 if it was not."""
+    shares = []
+    for episode, seats in arm.played:
+        if seats[0].slot in episode.game.forced_roles(episode.config or {}):
+            alike = sum(seat.role == seats[0].role for seat in episode.seats)
+            shares.append(alike / len(episode.seats))
+    return float(np.mean(shares)) if shares else 1

@@ -3,22 +3,25 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from datetime import timedelta
 from math import comb, sqrt
 
 from scipy.special import ndtri
 
-from coworld_ab.comparison import Mismatch
+from coworld_ab.comparison import Comparison, Mismatch
 from coworld_ab.judging.arms import Arm
 from coworld_ab.judging.matchups import team_of
+from coworld_shared.concerns import Step
 from coworld_shared.episodes.model import Episode
+from coworld_shared.games.metrics import OWN_FAILURES
 from coworld_shared.games.scoresheet import Seat
 from coworld_shared.words import count, listing
 
 _CHANCE = 0.01
 _A_FEW = 0.1
 _CUT_BOTH_WAYS = ("allies", "fallbacks", "all-zero games", "snapshot cadence")
+_TOLERABLE_GAP_IN_LOGS = 0.1
+"""Between the arms' shares of seats that have logs."""
 _APART = timedelta(hours=24)
 _NOT_RULES = ("seed", "players", "tokens", "slots")
 
@@ -104,14 +107,16 @@ def mismatches(base: Arm, cand: Arm) -> list[Mismatch]:
     found = [mismatch for what, check in _CHECKS.items() for mismatch in _compare(what, *check, base, cand)]
     found += _unlike_snapshots(base, cand)
     zeros = _compare("games that paid nothing", _scored_zero, False, base, cand)
-    found += [replace(mismatch, could_explain=False) for mismatch in zeros]
+    found += [_mismatch(each.what, each.detail, None) for each in zeros]
     times = [[episode.created_at for episode, _ in arm.played if episode.created_at] for arm in (base, cand)]
     if all(times) and (apart := max(map(min, times)) - min(map(max, times))) > _APART:
         # With the same frozen rosters and one game version there is little left that time could change.
         rosters = [{frozenset(_opponents(*game)) for game in arm.played} for arm in (base, cand)]
         versions = {episode.game_version for arm in (base, cand) for episode, _ in arm.played}
         frozen = rosters[0] == rosters[1] and len(versions) == 1 and None not in versions
-        found.append(Mismatch("time window", f"the arms were played {apart.days} days apart", not frozen))
+        found.append(
+            _mismatch("time window", f"the arms were played {apart.days} days apart", None if frozen else "verdict")
+        )
     return found
 
 
@@ -135,17 +140,36 @@ def unfair_meetings(base: Arm, cand: Arm) -> list[Mismatch]:
         counts["roles"] += {seat.role for seat in old} != {seat.role for seat in new}
     faults = {"sides": "the two were teammates", "roles": "the two held different roles"}
     found = [
-        Mismatch(what, f"({fault} in {counts[what]} of {len(cand.played)} games)", True, True)
+        _mismatch(what, f"({fault} in {counts[what]} of {len(cand.played)} games)", "verdict", cuts_both_ways=True)
         for what, fault in faults.items()
         if counts[what]
     ]
     return [*found, *_compare("fallbacks", _fallbacks, False, base, cand)]
 
 
+def unequal_logs(result: Comparison) -> list[Mismatch]:
+    """A crash that the game outlived shows only in logs, so the arm with fewer of them looks cleaner."""
+    base = result.errors["baseline"]
+    cand = result.errors["candidate"]
+    if not (base.games and cand.games):
+        return []
+    gap = base.seats_with_logs / base.seats - cand.seats_with_logs / cand.seats
+    if abs(gap) <= _TOLERABLE_GAP_IN_LOGS:
+        return []
+    detail = (
+        f"{base.seats_with_logs} of the baseline's {base.seats} seats have one, and {cand.seats_with_logs} of the "
+        f"candidate's {cand.seats}, so {OWN_FAILURES.name} flatters the {'candidate' if gap > 0 else 'baseline'}"
+    )
+    if result.target == OWN_FAILURES.name:
+        return [_mismatch("their logs", detail, "verdict", cuts_both_ways=True)]
+    flatters_a_guard = gap > 0 and any(guard.metric == OWN_FAILURES.name for guard in result.guards)
+    return [_mismatch("their logs", detail, "best" if flatters_a_guard else None)]
+
+
 def _compare(what: str, traits: Traits, fixed: bool, base: Arm, cand: Arm) -> Iterator[Mismatch]:
     """Opponents drawn from one pool differ by chance, so only a surprising difference counts (Bonferroni)."""
-    known = [[set(found) for game in arm.played if (found := traits(*game)) is not None] for arm in (base, cand)]
-    (a, b), (m, n) = (Counter(trait for found in arm for trait in found) for arm in known), map(len, known)
+    a, m = _count(traits, base)
+    b, n = _count(traits, cand)
     every = sorted(a | b) if m and n else []
     clear, slight = [], []
     for trait in every:
@@ -158,7 +182,26 @@ def _compare(what: str, traits: Traits, fixed: bool, base: Arm, cand: Arm) -> It
         elif fixed and gap:
             slight.append(words)
     if differences := clear or slight:
-        yield Mismatch(what, listing((f"({words})" for words in differences), 2), bool(clear), what in _CUT_BOTH_WAYS)
+        detail = listing((f"({words})" for words in differences), 2)
+        yield _mismatch(what, detail, "verdict" if clear else None, cuts_both_ways=what in _CUT_BOTH_WAYS)
+
+
+def _count(traits: Traits, arm: Arm) -> tuple[Counter[str], int]:
+    """In how many games each trait holds, and of how many games that is recorded."""
+    recorded = [set(found) for game in arm.played if (found := traits(*game)) is not None]
+    return Counter(trait for found in recorded for trait in found), len(recorded)
+
+
+def _mismatch(what: str, detail: str, blocks: Step | None, *, cuts_both_ways: bool = False) -> Mismatch:
+    return Mismatch(
+        "unlike_games" if cuts_both_ways else "mismatch",
+        f"The arms differ in {what}: {detail}.",
+        blocks,
+        "the arms did not match" if blocks else "",
+        what=what,
+        detail=detail,
+        cuts_both_ways=cuts_both_ways,
+    )
 
 
 def _fisher(hits: int, games: int, other_hits: int, other_games: int) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from coworld_ab.comparison import Delta
 from coworld_ab.judging.arms import Arm
-from coworld_ab.rules import planned as rule
+from coworld_ab.rules import planned
 from coworld_shared.episodes.model import Episode
 from coworld_shared.estimator import Indexes, Tally, differences, student
 from coworld_shared.metric import Metric
@@ -56,9 +56,9 @@ def collapses(base: Arm, cand: Arm, target: Metric, roles: Sequence[str]) -> lis
         before = _within(base, target, roles, [group in groups for groups in in_base])
         after = _within(cand, target, roles, [group in groups for groups in in_cand])
         tested += _compared(target, group, before, after)
-    adjusted = rule.holm([delta.p for delta in tested])
+    adjusted = planned.holm([delta.p for delta in tested])
     significant = [
-        replace(delta, p=p) for delta, p in zip(tested, adjusted, strict=True) if p is not None and p <= rule.ALPHA
+        replace(delta, p=p) for delta, p in zip(tested, adjusted, strict=True) if p is not None and p <= planned.ALPHA
     ]
     return [delta for delta in significant if delta.diff * target.sign < 0]
 

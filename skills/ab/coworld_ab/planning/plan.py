@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from coworld_ab.planning import sizing
 from coworld_ab.planning.sizing import Noise, Size
-from coworld_ab.rules import planned as rule
+from coworld_ab.rules import planned
 from coworld_requests.budget import DAILY_REFILL, HIGHEST_PRICE, LOWEST_PRICE
 from coworld_shared.episodes.model import EpisodeSet
 from coworld_shared.metric import Metric
@@ -97,5 +97,5 @@ def _purchase(basis: Basis, budget: float, price: float | None) -> Purchase:
     per_arm = [int(budget / each * basis.usable_share / 2) for each in prices]
     variance = 2 * basis.noise.variance
     return Purchase(
-        budget, per_arm, [rule.resolvable(variance, n) if n >= rule.MIN_EPISODES else None for n in per_arm]
+        budget, per_arm, [planned.resolvable(variance, n) if n >= planned.MIN_EPISODES else None for n in per_arm]
     )

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from coworld_ab.question import require_units
-from coworld_ab.rules import open_rule
-from coworld_ab.rules import planned as rule
+from coworld_ab.rules import looks, planned
 from coworld_requests.budget import DAILY_REFILL, HIGHEST_PRICE, LOWEST_PRICE
 from coworld_shared.errors import InputError
 from coworld_shared.estimator import ALL, differences
@@ -93,15 +92,15 @@ def size(metric: Metric, base: Noise, lift: float, price: float | None = None, u
     if metric.kind == "rate" and not 0 <= (base.mean or (metric.sign < 0)) + metric.sign * lift <= 1:
         raise InputError(f"{metric.name} is a rate, and cannot move by {lift:g}. Write ten points as 0.10 or 10%.")
     per_arm = max(
-        math.ceil(rule.fewest_episodes(metric) / base.measured),
-        rule.episodes_needed(both_arms(metric, base, lift), lift),
+        math.ceil(planned.fewest_episodes(metric) / base.measured),
+        planned.episodes_needed(both_arms(metric, base, lift), lift),
     )
     requested = math.ceil(2 * per_arm / usable)
     low = requested * (price or LOWEST_PRICE)
     high = requested * (price or HIGHEST_PRICE)
     until_decided = {}
-    for case, games in open_rule.expected_games(both_arms(metric, base, lift), lift).items():
-        episodes = math.ceil(2 * max(games, rule.MIN_EPISODES / base.measured) / usable)
+    for case, games in looks.expected_games(both_arms(metric, base, lift), lift).items():
+        episodes = math.ceil(2 * max(games, planned.MIN_EPISODES / base.measured) / usable)
         until_decided[case] = Expected(episodes, (low * episodes / requested, high * episodes / requested))
     days = (low / DAILY_REFILL, high / DAILY_REFILL)
     return Size(metric.name, lift, per_arm, requested, (low, high), days, until_decided)
@@ -120,7 +119,7 @@ def cheaper(
         ahead = seats.of(*leaders(seats, policy, group))
         for metric in behaviours:
             behind = gap(seats, metric, group, seats.of(policy), ahead)
-            if behind is None or behind.p > rule.ALPHA or behind.sign == metric.sign:
+            if behind is None or behind.p > planned.ALPHA or behind.sign == metric.sign:
                 continue
             base = noise(seats, policy, metric, group)
             if base is None or goes_with_winning(seats, metric, group) != metric.sign:

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from coworld_ab.comparison import HEAD_TO_HEAD, ONE_LOOK, Comparison, Delta, Reused
-from coworld_ab.reporting.advice import needs_confirming, next_step, submission
-from coworld_ab.rules.open_rule import FALSE_GAINS
-from coworld_ab.rules.planned import MIN_EPISODES
+from coworld_ab.comparison import Comparison, Delta, Reused
+from coworld_ab.reporting.advice import next_step, submission
+from coworld_ab.rules.looks import FALSE_GAINS
 from coworld_shared.games.metrics import OUTCOMES
 from coworld_shared.metric import Metric
 from coworld_shared.terminal import table
@@ -28,7 +27,7 @@ def headline(result: Comparison) -> str:
     new = result.candidate
     old = result.baseline
     has_failed_a_guard = not all(guard.passed for guard in result.guards)
-    if HEAD_TO_HEAD in result.unconfirmed:
+    if result.is_head_to_head:
         change = f"head to head, with {result.target} of {metric.show(main.cand)} against {metric.show(main.base)}"
     if result.state == "dropped" and result.verdict == "inconclusive" and not result.withheld:
         return f"{new} was dropped: it shows too little gain over {old} {change}."
@@ -54,7 +53,7 @@ def explanation(result: Comparison) -> list[str]:
     if main is None:
         return []
     size = f"{main.n_base} and {main.n_cand} games{', paired by seed' if result.paired else ''}"
-    if HEAD_TO_HEAD in result.unconfirmed:
+    if result.is_head_to_head:
         size = f"{main.n_cand} games with both in them"
     spread = (
         f"95% interval {interval(main, metric)}"
@@ -66,7 +65,7 @@ def explanation(result: Comparison) -> list[str]:
         change = f"from {metric.show(main.base)} to {metric.show(main.cand)}"
         lines[0] += f" That {result.target} went {change} may not be the policy's doing."
     elif result.withheld:
-        lines.append(f"The gain is not trusted. {result.withheld}")
+        lines.append(f"The {'gain' if metric.sign * main.diff > 0 else 'result'} is not trusted. {result.withheld}")
     elif result.state:
         lines += _under_the_open_rule(result, main)
     elif result.reached_at and result.method == "sequential":
@@ -95,12 +94,10 @@ def explanation(result: Comparison) -> list[str]:
     if is_undecided:
         lines[-1] += " This is not evidence that the two are the same."
     lines += guard_lines(result)
-    lines += collapsed(result)
+    lines += [each.text for each in result.concerns if each.code in ("collapse", "other_metric_regressed")]
     if any(counts["draw"] for counts in result.results.values()):
         before, after = (_record(result.results[arm]) for arm in ("baseline", "candidate"))
         lines.append(f"{result.baseline} had {before}; {result.candidate} had {after}.")
-    if worse := [_name(delta) for delta in result.scan if delta.verdict == "regressed"]:
-        lines.append(f"The scan of the other metrics found a regression: {', '.join(worse)}.")
     return lines
 
 
@@ -120,6 +117,8 @@ def _under_the_open_rule(result: Comparison, main: Delta) -> list[str]:
         return [
             f"It {'was never decided' if result.complete else 'is not decided yet'}. The figures are of its last look."
         ]
+    if result.state == "disqualified":
+        return ["It left the race, since it failed a guard when its gain became plain."]
     if result.state == "dying":
         return ["It left the race, since too few of its games were usable."]
     if result.state == "outrun":
@@ -176,9 +175,9 @@ def race_headline(field: Sequence[Comparison]) -> str:
     best = field[0]
     race = f"race of {len(field)} against {best.baseline} on {best.target}"
     failed = [guard.metric for guard in best.guards if not guard.passed]
-    if best.verdict == "improved" and failed:
+    if best.has_won and failed:
         return f"{best.candidate} won the {race}, but failed its guard on {listing(failed)}."
-    if best.verdict == "improved":
+    if best.has_won:
         return f"{best.candidate} won the {race}. That shows that it beats the baseline, not that it beats the others."
     if any(result.state == "playing" and not (result.withheld or result.complete) for result in field):
         return f"The {race} has no winner yet."
@@ -223,35 +222,10 @@ def _record(counts: dict[str, int]) -> str:
     )
 
 
-def collapsed(result: Comparison) -> list[str]:
-    show = result.metrics[result.target].show
-    return [
-        f"But {delta.group}, {delta.metric} went from {show(delta.base)} to {show(delta.cand)} "
-        f"({delta.n_base} and {delta.n_cand} games), which is worse beyond chance."
-        for delta in result.collapses
-    ]
-
-
 def cautions(result: Comparison) -> list[str]:
-    lines = list(result.cautions)
-    if needs_confirming(result):
-        lines.append(
-            f"The gain needs confirming in the league's own games, because {listing(needs_confirming(result))}."
-        )
-    lines += [f"`{f.event}` never fired in the candidate's games." for f in result.fired if f.cand[1] and not f.cand[0]]
-    if not result.complete:
-        lines.append(
-            "This run is not over. Only the games created before the first unfinished one can decide; "
-            "rerun the command that was playing or fetching them."
-        )
-    if result.planned is None and not result.state and ONE_LOOK not in lines:  # as an earlier release stored it
-        lines.append(ONE_LOOK)
-    if result.method == "t":
-        lines.append(
-            f"These arms are too small for the sequential rule ({MIN_EPISODES} games each; more for a long-tailed "
-            "metric), so this is Student's t, which one freak game can sway."
-        )
-    return lines
+    """Less what the headline or the explanation has already said in full."""
+    said = result.withheld if result.withheld and result.main else ""
+    return [text for text in result.cautions if text not in said]
 
 
 def scan_word(delta: Delta, metric: Metric) -> str:
@@ -277,10 +251,6 @@ def _could_be_chance(delta: Delta) -> bool:
     return delta.verdict == "inconclusive" and ((delta.low or 0) > 0 or (delta.high or 0) < 0)
 
 
-def _name(delta: Delta) -> str:
-    return delta.metric if delta.group == "all" else f"{delta.metric} as {delta.group}"
-
-
 def _errors(result: Comparison) -> list[str]:
     arms = result.errors.values()
     if arms and not any(errors.games_with_logs or errors.kinds for errors in arms):
@@ -290,7 +260,7 @@ def _errors(result: Comparison) -> list[str]:
 
 def text(result: Comparison) -> list[str]:
     lines = [f"{result.verdict.upper()}: {headline(result)}", *explanation(result), ""]
-    if HEAD_TO_HEAD in result.unconfirmed:
+    if result.is_head_to_head:
         lines.append(f"Games of both: {result.episodes['candidate']}")
     else:
         lines.append(f"Baseline  {result.baseline}: {result.episodes['baseline']}")
@@ -306,7 +276,7 @@ def text(result: Comparison) -> list[str]:
             continue
         if has_moved(delta) or delta.metric in (result.target, *OUTCOMES):
             values = metric.show(delta.base), metric.show(delta.cand), metric.show_change(delta.diff)
-            rows.append([_name(delta), *values, interval(delta, metric), scan_word(delta, metric)])
+            rows.append([delta.label, *values, interval(delta, metric), scan_word(delta, metric)])
     for firing in result.fired:
         lines.append(
             f"`{firing.event}` fired in {firing.base[0]} of {firing.base[1]} baseline games, "
@@ -321,4 +291,4 @@ def text(result: Comparison) -> list[str]:
     quiet = sum((delta.metric, delta.group) not in guarded for delta in result.scan) - len(rows)
     if quiet:
         lines.append(f"{quiet} more showed no clear change; they are in the report and in --json.")
-    return [*lines, "", next_step(result), submission(result)[1]]
+    return [*lines, "", next_step(result), submission(result)]

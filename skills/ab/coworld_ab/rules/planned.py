@@ -13,6 +13,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtr
 
+from coworld_ab.comparison import Look
 from coworld_shared.estimator import Differences, Floats, Tally, differences, student
 from coworld_shared.metric import Metric
 
@@ -80,14 +81,6 @@ class Schedule:
 
 
 @dataclass(frozen=True)
-class Look:
-    n: int
-    value: float
-    low: float | None
-    high: float | None
-
-
-@dataclass(frozen=True)
 class Analysis:
     """Estimates use every episode. `direction` and `p` come from replaying the looks."""
 
@@ -108,6 +101,7 @@ class Analysis:
     looks: Floats
     """Rows of episodes per arm, difference, and the interval's half-width (NaN where no verdict could fall), the
     standard error, and the fraction of the planned episodes."""
+    degrees_of_freedom: float
 
     def path(self) -> list[Look]:
         return [
@@ -194,6 +188,7 @@ def analyse(base: Tally, cand: Tally, schedule: Schedule) -> Analysis | None:
         direction=direction,
         reached_at=int(steps[crossings[0]]) if direction else None,
         looks=np.column_stack([steps, path.diff, half, path.se, fraction])[:-1],
+        degrees_of_freedom=float(path.degrees_of_freedom[-1]),
     )
 
 

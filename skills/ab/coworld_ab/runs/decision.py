@@ -8,17 +8,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from coworld_ab.rules.open_rule import baseline_games
+from coworld_ab.rules.looks import baseline_games
+from coworld_ab.rules.rule import Settled
+from coworld_ab.stored.record import Reason
 from coworld_requests.budget import LOWEST_PRICE, Budget
 from coworld_shared.accounting import Accounting
 from coworld_shared.episodes.model import AWAITED
 from coworld_shared.episodes.repeats import REPEATED
-
-Reason = Literal[
-    "verdict", "futility", "size", "dead games", "cancelled", "budget", "credits", "no events", "deadline", "refused"
-]
-PAUSES: tuple[Reason, ...] = ("budget", "credits", "no events", "deadline", "refused")
-"""After these, the same command carries on."""
 
 _MOST_REQUESTED = 4
 """Times the planned size. Real batches have lost three games in four."""
@@ -34,7 +30,7 @@ class ArmProgress:
     """Episodes in the ledger, sent or not."""
     counted: Accounting
     is_baseline: bool = False
-    settled: Literal["verdict", "futility"] | None = None
+    settled: Settled | None = None
     """For a candidate: why more of its games would change nothing."""
     size: int | None = None
     """The usable episodes that it is to have, if not the run's."""
@@ -43,7 +39,7 @@ class ArmProgress:
     own_losses: Mapping[str | None, int] = field(default_factory=dict)
     """Why the episodes that this run bought were excluded."""
     lost_in_a_row: int = 0
-    """Of those, the newest."""
+    """How many of its newest episodes in a row were excluded."""
 
     @property
     def ended(self) -> int:

@@ -1,83 +1,51 @@
 """What an A/B tells the journal, and what the journal knows of its question.
 
 A run's entry is made from its folder alone. So `status` can take in one that was killed or that an earlier release
-stored, and this module loads none of the statistics.
+stored.
 """
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-import msgspec
-
+from coworld_ab.comparison import OF_THE_RESULT, AuthorsWords, Comparison, field_from_json, from_json
+from coworld_ab.flags import terms
 from coworld_ab.question import Question
+from coworld_ab.reporting.retest import Origin, fresh_test, same_question, would_settle_it
 from coworld_ab.stored.known_runs import DEMO_MARKER
+from coworld_ab.stored.record import COMPARISON_FILE, RunRecord
 from coworld_requests.journaling import paid_entry
 from coworld_requests.ledger import Ledger
 from coworld_shared import journal
-from coworld_shared.errors import MALFORMED
-from coworld_shared.files import digest
-from coworld_shared.journal import Entry, Result
-from coworld_shared.metric import Metric
+from coworld_shared.concerns import Concern, allows, codes
+from coworld_shared.errors import MALFORMED, InputError
+from coworld_shared.journal import Entry, Result, Retest
 from coworld_shared.policy import PolicyRef
 from coworld_shared.records import DamagedError, Document
 from coworld_shared.words import listing
 
-COMPARISON_FILE = "comparison.json"
 _ANSWERS_SHOWN = 3
-
-
-@dataclass(frozen=True)
-class _Lineup:
-    baseline: str
-    candidate: str
-    coworld: str
-    where: str
-    opponents: list[str]
-    more_candidates: dict[str, str] = field(default_factory=dict)
-    target: str = ""
-    league: str | None = None
-    league_id: str | None = None
-    game_version: str | None = None
-
-
-@dataclass(frozen=True)
-class RunFacts:
-    """As much of a `RunRecord` as is needed here. It is only ever read."""
-
-    question: Question
-    plan: _Lineup
-    stopped: str | None = None
-    took_the_best: bool = False
-    budget: float | None = None
-    wave: int | None = None
-    futility: bool = True
-    expanders: tuple[str, ...] = ()
-
-    @property
-    def candidates(self) -> list[str]:
-        return [self.plan.candidate, *self.plan.more_candidates.values()]
 
 
 def run_entry(folder: Path, kind: Literal["ab", "experiment"] = "ab") -> Entry | None:
     """None for a run that has bought nothing, and for the demo's."""
-    ledger = None if (folder / DEMO_MARKER).exists() else Ledger.load(folder, RunFacts)
+    ledger = None if (folder / DEMO_MARKER).exists() else Ledger.load(folder, RunRecord)
     if ledger is None:
         return None
     about = ledger.about
-    lineup = about.plan
-    target = Path(lineup.target or about.question.target).name
-    entry = paid_entry(ledger, kind, _question(lineup.baseline, about.candidates, target))
+    lineup = about.lineup
+    candidates = list(lineup.candidates.values())
+    entry = paid_entry(ledger, kind, question_in_words(lineup.baseline, candidates, Path(about.asked.target).name))
     if entry is None:
         return None
     entry = replace(
         entry,
-        versions=[lineup.baseline, *about.candidates],
+        versions=[lineup.baseline, *candidates],
         baseline=lineup.baseline,
         setup=_setup(about.question),
-        terms=_terms(about),
+        terms=terms(about.asked.shareable(), about.budget),
         league=lineup.league or about.question.league,
         league_id=lineup.league_id,
         game=lineup.coworld,
@@ -92,13 +60,23 @@ def run_entry(folder: Path, kind: Literal["ab", "experiment"] = "ab") -> Entry |
     try:
         saved = json.loads(file.read_bytes())
         is_over = ledger.closed and saved["stopped"] == about.stopped
-        return _with_figures(
-            replace(entry, at=journal.modified(file), finished=entry.finished or is_over), saved, is_over
-        )
-    except (msgspec.ValidationError, *MALFORMED) as error:
+        first, words = from_json(saved, file)
+        others = [each for each in field_from_json(saved, file) if each.candidate != first.candidate]
+    except (InputError, *MALFORMED) as error:
         raise DamagedError(
-            f"{file} is damaged ({error!r}). The command that started its run writes it again."
+            f"{file} cannot be read ({error}). The command that started its run writes it again."
         ) from error
+    field = [_with_the_setup(each, about) for each in (first, *others)]
+    if any(counted.usable for counted in first.episodes.values()):  # then the games themselves have said
+        entry = replace(entry, rehearsal=bool(ledger.rehearsal))
+    entry = with_figures(replace(entry, at=journal.modified(file)), field, words)
+    return with_verdict(entry, field, about.origin(ledger.budget(None).price)) if is_over else entry
+
+
+def _with_the_setup(result: Comparison, about: RunRecord) -> Comparison:
+    """An earlier release's comparison lacks the concerns about its run's setup."""
+    known = codes(result.concerns)
+    return result.with_concerns(*(each for each in about.concerns(result.candidate) if each.code not in known))
 
 
 def record_run(folder: Path) -> None:
@@ -107,39 +85,17 @@ def record_run(folder: Path) -> None:
         journal.write(entry)
 
 
-def record_comparison(saved: Document, games: Sequence[str], game: str | None, version: str | None) -> str:
-    """Of `ab compare`, whose `games` cost nothing more. Gives the entry's id."""
-    entry = Entry(
-        id=_comparison_id(saved, games),
-        kind="ab",
-        at=journal.now(),
-        question=_question(saved["baseline"], [saved["candidate"]], saved["target"]),
-        games=len(games),
-        versions=[saved["baseline"], saved["candidate"]],
-        baseline=saved["baseline"],
-        setup="on games that were already on disk",
-        game=game,
-        game_version=version,
-    )
-    return journal.write(_with_figures(entry, saved, is_over=True)).id
-
-
-def _comparison_id(saved: Document, games: Sequence[str]) -> str:
-    """A later look at the same growing folders is the same entry."""
-    return digest([saved["baseline"], saved["candidate"], saved["target"], games[0]], 10)
-
-
-def record_finding(saved: Document) -> bool:
+def record_finding(saved: Document, words: AuthorsWords) -> bool:
     """The author's words about a stored comparison go to its entry. False if it has none."""
     requests = set(saved.get("requests") or ())
     entries = journal.read().entries
     own = [entry for entry in entries if entry.id == saved.get("journal") or requests.intersection(entry.requests)]
     for entry in own:
-        journal.write(replace(entry, finding=_finding(saved)))
+        journal.write(replace(entry, finding=_finding(words)))
     return bool(own)
 
 
-def _question(baseline: str, candidates: Sequence[str], target: str) -> str:
+def question_in_words(baseline: str, candidates: Sequence[str], target: str) -> str:
     who = f"Is {candidates[0]}" if len(candidates) == 1 else f"Is any of {listing(candidates)}"
     return f"{who} better than {baseline}{f' on {target}' if target else ''}?"
 
@@ -156,62 +112,80 @@ def _setup(question: Question) -> str | None:
     return ", ".join(way for way, holds in ways.items() if holds) or None
 
 
-def _terms(about: RunFacts) -> list[str]:
-    """A target and a lift that suit only a forced role or a screen are left out, and so is any path."""
-    question = about.question
-    flags = [f"--guard={guard}" for guard in question.guards if not guard.endswith(".sql")]
-    is_general = not (question.role or question.head_to_head or question.clip or question.target.endswith(".sql"))
-    if question.until_decided and about.budget and is_general:
-        flags += ["--until-decided", f"--lift={question.lift:g}", f"--budget={about.budget:g}"]
-        flags += [f"--target={question.target}"] if question.target else []
-        flags += [f"--better={question.better}"] if question.better else []
-    return flags
-
-
-def _with_figures(entry: Entry, saved: Document, is_over: bool) -> Entry:
-    others = [each for each in saved.get("candidates", []) if each["candidate"] != saved["candidate"]]
+def with_figures(entry: Entry, field: Sequence[Comparison], words: AuthorsWords) -> Entry:
+    """`field` has each candidate's comparison, the best first."""
+    first = field[0]
     return replace(
         entry,
-        verdict=saved["verdict"] if is_over else entry.verdict,
-        metric=saved["target"],
-        results=[_result(each) for each in (saved, *others)],
-        winner=saved["candidate"] if is_over and saved["supports_submission"] else None,
-        rehearsal=entry.rehearsal or any("sandbox" in reason for reason in saved["unconfirmed"]),
-        finding=_finding(saved),
+        metric=first.target,
+        results=list(map(_result, field)),
+        concerns=[concern for concern in first.concerns if concern.blocks],
+        rehearsal=entry.rehearsal or "rehearsal" in codes(first.concerns),
+        finding=_finding(words),
     )
 
 
-def _finding(saved: Document) -> str | None:
-    return "\n\n".join(filter(None, [saved.get("conclusion"), saved.get("finding")])) or None
+def with_verdict(entry: Entry, field: Sequence[Comparison], origin: Origin) -> Entry:
+    """Once it is over: who won, who lost, and the test that should come next."""
+    first = field[0]
+    losers = [each for each in field if "regressed" in codes(each.concerns) and is_fresh_and_fair(each.concerns)]
+    entry = replace(
+        entry,
+        finished=True,
+        verdict=first.verdict,
+        winner=first.candidate if allows("best", first.concerns) else None,
+        losers=[each.candidate for each in losers],
+    )
+    if first.verdict != "improved" or not would_settle_it(first):
+        return entry
+    if entry.rehearsal:  # it has shown nothing, so the real test asks the same
+        again = _for_the_platform(same_question(first, origin.question))
+        return replace(entry, retest=Retest(first.baseline), terms=terms(again.shareable(), origin.budget))
+    test = fresh_test(first, origin)
+    if test is None:
+        return entry
+    retest = Retest(test.question.baseline, test.cost)
+    return replace(entry, retest=retest, terms=terms(test.question.shareable(), test.budget))
 
 
-def _result(saved: dict[str, Any]) -> Result:
-    target = saved["target"]
-    main = next((delta for delta in saved["deltas"][:1] if delta["metric"] == target), None)
+def is_fresh_and_fair(concerns: Sequence[Concern]) -> bool:
+    """Whether a loss in these games counts against the best version: a gain in them could have made one."""
+    of_the_games = [concern for concern in concerns if concern.code not in OF_THE_RESULT]
+    return allows("best", of_the_games) and "saved_games" not in codes(concerns)
+
+
+def _for_the_platform(rehearsed: Question) -> Question:
+    """Without the id of the sandbox's own division."""
+    is_an_id = (rehearsed.division or "").startswith("div_")
+    return replace(rehearsed, division=None) if is_an_id else rehearsed
+
+
+def _finding(words: AuthorsWords) -> str | None:
+    return "\n\n".join(filter(None, [words.conclusion, words.finding])) or None
+
+
+def _result(result: Comparison) -> Result:
+    main = result.main
     if main is None:
-        return Result(saved["candidate"], saved["verdict"], "Too few games to compare.")
-    metric = _metric(saved, target)
-    estimate = metric.show_change(main["diff"])
+        return Result(result.candidate, result.verdict, "Too few games to compare.")
+    metric = result.metrics[result.target]
+    estimate = metric.show_change(main.diff)
     low = high = None
-    if main["low"] is not None:
-        estimate += f" ({metric.show_interval(main['low'], main['high'])})"
-        low, high = sorted(round(metric.sign * main[end], 6) for end in ("low", "high"))
-    estimate = f"{estimate}, from {metric.show(main['base'])} to {metric.show(main['cand'])}."
-    for guard in saved.get("guards", []):
-        estimate += f" The guard {guard['metric']} {'held' if guard['passed'] else 'failed'}"
-        if guard["low"] is not None:  # one that held may still allow much harm
-            estimate += f" ({_metric(saved, guard['metric']).show_interval(guard['low'], guard['high'])})"
+    if main.low is not None and main.high is not None:
+        estimate += f" ({metric.show_interval(main.low, main.high)})"
+        low, high = sorted(round(metric.sign * end, 6) for end in (main.low, main.high))
+    estimate = f"{estimate}, from {metric.show(main.base)} to {metric.show(main.cand)}."
+    for guard in result.guards:
+        estimate += f" The guard {guard.metric} {'held' if guard.passed else 'failed'}"
+        if guard.low is not None:  # one that held may still allow much harm
+            estimate += f" ({result.metrics[guard.metric].show_interval(guard.low, guard.high)})"
         estimate += "."
-    return Result(saved["candidate"], saved["verdict"], estimate, round(metric.sign * main["diff"], 6), low, high)
-
-
-def _metric(saved: Document, name: str) -> Metric:
-    return msgspec.convert(saved["metrics"][name] | {"name": name}, Metric)
+    return Result(result.candidate, result.verdict, estimate, round(metric.sign * main.diff, 6), low, high)
 
 
 def earlier_answers(question: Question, folder: Path | None) -> list[str]:
     """What other runs have made of the same versions in the same league, the newest first."""
-    ledger = Ledger.load(folder, RunFacts) if folder else None
+    ledger = Ledger.load(folder, RunRecord) if folder else None
     own = {part.request_id for part in ledger.own_parts} if ledger else set()
     lines = []
     for entry in reversed(journal.read().entries):

@@ -1,4 +1,4 @@
-"""The open rule, for a run with no fixed size and any number of candidates, as pure functions of tallies.
+"""The lines of the open rule, for a run with no fixed size and any number of candidates, as pure functions of tallies.
 
 At each look `d` is a candidate's gain and `V` its variance. With the lift `L`, its evidence is `x = L·d/V` and its
 information is `tau = L²/V`. Two straight lines in that plane converge, and crossing one decides (Anderson, 1960).
@@ -7,53 +7,20 @@ information is `tau = L²/V`. Two straight lines in that plane converge, and cro
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from coworld_ab.comparison import State
+from coworld_ab.rules.contest import Course
+from coworld_ab.rules.looks import Checkpoint
 from coworld_ab.rules.planned import MIN_EPISODES, Analysis
 from coworld_shared.estimator import Differences, Tally, differences
-
-WAVE = 14
-FIRST_LOOK = 28
-FALSE_GAINS = 0.02
-"""The share of duds that are called `improved`."""
 
 _INTERVAL = 2.3
 _LAST_INFORMATION = 20
 _LAST_BOUNDARY = 2.4
 _LEFT_BEHIND = 3
-_GAMES_PER_UNIT = {"dud": 3.6, "gain": 6.1, "tail": 11.5}
-"""Per arm, over (variance of A + variance of B) / lift². One real gain in twenty takes longer than the tail."""
-
-State = Literal["playing", "won", "dropped", "outrun", "distrusted", "dying"]
-"""`outrun`: another candidate of its race did better. `distrusted`: its own dead games could explain its gain.
-`dying`: too few of its games were usable to go on."""
-
-
-@dataclass(frozen=True)
-class Checkpoint:
-    """A look, as a run records it, so that a replay gives the same verdict."""
-
-    size: int
-    """The usable games of each candidate."""
-    baseline: int
-    """The games that count for the target."""
-    candidates: dict[str, int]
-    """The same, of those still in the race."""
-    handicaps: dict[str, float] = field(default_factory=dict)
-    """How much of a candidate's gain its extra dead games could explain."""
-    crashing: list[str] = field(default_factory=list)
-    """The candidates that kill more of their games than the baseline does, beyond chance. They cannot win."""
-
-
-@dataclass(frozen=True)
-class Course:
-    """How one candidate has fared. The figures are those of its last look."""
-
-    state: State
-    analysis: Analysis | None
 
 
 @dataclass(frozen=True)
@@ -66,7 +33,7 @@ class _Reading:
 
 
 @dataclass(frozen=True)
-class OpenRule:
+class OpenLines:
     lift: float
     sign: int = 1
     candidates: int = 1
@@ -90,10 +57,18 @@ class OpenRule:
             states |= self._decide(now, checkpoint)
             if "won" in states.values():
                 states = {arm: "outrun" if state == "playing" else state for arm, state in states.items()}
-        return {
-            arm: Course(states[arm], self._analysis(states[arm], paths[arm], readings[arm], arms[arm][0]))
-            for arm in arms
-        }
+        courses = {}
+        for arm, state in states.items():
+            analysis = self._analysis(state, paths[arm], readings[arm], arms[arm][0])
+            courses[arm] = Course(
+                analysis,
+                state,
+                lift=self.lift,
+                futile_at=analysis.n_cand if analysis and state == "dropped" and not analysis.direction else None,
+                is_distrusted=state == "distrusted",
+                failed_guards=checkpoints[max(readings[arm])].failed_guards[arm] if state == "disqualified" else [],
+            )
+        return courses
 
     def _path(self, arm: str, base: Tally, cand: Tally, checkpoints: Sequence[Checkpoint]) -> Differences:
         """At each look, and then on every game."""
@@ -127,7 +102,8 @@ class OpenRule:
     def _decide(self, readings: Mapping[str, _Reading], checkpoint: Checkpoint) -> dict[str, State]:
         gains = {arm: reading.gain - checkpoint.handicaps.get(arm, 0) for arm, reading in readings.items()}
         trusted = [arm for arm in readings if arm not in checkpoint.crashing]
-        leader = max(trusted, key=gains.__getitem__, default=None)
+        eligible = [arm for arm in trusted if arm not in checkpoint.failed_guards]
+        leader = max(eligible, key=gains.__getitem__, default=None)
         decided: dict[str, State] = {}
         for arm, reading in readings.items():
             winning = self._gain_that_wins(reading)
@@ -137,6 +113,8 @@ class OpenRule:
                 decided[arm] = "won"
             elif looks_like_a_gain and arm not in trusted:
                 decided[arm] = "distrusted"
+            elif has_crossed and arm not in eligible:
+                decided[arm] = "disqualified"
             elif not has_crossed and self._is_a_dud(reading, gains[arm]):
                 is_plain = self._is_a_dud(reading, reading.gain) and not looks_like_a_gain
                 decided[arm] = "dropped" if is_plain else "distrusted"
@@ -158,7 +136,7 @@ class OpenRule:
         looks = np.zeros((len(readings), 5))
         for row, (look, reading) in zip(looks, readings.items(), strict=True):
             half = _INTERVAL * float(path.se[look])
-            if look != last or state not in ("won", "dropped"):
+            if look != last or state not in ("won", "disqualified", "dropped"):
                 half = max(half, self._gain_that_wins(reading))
             row[:4] = path.n_cand[look], path.diff[look], half, path.se[look]
         low, high = (
@@ -167,7 +145,7 @@ class OpenRule:
             else (None, None)
         )
         direction = 0
-        if state == "won":
+        if state in ("won", "disqualified"):
             direction = self.sign
         elif readings and state != "playing" and self.sign * diff + looks[-1, 2] < 0:
             direction = -self.sign
@@ -185,22 +163,6 @@ class OpenRule:
             direction=direction,
             reached_at=None,
             looks=looks,
+            degrees_of_freedom=float(path.degrees_of_freedom[last]),
         )
         return replace(found, reached_at=found.n_cand) if direction else found
-
-
-def next_look(checkpoints: Sequence[Checkpoint], wave: int) -> int:
-    """The usable games that each candidate needs for it."""
-    if not checkpoints:
-        return math.ceil(FIRST_LOOK / wave) * wave
-    return checkpoints[-1].size + wave
-
-
-def baseline_games(look: int, in_the_race: int, round_: int = 1) -> int:
-    """A baseline that several share is worth more games. In whole rounds of the cells."""
-    return math.ceil(math.sqrt(in_the_race) * look / round_) * round_
-
-
-def expected_games(variance: float, lift: float) -> dict[str, int]:
-    """Per arm, for a dud, a real gain and its long tail. `variance` is the two arms' per-episode variances, summed."""
-    return {case: max(FIRST_LOOK, round(games * variance / lift**2)) for case, games in _GAMES_PER_UNIT.items()}
