@@ -18,6 +18,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
+import guard_errors
 import open_runs
 import traps
 from coworld_ab.judging.judge import Judgement, judge
@@ -122,6 +123,7 @@ def cases(seats: Path) -> dict[str, Callable[[Generator], Figures]]:
         "crashes in every loss": partial(crashes_when_losing, 1.0),
         "crashes in a third of losses": partial(crashes_when_losing, 1 / 3),
         **open_runs.CASES,
+        **guard_errors.CASES,
         **traps.CASES,
     }
 

@@ -50,6 +50,8 @@ def test_crashing_when_losing_never_wins(named, case):
         ("chain of five", 100, {"power": 0.76}, {"episodes each": 148, "duds improved": 0.04}),
         ("race of four, one +15", 100, {"improved": 0.72}, {"episodes": 590}),
         ("a true effect at the edge of if_false", 100, {}, {"confirmed": 0.07}),
+        ("six harmless guards", 400, {"cleared": 0.92}, {}),
+        ("a guard that rises by its margin of 10", 400, {}, {"cleared": 0.08}),
         ("planned, +15", 100, {}, {"with zero in its interval": 0}),
     ],
 )
