@@ -8,10 +8,9 @@ from coworld_shared.errors import PlatformError
 from coworld_shared.failures import redact
 from coworld_shared.platform.auth import DEFAULT_SERVER, login_command
 from coworld_shared.platform.client import Client
-from coworld_shared.terminal import printable
+from coworld_shared.terminal import command_line, printable
 
 CONTAINER, FILE = "platform-hosted", "game-hosted"
-_SMOKE = ".coworld-skills/smoke"
 
 
 @dataclass(frozen=True)
@@ -38,16 +37,17 @@ def find_runtime(client: Client, typed: str) -> Runtime:
     in_container = coworld.player_runtime == CONTAINER
     # The official CLI ignores COGAMES_API_URL, so any other server has to be spelled out.
     server = [] if client.server == DEFAULT_SERVER else ["--server", client.server]
-    players = ["IMAGE"] if in_container else ["PLAYER_PATH"] * (arena.seats({}) or 1)
     upload = ["IMAGE"] if in_container else ["--file", "PLAYER_PATH"]
     build = ["docker", "build", "--platform=linux/amd64", "-t", "IMAGE", "."] if in_container else []
-    smoke = ["coworld", "run-episode", manifest, *players, "-o", _SMOKE, "--timeout-seconds", "120"]
     send = ["coworld", "upload-policy", *upload, "--name", "POLICY", *server]
     steps = {
         "Download the game": ["coworld", "download", coworld.id, *server],
         "Build, in the root of the player's repository": build,
-        "Smoke test, which finds breakage and says nothing of strategy": smoke,
-        "Watch the smoke test": ["coworld", "replay", manifest, f"{_SMOKE}/replay"],
+        "Draft play.toml, and fill in the player `mine`": shlex.split(command_line("play", "--init", manifest)),
+        "Smoke test, which finds breakage and says nothing of strategy": shlex.split(
+            command_line("play", "mine", "-n", 1)
+        ),
+        "Watch the smoke test": ["coworld", "replay", manifest, "GAMES/game-00001/replay"],
         "Upload; the same name makes a new version, and no league is entered": send,
     }
     artifact = (

@@ -12,6 +12,7 @@ _REASONS = {
     "no_role_dealt": "the game never dealt roles",
     "no_winner": "every score is 0 and there is no results file to say why",
     "player_error": "a player crashed",
+    "game_error": "the game ended with no result",
     "fault": "the game reported a fault",
     "sim_fault": "the game's simulation failed",
     "host_error": "the game's host failed",

@@ -19,6 +19,7 @@ SCRIPTS = {
     "survey": "survey.py",
     "view": "view_episode.py",
     "ab": "ab.py",
+    "play": "play.py",
     "experiment": "experiment.py",
     "refit": "refit.py",
     "probe": "probe_engine.py",

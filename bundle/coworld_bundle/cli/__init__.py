@@ -3,6 +3,7 @@
 import click
 
 from coworld_ab.cli import ab
+from coworld_ab.cli.playing import play
 from coworld_artifacts.cli import fetch, inspect
 from coworld_bundle.cli.demo import demo
 from coworld_bundle.cli.game import game
@@ -40,6 +41,7 @@ from coworld_warehouse.cli.building import build, stream
         survey,
         view,
         dashboard,
+        play,
         ab,
         experiment,
         refit,

@@ -101,23 +101,42 @@ budget_option = click.option(
     "so only a wrong price for the last wave can.",
 )
 
-BRIEF_OPTIONS = (
-    click.option("--league", metavar="ID|NAME", help="Play this league's game, against its leaders."),
-    click.option(
+_BRIEF_OPTIONS = {
+    "league": click.option("--league", metavar="ID|NAME", help="Play this league's game, as that league seats it."),
+    "division": click.option(
         "--division", metavar="ID|NAME", help="Whose leaders. Default: the highest in which entrants compete."
     ),
-    click.option("--variant", metavar="ID", help="The game's variant. Default: those that the league plays."),
-    click.option("--role", help="Force our seat into this role. Default: natural roles."),
-    click.option("--seating", help="solo, self-play, or whole teams: 2-blocks, 4-interleaved. Default: the league's."),
-    click.option("--seats", type=click.IntRange(min=1), default=1, help="Our policy holds this many rotating seats."),
-    click.option("--opponent", "opponents", multiple=True, metavar="NAME:vN", help="Play this version; repeatable."),
-    click.option("--top", type=click.IntRange(1, 100), help="Opponents come from the best N. Default: enough to play."),
-    click.option(
+    "variant": click.option(
+        "--variant", metavar="ID", help="The game's variant. Default: those that the league plays."
+    ),
+    "role": click.option("--role", help="Force our seat into this role. Default: natural roles."),
+    "seating": click.option(
+        "--seating", help="solo, self-play, or whole teams: 2-blocks, 4-interleaved. Default: the league's."
+    ),
+    "seats": click.option(
+        "--seats", type=click.IntRange(min=1), default=1, help="Our policy holds this many rotating seats."
+    ),
+    "opponents": click.option(
+        "--opponent", "opponents", multiple=True, metavar="NAME:vN", help="Play this version; repeatable."
+    ),
+    "top": click.option(
+        "--top", type=click.IntRange(1, 100), help="Opponents come from the best N. Default: enough to play."
+    ),
+    "overrides": click.option(
         "--set", "overrides", multiple=True, metavar="KEY=VALUE", callback=_overrides, help="Change the game's config."
     ),
-    click.option("--private/--public", default=None, help="Whether other users may see the games. Default: public."),
-)
+    "private": click.option(
+        "--private/--public", default=None, help="Whether other users may see the games. Default: public."
+    ),
+}
+BRIEF_OPTIONS = tuple(_BRIEF_OPTIONS.values())
 """Which games to play."""
+
+
+def brief_options(*names: str) -> list[Decorator]:
+    return [_BRIEF_OPTIONS[name] for name in names]
+
+
 exclude_option = click.option(
     "--exclude", multiple=True, metavar="PLAYER", help="Leave out this rival, by player or policy. Ours are already."
 )

@@ -41,7 +41,7 @@ _NOT_HOSTED = {
     ),
     "local": Concern(
         "local_games",
-        "played on this machine, with no episode row, so seats are named by slot. Local games are only a screen.",
+        "played on this machine. This is only a screen: local games say nothing about the league.",
         "best",
         "the games were played on this machine",
     ),
@@ -67,6 +67,9 @@ class Episode(Scoresheet):
     """It is excluded from one question only, and nothing is wrong with it."""
     started: bool = True
     origin: Origin = "unknown"
+    local_seed: int | None = None
+    fingerprint: str | None = None
+    """Of its replay. These two are known of a game that `play` wrote, which may not have kept the replay."""
     request_id: str | None = None
     coworld_name: str | None = None
     game_version: str | None = None
@@ -86,6 +89,11 @@ class Episode(Scoresheet):
     @property
     def order(self) -> Order:
         return self.created_at or NEVER, self.job_index
+
+    @property
+    def seed(self) -> int | None:
+        seed = (self.config or {}).get("seed", self.local_seed)
+        return seed if type(seed) is int else None
 
     @property
     def rehearsal(self) -> bool:

@@ -13,7 +13,7 @@ from coworld_shared.episodes.exits import find_exits
 from coworld_shared.episodes.layouts import EpisodeFiles, find, seat_of, seats_of
 from coworld_shared.episodes.manifests import published_near
 from coworld_shared.episodes.model import NEVER, Episode, EpisodeSet, Origin
-from coworld_shared.episodes.records import Index, WriteOff
+from coworld_shared.episodes.records import PLAYED_LOCALLY, Index, WriteOff
 from coworld_shared.episodes.shelf import Shelf
 from coworld_shared.episodes.stops import with_stops
 from coworld_shared.errors import MALFORMED, InputError
@@ -93,6 +93,16 @@ def scan(paths: Iterable[Path], shelf: Shelf | None = None) -> EpisodeSet:
     return EpisodeSet(in_order, paths, requested, absent, planned, growing, skipped, is_planned)
 
 
+def read_folder(folder: Path, registry: Registry) -> Episode:
+    """The one episode in a folder that we wrote, for a caller that takes games one by one."""
+    sightings = [found for found in find(folder, {}) if isinstance(found, EpisodeFiles)]
+    found = next((each for each in sightings if each.path == folder), EpisodeFiles(folder))
+    episode_id = found.id or _local_id(found)
+    rows: dict[str, EpisodeRow] = {}
+    _keep_row(found, episode_id, rows)
+    return _assemble(episode_id, found, rows.get(episode_id), registry)
+
+
 def _strangers(episodes: Collection[Episode]) -> list[Episode]:
     """Other tools write `scores` too. Among the episodes of a named game, results of no game and no id are theirs."""
     nameless = [episode for episode in episodes if episode.game_name == "unknown"]
@@ -142,7 +152,8 @@ def _keep_row(found: EpisodeFiles, episode_id: str, rows: dict[str, EpisodeRow])
     if document is None:
         return
     try:
-        row = replace(EpisodeRow.parse(document), raw={"rehearsal": document.get("rehearsal"), "fields": len(document)})
+        marks = {key: document[key] for key in ("rehearsal", PLAYED_LOCALLY) if key in document}
+        row = replace(EpisodeRow.parse(document), raw=marks | {"fields": len(document)})
         if abs(row.job_index) >= 2**31:
             raise ValueError("`job_index` is absurdly large")
     except MALFORMED as error:
@@ -167,6 +178,8 @@ def _assemble(episode_id: str, found: EpisodeFiles, row: EpisodeRow | None, regi
         found.problem = None
     origin = _origin(row, files)
     row = row or EpisodeRow.parse({"id": episode_id})
+    mark = row.raw.get(PLAYED_LOCALLY)
+    local = mark if isinstance(mark, dict) else {}
     results = found.results
     name = row.coworld_name
     if results is None and not row.scores and row.status == "completed" and not found.problem:
@@ -186,6 +199,8 @@ def _assemble(episode_id: str, found: EpisodeFiles, row: EpisodeRow | None, regi
         game=registry.find(name, results, row.coworld_version, row.variant),
         started=row.started_at is not None or row.status != "cancelled",
         origin=origin,
+        local_seed=local.get("seed"),
+        fingerprint=str(local["replay"]) if local.get("replay") else None,
         request_id=row.request_id,
         coworld_name=name,
         game_version=row.coworld_version,
@@ -209,7 +224,9 @@ def _assemble(episode_id: str, found: EpisodeFiles, row: EpisodeRow | None, regi
 
 
 def _origin(row: EpisodeRow | None, files: Sequence[Blob]) -> Origin:
-    """The sandbox marks its rows. `coworld run-episode` writes no row, and leaves the game's config."""
+    """The sandbox and `play` mark their rows. `coworld run-episode` writes no row, and leaves the game's config."""
+    if row and PLAYED_LOCALLY in row.raw:
+        return "local"
     if row:
         return "sandbox" if row.raw.get("rehearsal") else "platform"
     return "local" if any(blob.name == "config.json" for blob in files) else "unknown"
@@ -248,8 +265,8 @@ def _judged(episode: Episode, row: EpisodeRow, results: Json | None) -> Episode:
         cautions.append("no results file, so only the row's scores are known: no natural roles or game statistics.")
     elif row_scores and not (_close(row_scores, scores) or _close(row_scores, outcome.scores)):
         cautions.append("the row and the results give different scores, so the files may not belong together.")
-    if not row.participants and episode.origin in ("platform", "sandbox"):
-        cautions.append("the episode row names no policies, so seats are named by slot.")
+    if not row.participants and episode.origin != "unknown":
+        cautions.append("no episode row names the policies, so seats are named by slot.")
     if outcome.at_fault and not outcome.failure:
         cautions.append("a seat stopped playing, and the game was scored all the same. See ops_fail_rate.")
     seats = _seats(seating, outcome, episode.game)

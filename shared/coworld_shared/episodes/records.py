@@ -58,3 +58,5 @@ INDEX_FILE = "downloads.json"
 INDEX = Format("downloads", Index)
 RECEIPT_FILE = "fetch.json"
 RECEIPT = Format("receipt", Receipt)
+PLAYED_LOCALLY = "played_locally"
+"""The key that marks a row of ours as a local game's. Under it are its `seed` and a fingerprint of its `replay`."""

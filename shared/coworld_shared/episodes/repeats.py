@@ -43,6 +43,8 @@ def without_repeats(episodes: EpisodeSet) -> EpisodeSet:
 
 def _identity(episode: Episode) -> str | None:
     """None where nothing can tell. Files that have not changed are read once."""
+    if episode.local_seed is not None:
+        return episode.fingerprint
     files = (*episode.files, *filter(None, [episode.results]))
     try:
         modified = tuple(blob.path.stat().st_mtime_ns for blob in files)
@@ -56,12 +58,12 @@ def _of_its_files(files: tuple[Blob, ...], results: Blob | None, modified: tuple
     """From its replay, or else from results that give their true seed."""
     replay = find_replay(files)
     if replay:
-        return _of_a_replay(replay)
+        return fingerprint(replay)
     document = parse_saved_json(results.read(), str(results)) if results else {}
     return digest(without_tokens(document)) if document.get("seed") is not None else None
 
 
-def _of_a_replay(replay: Blob) -> str | None:
+def fingerprint(replay: Blob) -> str | None:
     """Some replays hold the time of day or the seats' tokens, so their bytes differ even then."""
     data = replay.read()
     kind = replay_kind(data[:1024])

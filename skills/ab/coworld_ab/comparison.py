@@ -173,6 +173,8 @@ class Comparison:
     """The command of the fresh test that a gain still needs."""
     confirm_cost: str | None = None
     """What that test is likely to cost, in words."""
+    upload_with: str | None = None
+    """After a gain in local games: the official command that must come before that test."""
     submit_with: str | None = None
     """The official command that would enter the candidate. Only the human runs it."""
     errors: dict[str, Errors] = field(default_factory=dict)
@@ -217,6 +219,10 @@ class Comparison:
     @property
     def is_head_to_head(self) -> bool:
         return "head_to_head" in codes(self.concerns)
+
+    @property
+    def is_local(self) -> bool:
+        return "local_games" in codes(self.concerns)
 
     @property
     def names_winner(self) -> bool:

@@ -21,7 +21,7 @@ _WHO_AND_WHERE = ("baseline", "candidate", "more_candidates", "league")
 
 def flags(question: Question, budget: float | None = None) -> list[str]:
     """A SQL file is named from the root of the repository, as in a question's `portable` form."""
-    words = ["--baseline", question.baseline]
+    words = ["--baseline", question.baseline] if question.baseline else []
     for candidate in question.candidates:
         words += ["--candidate", candidate]
     if question.league:

@@ -7,7 +7,7 @@ from coworld_requests.checks import configured_teams, validate
 from coworld_requests.compose import ROTATES, Cell, Entry
 from coworld_requests.lookup import Arena, find_arena, policy_version
 from coworld_requests.questions import Composed, check_question
-from coworld_requests.rivals import Rivals
+from coworld_requests.rivals import NamedRivals, Rivals
 from coworld_requests.seating import Seating, seat
 from coworld_shared.errors import InputError
 from coworld_shared.files import digest
@@ -22,8 +22,19 @@ def compose_meeting(client: Client, subjects: dict[str, str], brief: Brief) -> C
     (key, new), (_, old) = labels.items()
     arena = find_arena(client, league=brief.league, division=brief.division, variant=brief.variant)
     check_question("ab", arena, brief, [new, old])
+    seating = meeting(arena, brief, Rivals(arena, brief, client, [new, old], first=old), old)
+    bodies: list[Json] = [
+        cell.body(new, 1, f"Head to head: {new} and {old}", private=bool(brief.private)) for cell in seating.cells
+    ]
+    for body in bodies:
+        validate(client, body)
+    return Composed(arena, seating, labels, {key: bodies})
+
+
+def meeting(arena: Arena, brief: Brief, rivals: NamedRivals, old: str) -> Seating:
+    """The subject and `old`, who is the `first` of the rivals."""
     _require_equal_rivals(arena, brief)
-    seating = seat(arena, brief, Rivals(client, arena, brief, [new, old], first=old), "ab")
+    seating = seat(arena, brief, rivals, "ab")
     distinct: dict[str, Cell] = {}
     for cell in seating.cells:
         players = [player for player, _ in cell.roster]
@@ -34,12 +45,7 @@ def compose_meeting(client: Client, subjects: dict[str, str], brief: Brief) -> C
     cells = list(distinct.values())
     if not cells:
         _refuse("this seating gives each version every seat")
-    bodies: list[Json] = [
-        cell.body(new, 1, f"Head to head: {new} and {old}", private=bool(brief.private)) for cell in cells
-    ]
-    for body in bodies:
-        validate(client, body)
-    return Composed(arena, Seating(cells, f"head to head with mirrored sides, {seating.basis}"), labels, {key: bodies})
+    return Seating(cells, f"head to head with mirrored sides, {seating.basis}")
 
 
 def _require_equal_rivals(arena: Arena, brief: Brief) -> None:

@@ -41,7 +41,7 @@ def compose(client: Client, kind: str, subjects: dict[str, str], brief: Brief, t
     arena = find_arena(client, league=brief.league, division=brief.division, variant=brief.variant)
     brief = replace(brief, role=brief.role and brief.role.strip().lower())
     check_question(kind, arena, brief, list(labels.values()))
-    rivals = Rivals(client, arena, brief, labels.values())
+    rivals = Rivals(arena, brief, client, labels.values())
     seating = seat(arena, brief, rivals, kind)
     sizes = _sizes(kind, brief, seating)
     bodies: dict[str, list[Json]] = {key: [] for key in labels}

@@ -1,7 +1,7 @@
 """Who fills the seats that are not ours."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import cycle, islice
 
@@ -14,14 +14,12 @@ from coworld_shared.words import listing, suggestion
 
 
 @dataclass(frozen=True)
-class Rivals:
-    """The field is looked up only if the brief names no opponents."""
+class NamedRivals:
+    """Those that the brief names, as it spells them. It needs no platform."""
 
-    client: Client
     arena: Arena
     brief: Brief
-    subjects: Collection[str]
-    first: str | None = None
+    first: str | None = field(default=None, kw_only=True)
     """A version that sits once, ahead of all the others."""
 
     @cached_property
@@ -29,13 +27,7 @@ class Rivals:
         return [*filter(None, [self.first]), *(label for label in self._chosen() if label != self.first)]
 
     def _chosen(self) -> list[str]:
-        """The versions that were named, or else today's field: never our own players."""
-        if self.brief.opponents:
-            return [policy_version(self.client, typed).label for typed in self.brief.opponents]
-        included = self._player_ids(self.brief.include)
-        left_out = {*self._player_ids(self.brief.exclude), *(row.player_id for row in self._ours)}
-        allowed = [row for row in self._field if row.player_id in (included or [row.player_id])]
-        return [row.policy.label for row in allowed if row.policy and row.player_id not in left_out][: self.brief.top]
+        return list(self.brief.opponents)
 
     def padded(self, chosen: list[str], wanted: int) -> list[str]:
         """`chosen`, and then the league's fillers if it is the field that is thin, or else the same again."""
@@ -52,6 +44,23 @@ class Rivals:
     def pool(self, seats: int) -> Json:
         """The selector of each of this many seats, for the platform to draw."""
         return {"random": True} if self.brief.random else {"top_n": self.brief.top or min(seats, 100)}
+
+
+@dataclass(frozen=True)
+class Rivals(NamedRivals):
+    """On the platform. The field is looked up only if the brief names no opponents."""
+
+    client: Client
+    subjects: Collection[str]
+
+    def _chosen(self) -> list[str]:
+        """The versions that were named, or else today's field: never our own players."""
+        if self.brief.opponents:
+            return [policy_version(self.client, typed).label for typed in self.brief.opponents]
+        included = self._player_ids(self.brief.include)
+        left_out = {*self._player_ids(self.brief.exclude), *(row.player_id for row in self._ours)}
+        allowed = [row for row in self._field if row.player_id in (included or [row.player_id])]
+        return [row.policy.label for row in allowed if row.policy and row.player_id not in left_out][: self.brief.top]
 
     @property
     def pool_filters(self) -> dict[str, list[str]]:

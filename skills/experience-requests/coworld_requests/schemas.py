@@ -39,10 +39,12 @@ def _body_schema(openapi: Json) -> Json:
     return {"$ref": f"#/components/schemas/{CREATE_BODY}", "components": components}
 
 
-def config_problems(coworld: Coworld, variant: str, overrides: Json, seats: int) -> list[str]:
+def config_problems(
+    coworld: Coworld, variant: str, overrides: Json, seats: int, root: str = "game_config_overrides"
+) -> list[str]:
     """What the game's config schema says is wrong once each override has replaced the variant's key."""
     # The platform adds the seats' tokens and names itself, so variants leave them out.
     supplied: dict[str, Any] = {"tokens": ["-"] * seats, "players": [{"name": f"P{n}"} for n in range(seats)]}
     filled = {key: value for key, value in supplied.items() if key in coworld.config_schema.get("required", [])}
     config = filled | dict(coworld.variants[variant]) | dict(overrides)
-    return problems(config, coworld.config_schema, root=["game_config_overrides"])
+    return problems(config, coworld.config_schema, root=[root])

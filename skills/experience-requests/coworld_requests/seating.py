@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from coworld_requests.brief import Brief
 from coworld_requests.compose import ROTATES, Cell, Entry
 from coworld_requests.lookup import Arena
-from coworld_requests.rivals import Rivals
+from coworld_requests.rivals import NamedRivals
 from coworld_shared.errors import InputError
 from coworld_shared.platform.ladder import Ladder
 from coworld_shared.words import count, listing
@@ -47,8 +47,8 @@ class Seating:
         return lines
 
 
-def seat(arena: Arena, brief: Brief, rivals: Rivals, kind: str) -> Seating:
-    ladder, basis = _ladder(arena, brief, kind)
+def seat(arena: Arena, brief: Brief, rivals: NamedRivals, kind: str) -> Seating:
+    ladder, basis = ladder_for(arena, brief, kind)
     if ladder.clones and (brief.opponents or brief.top or brief.random or brief.include or brief.exclude):
         raise InputError(
             "In self-play our policy has every seat. Drop the flags that pick opponents, or pass --seating solo."
@@ -73,7 +73,7 @@ def seat(arena: Arena, brief: Brief, rivals: Rivals, kind: str) -> Seating:
     return Seating(cells, basis)
 
 
-def _ladder(arena: Arena, brief: Brief, kind: str) -> tuple[Ladder, str]:
+def ladder_for(arena: Arena, brief: Brief, kind: str) -> tuple[Ladder, str]:
     """The league's, unless the question or a flag asks for another seating; and which it is, in words."""
     ladder = arena.ladder or Ladder()
     typed = "self-play" if kind == "self-play" else (brief.seating or "league").strip().lower()
@@ -121,7 +121,7 @@ def _seats_by_the_roster(arena: Arena, brief: Brief) -> int:
     return int(min(max(wanted, tokens.get("minItems") or 1), tokens.get("maxItems") or wanted))
 
 
-def _others(brief: Brief, seats: int, rivals: Rivals, ladder: Ladder, kind: str) -> list[Entry]:
+def _others(brief: Brief, seats: int, rivals: NamedRivals, ladder: Ladder, kind: str) -> list[Entry]:
     """A rotating entry for each seat that is not ours."""
     free = seats - brief.seats
     if len(brief.opponents) > free and not ladder.seat_counts:
@@ -152,7 +152,7 @@ def _lobby(table: Arena, brief: Brief, seats: int, others: list[Entry], ladder: 
     return Cell(table, [*ours, *others], f"{table.variant}: {words}", overrides)
 
 
-def _gauntlet(table: Arena, brief: Brief, seats: int, rivals: Rivals, ladder: Ladder) -> Iterator[Cell]:
+def _gauntlet(table: Arena, brief: Brief, seats: int, rivals: NamedRivals, ladder: Ladder) -> Iterator[Cell]:
     """Each top rival on each side. A rotation would break the teams up, so every slot is pinned."""
     team_of = ladder.team_of_each_seat(seats)
     if not team_of:

@@ -1,12 +1,19 @@
 """The flags that fix what decides an A/B."""
 
 import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from coworld_ab.guards import parse_amount
 from coworld_ab.question import Terms
 from coworld_shared.cli.options import FILE, Decorator, gathered
+
+if TYPE_CHECKING:
+    from coworld_ab.local.play_file import PlayFile
+    from coworld_warehouse.building.workers import Workers
 
 
 def _amount(context: click.Context, parameter: click.Parameter, typed: str | None) -> float | None:
@@ -52,4 +59,38 @@ terms_options = gathered(
         help="A metric that must not get worse, or not by more than MARGIN, as in ops_fail_rate=5%; repeatable.",
     ),
     click.option("--accept-mismatch", is_flag=True, help="Give a verdict although the arms differ in other ways."),
+)
+
+
+@dataclass(frozen=True)
+class LocalFlags:
+    """How games are played on this machine."""
+
+    play: Path | None = None
+    workers: int | None = None
+    scheduler: str | None = None
+    seed: int | None = None
+
+    def load(self) -> "PlayFile":
+        from coworld_ab.local.play_file import PlayFile
+
+        return PlayFile.load(self.play)
+
+    def on_workers(self) -> "Workers":
+        from coworld_warehouse.building.workers import Workers
+
+        return Workers(self.workers, self.scheduler)
+
+
+local_options = gathered(
+    "local",
+    LocalFlags,
+    click.option("--play", type=FILE, help="Another play.toml than the one at the root of the repository."),
+    click.option(
+        "--workers",
+        type=click.IntRange(1, 256),
+        help="Local games at a time. Default: one a core, or half that for a game in real time.",
+    ),
+    click.option("--scheduler", metavar="ADDRESS", help="Play on this Dask cluster, which must share our storage."),
+    click.option("--seed", type=click.IntRange(min=0), help="Repeat a set of local games. Default: a new seed."),
 )

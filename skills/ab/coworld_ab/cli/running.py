@@ -1,13 +1,14 @@
 """`ab run`."""
 
 import sys
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from coworld_ab.cli.options import terms_options
+from coworld_ab.cli.options import LocalFlags, local_options, terms_options
 from coworld_ab.question import FEWEST_GAMES, MOST_GAMES, Question, Terms
 from coworld_requests.brief import Brief
 from coworld_shared.cli.command import Command, answer
@@ -33,7 +34,11 @@ from coworld_shared.words import listing
 
 if TYPE_CHECKING:
     from coworld_ab.hosted.run import Limits
+    from coworld_ab.runs.outcome import Run
     from coworld_shared.platform.client import Client
+
+Answer = tuple[list[str], dict[str, Any], int]
+"""The text, the JSON and the exit code."""
 
 _num_option = click.option(
     "-n",
@@ -62,6 +67,8 @@ _num_option = click.option(
 )
 @click.option("--fresh", is_flag=True, help="Reuse none of the baseline's saved games.")
 @click.option("--head-to-head", is_flag=True, help="Both versions in the same games: a cheap screen, and no more.")
+@click.option("--local", "is_local", is_flag=True, help="Screen two players of play.toml on this machine, for free.")
+@local_options
 @terms_options
 @gathered("brief", Brief, _num_option, *BRIEF_OPTIONS, exclude_option)
 @click.option(
@@ -91,6 +98,8 @@ def run(
     until_decided: bool,
     fresh: bool,
     head_to_head: bool,
+    is_local: bool,
+    local: LocalFlags,
     terms: Terms,
     brief: Brief,
     paired: int | None,
@@ -116,68 +125,129 @@ def run(
     Example:
       coworld-skills ab run --baseline rookie:v1 --candidate rookie:v2 --league Crewrift \\
         --until-decided --lift 15% --budget 300
+      coworld-skills ab run --local --baseline painter --candidate mended --until-decided --lift 10%
     """
-    from coworld_ab.hosted.default_baseline import with_a_baseline
-    from coworld_ab.hosted.resuming import default_folder, with_labels
-    from coworld_ab.hosted.run import Limits, run_ab
-    from coworld_ab.reporting import report, wording
+    from coworld_ab.hosted.run import Limits
     from coworld_ab.rules.rule import Pace
-    from coworld_ab.runs import outcome
-    from coworld_ab.stored.journaling import earlier_answers
-    from coworld_ab.stored.record import PAUSES
-    from coworld_requests.watch import Watch
-    from coworld_shared.platform.client import Client
     from coworld_warehouse.building.settings import Settings
 
-    budget = preferences.fill("budget", budget)
     is_open = until_decided or len(candidates) > 1
+    if is_local:
+        hosted = {"--budget": budget, "--division": brief.division, "--top": brief.top, "--exclude": brief.exclude}
+        hosted |= {"--private": brief.private, "--fresh": fresh, "--interval": _was_typed("interval")}
+        _refuse(hosted, "--local", "plays the players of play.toml, for free and with no saved games")
+        _refuse({"--seed": local.seed is not None and paired is not None}, "--paired", "gives the first seed itself")
+        if not baseline:
+            raise InputError("--local needs --baseline, the player of play.toml to beat.")
+    else:
+        given = {f"--{name}": value is not None for name, value in vars(local).items()}
+        _refuse(given, "Without --local, a run", "plays hosted games")
+        budget = preferences.fill("budget", budget)
+        brief = brief.preferring(preferences, "ab", sized=not is_open)
     if is_open:
         opener = "--until-decided" if until_decided else "A race"
-        _require({"--lift": terms.lift, "--budget": budget}, opener)
+        _require({"--lift": terms.lift, "--budget": budget or is_local}, opener)
         _refuse({"-n": brief.num, "--margin": terms.margin, "--no-futility": not futility}, opener, "has no fixed size")
         _refuse({"--paired": paired is not None}, opener, "cannot fix its seeds")
     if head_to_head:
         unfit = {"a second --candidate": candidates[1:], "--paired": paired is not None, "--role": brief.role}
         _refuse(unfit | {"--seats": brief.seats > 1}, "--head-to-head", "seats two versions as equal rivals")
-    brief = brief.preferring(preferences, "ab", sized=not is_open)
     how = {"paired": paired, "until_decided": is_open, "fresh": fresh and is_open, "head_to_head": head_to_head}
     question = Question.of(baseline or "", candidates, terms.preferring(preferences), brief, **how)
     settings = Settings().with_expanders(preferences.expanders(expanders))
     limits = Limits(budget, Pace(wave, futility), settings=settings, took_the_best=not baseline)
+    if is_local:
+        timeout = 60 * deadline if _was_typed("deadline") else None
+        league = preferences.values.get("league")
+        lines, document, code = _local(question, limits, local, out, timeout, league, server, dry_run=dry_run)
+    else:
+        lines, document, code = _hosted(question, limits, out, interval, deadline, server, dry_run=dry_run)
+    answer(lines, document, as_json, preferences)
+    sys.exit(code)
+
+
+def _hosted(
+    question: Question,
+    limits: "Limits",
+    out: Path | None,
+    interval: float,
+    deadline: float,
+    server: str | None,
+    *,
+    dry_run: bool,
+) -> Answer:
+    from coworld_ab.hosted.default_baseline import with_a_baseline
+    from coworld_ab.hosted.resuming import default_folder, with_labels
+    from coworld_ab.hosted.run import run_ab
+    from coworld_ab.stored.journaling import earlier_answers
+    from coworld_requests.watch import Watch
+    from coworld_shared.platform.client import Client
+
     with Client.connect(server) as client:
-        first = []
-        if not baseline:
+        on_the_baseline = []
+        if not question.baseline:
             question, why, out = with_a_baseline(client, question, out)
-            first.append(why)
+            on_the_baseline.append(why)
         folder = out or default_folder(client, question, create=not dry_run)
         answered = earlier_answers(with_labels(client, question), folder)
-        first = [*answered, *first]
         if dry_run:
             lines, document = _dry_run(client, question, folder, limits)
-            answer([*first, *lines], document | {"answered": answered}, as_json, preferences)
-            return
-        for line in first:
+            return [*answered, *on_the_baseline, *lines], document | {"answered": answered}, 0
+        for line in [*answered, *on_the_baseline]:
             note(line)
         with progress("Usable episodes") as advance:
             done = run_ab(client, question, folder, limits, Watch(client, interval, deadline), advance)
+    return _reported(done, answered, on_the_baseline)
+
+
+def _local(
+    question: Question,
+    limits: "Limits",
+    local: LocalFlags,
+    out: Path | None,
+    timeout: float | None,
+    hosted_in: str | None,
+    server: str | None,
+    *,
+    dry_run: bool,
+) -> Answer:
+    from coworld_ab.local.run import default_folder, prepare, run_locally
+    from coworld_ab.local.seating import league_named
+
+    play = local.load()
+    play = replace(play, timeout=timeout or play.timeout)
+    stage, asked = prepare(play, question, league_named(question.league, server), local.on_workers(), local.seed)
+    lineup = asked.lineup
+    if dry_run:
+        size = "until it is decided" if question.until_decided else f"for up to {question.num:,} games each"
+        lines = [f"Would screen {listing(stage.subjects)} on this machine, {size}. Decided by: {lineup.target}."]
+        lines += [*lineup.seating, "Nothing was played. Next: the same command without --dry-run."]
+        return lines, {key: value for key, value in asdict(lineup).items() if key != "published"}, 0
+    with progress("Games played") as advance:
+        done = run_locally(stage, asked, out or default_folder(asked), limits.pace, limits.settings, hosted_in, advance)
+    return _reported(done, [], lineup.seating)
+
+
+def _reported(done: "Run", answered: list[str], on_the_setup: list[str]) -> Answer:
+    from coworld_ab.reporting import report, wording
+    from coworld_ab.runs import outcome
+    from coworld_ab.stored.record import PAUSES
+
     field = report.best_first(match.comparison for match in done.matches.values())
-    document = outcome.run_document(done) | {"answered": answered}
     lines = [*answered, *(wording.race_text(field) if len(field) > 1 else [])]
-    lines += [
-        *wording.text(field[0]),
-        "",
-        *first[len(answered) :],
-        outcome.why_it_stopped(done),
-        f"Report: {shown(folder / 'report.html')}",
-    ]
+    lines += [*wording.text(field[0]), "", *on_the_setup, outcome.why_it_stopped(done)]
+    lines.append(f"Report: {shown(done.folder / 'report.html')}")
     if done.stopped not in PAUSES:
         games = dict.fromkeys([*done.match.base.episodes.paths, *done.match.cand.episodes.paths])
         lines.append(f"Next: {command_line('survey', *games, '--highlight', field[0].candidate)}")
-    answer(lines, document, as_json, preferences)
-    sys.exit(done.exit_code)
+    return lines, outcome.run_document(done) | {"answered": answered}, done.exit_code
 
 
-def _require(flags: dict[str, object], by: str) -> None:
+def _was_typed(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE
+
+
+def _require(flags: Mapping[str, object], by: str) -> None:
     absent = [flag for flag, value in flags.items() if not value]
     if absent:
         raise InputError(
@@ -186,7 +256,7 @@ def _require(flags: dict[str, object], by: str) -> None:
         )
 
 
-def _refuse(flags: dict[str, object], by: str, why: str) -> None:
+def _refuse(flags: Mapping[str, object], by: str, why: str) -> None:
     given = [flag for flag, value in flags.items() if value]
     if given:
         raise InputError(f"{by} {why}, so it cannot take {listing(given)}. Drop one or the other.")

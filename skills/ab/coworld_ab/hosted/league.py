@@ -67,7 +67,7 @@ def _field_and_seats(client: Client, question: Question, composed: Composed) -> 
     subjects = list(composed.subjects.values())
     forced_out = question.exclude if question.private else ()
     plain = Brief(variant=question.variant, role=question.role, overrides=question.overrides, exclude=forced_out)
-    rivals = Rivals(client, arena, plain, subjects)
+    rivals = Rivals(arena, plain, client, subjects)
     leagues = seat(arena, plain, rivals, "ab")
     if _is_seated_by_hand(question) and arena.ladder and _layouts(composed.seating) != _layouts(leagues):
         yield setup.OTHER_SEATING

@@ -6,6 +6,7 @@ from itertools import islice
 
 from coworld_ab.hosted import league
 from coworld_ab.question import Question
+from coworld_ab.runs.measurable import checked_target
 from coworld_ab.stored.record import BASELINE, CANDIDATE, Lineup
 from coworld_requests.checks import validate
 from coworld_requests.compose import turned
@@ -14,11 +15,9 @@ from coworld_requests.lookup import Arena, policy_version
 from coworld_requests.meeting import compose_meeting
 from coworld_requests.questions import compose
 from coworld_shared.errors import InputError, PlatformError
-from coworld_shared.games.game import Game
-from coworld_shared.games.metrics import OUTSCORED_SHARE, TOP_SCORE, Traits
+from coworld_shared.games.metrics import Traits
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.models import Json
-from coworld_warehouse.definitions.metrics import find_metric
 
 _PAST_GAMES = 20
 _FEWEST_PAST_GAMES = 3
@@ -38,27 +37,11 @@ def make_lineup(
         composed = compose(client, "ab", subjects, question.brief)
     arena = composed.arena
     round_ = len(composed.seating.cells)
-    if question.num < round_ and not question.until_decided:
-        raise InputError(
-            f"One round of this league's seatings takes {round_} games in each arm, and -n is {question.num}. "
-            "Raise it, or narrow the round with --top or --variant."
-        )
     cells = [{arm: bodies[cell] for arm, bodies in composed.bodies.items()} for cell in range(round_)]
     if question.paired is not None:
         validate(client, _seeded(cells[0][CANDIDATE], question.paired, 0))
-    game = arena.game
     traits = _expected(client, arena, composed.subjects[BASELINE], cells[0][CANDIDATE])
-    target = question.target or game.default_target(traits)
-    terms = replace(question, target=target)
-    for typed in (*terms.metrics, *also_measured):
-        _require_measurable(typed, game, traits)
-    metrics = {typed: find_metric(typed, game, traits) for typed in terms.metrics}
-    terms.require_to_suit(metrics, any_guards=any_guards)
-    role = question.role and question.role.strip().lower()
-    for typed, metric in metrics.items():
-        if role in game.roles and not metric.applies_to(role):
-            what, flag = ("", "--target") if typed == target else ("The guard ", "--guard")
-            raise InputError(f"{what}{metric.name} is never measured as {role}. Change --role or {flag}.")
+    target = checked_target(question, arena.game, traits, round_, also_measured, any_guards=any_guards)
     return Lineup(
         composed.subjects[BASELINE],
         composed.subjects[CANDIDATE],
@@ -98,16 +81,6 @@ def _shares_one_score(client: Client, arena: Arena, baseline: str) -> bool:
         return False  # not every login may list them
     shared = [each for each in scores if each != {0}]  # all zeros may be a game that never began
     return len(shared) >= _FEWEST_PAST_GAMES and all(len(each) == 1 for each in shared)
-
-
-def _require_measurable(typed: str, game: Game, traits: Traits) -> None:
-    metric = find_metric(typed, game, replace(traits, has_rivals=True))
-    needs_rivals = metric.name == OUTSCORED_SHARE.name or (metric.name == TOP_SCORE.name and not traits.names_winner)
-    if needs_rivals and not traits.has_rivals:
-        raise InputError(
-            f"{metric.name} cannot be measured here: no seat of these games has a rival to outscore. "
-            "Nothing was spent. Use --target score."
-        )
 
 
 def wave(lineup: Lineup, games: Mapping[str, Sequence[int]], parts: Sequence[Part]) -> list[Part]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from coworld_ab.hosted.lineup import make_lineup
 from coworld_ab.question import Question
-from coworld_ab.stored.record import BASELINE, CANDIDATE, RunRecord
+from coworld_ab.stored.record import BASELINE, CANDIDATE, LOCAL_RECORD_FILE, RunRecord
 from coworld_requests.ledger import Ledger
 from coworld_requests.lookup import policy_version
 from coworld_shared.errors import InputError
@@ -62,6 +62,8 @@ def default_folder(client: Client, question: Question, *, create: bool) -> Path:
 
 def resume(client: Client, question: Question, folder: Path) -> Ledger[RunRecord] | None:
     """The run already in `folder`, if any. Another question is refused: it would spend again, or bend the rule."""
+    if (folder / LOCAL_RECORD_FILE).exists():
+        raise InputError(f"{shown(folder)} holds local games, which never mix with hosted ones. Choose another --out.")
     ledger = Ledger.load(folder, RunRecord)
     if ledger is None or ledger.about.stopped == "refused":
         return None

@@ -132,8 +132,8 @@ def _counting_for(policy: str, episodes: EpisodeSet, in_both: Collection[str]) -
 
 
 def _deal(episode: Episode, policy: str) -> Deal | None:
-    seed = (episode.config or {}).get("seed")
-    return (seed, tuple(seat.slot for seat in episode.seats_of(policy))) if type(seed) is int else None
+    seed = episode.seed
+    return None if seed is None else (seed, tuple(seat.slot for seat in episode.seats_of(policy)))
 
 
 def _deals(arm: Arm) -> list[tuple[Deal, Episode]]:

@@ -109,7 +109,9 @@ def _dead_games(case: Case) -> Iterator[Concern]:
 
 @check
 def _unnamed_versions(case: Case) -> Iterator[Concern]:
-    unnamed = [arm.policy for arm in (case.base, case.cand) if PolicyRef.parse(arm.policy).version is None]
+    """A player of `play.toml` needs no version, since its games are only a screen."""
+    arms = [arm for arm in (case.base, case.cand) if any(episode.local_seed is None for episode, _ in arm.played)]
+    unnamed = [arm.policy for arm in arms if PolicyRef.parse(arm.policy).version is None]
     if unnamed:
         text = f"The games do not say which uploaded version {listing(dict.fromkeys(unnamed))} is."
         yield Concern("unnamed_version", text, "best", "the games do not name both versions")

@@ -19,7 +19,7 @@ from coworld_shared.episodes.model import EpisodeSet
 from coworld_shared.errors import CoworldError, InputError
 from coworld_shared.estimator import ALL
 from coworld_shared.games.metrics import DRAW_RATE, OF_THE_WINNER, OUTSCORED_SHARE, OWN_FAILURES, SCORE, TOP_SCORE
-from coworld_shared.games.scoresheet import Measure
+from coworld_shared.games.scoresheet import Fraction, Measure, Scoresheet, Seat
 from coworld_shared.metric import Metric
 from coworld_shared.seats import Seats
 from coworld_survey.errors import errors_in, require_usable
@@ -167,7 +167,13 @@ def _as_they_failed(guards: list[Guard], failed: list[Guard]) -> list[Guard]:
 def _deaths(base: Arm, cand: Arm) -> Measured:
     """The part of `ops_fail_rate` that took games out of the other metrics. A scored game hides nothing."""
     dead = {episode.id for arm in (base, cand) for episode in arm.episodes.episodes if episode.dead}
-    measures: dict[str, Measure] = {OWN_FAILURES.name: lambda sheet, seat: (seat.at_fault and sheet.id in dead, 1)}
+    hung = {episode.id for arm in (base, cand) for episode in arm.episodes.episodes if episode.excluded == "hung"}
+
+    def has_died(sheet: Scoresheet, seat: Seat) -> Fraction:
+        """Nothing shows which seat made a game hang, so here it counts against the subject."""
+        return sheet.id in hung or (seat.at_fault and sheet.id in dead), 1
+
+    measures: dict[str, Measure] = {OWN_FAILURES.name: has_died}
     seats = (Seats(arm.seats(OWN_FAILURES).episodes, measures, only=arm.policy) for arm in (base, cand))
     before, after = (each.tally(OWN_FAILURES) for each in seats)
     return replace(_measured(OWN_FAILURES, base, cand), base=before, cand=after)

@@ -73,7 +73,7 @@ def learned(
     metric = found.wanted[target]
     seats = Seats(episodes.usable, found.measures)
     noise = sizing.noise(seats, policy, metric, role)
-    cautions = list(found.cautions)
+    cautions = [*(concern.text for concern in episodes.concerns() if concern.blocks), *found.cautions]
     if noise and (rate or sd):
         cautions.append("--rate and --sd were not used, since the earlier games give the noise.")
     usable_share = len(episodes.usable) / sum(episode.was_played for episode in episodes.episodes)

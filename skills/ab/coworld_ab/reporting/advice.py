@@ -1,5 +1,6 @@
 """What to do after a comparison, and whether it would support entering a league."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from coworld_ab.question import Question
 from coworld_ab.reporting.retest import Origin, fresh_test, would_settle_it
 from coworld_shared.best import submit_command
 from coworld_shared.concerns import allows, codes, in_the_way
+from coworld_shared.policy import PolicyRef
 from coworld_shared.words import listing
 
 _AFTER_A_GAIN = {
@@ -16,7 +18,6 @@ _AFTER_A_GAIN = {
     "collapse": "Decide whether the regression is worth the gain, or mend it first.",
     "other_metric_regressed": "Decide whether the regression is worth the gain, or mend it first.",
     "unfinished": "Let the run finish, and then judge it again.",
-    "local_games": "Upload both versions, and test them in hosted games with `ab run`.",
     "unknown_origin": "Test it in hosted games with `ab run`, or `fetch` these games again with their rows.",
 }
 """The first of these codes that a gain has decides the advice."""
@@ -34,7 +35,11 @@ def with_commands(
     question = test.question
     pair = Question(question.baseline, question.candidate, league=question.league)
     command = new_run_command(pair, terms(question, test.budget), server, expanders)
-    return replace(result, confirm_with=command, confirm_cost=test.cost)
+    result = replace(result, confirm_with=command, confirm_cost=test.cost)
+    if not result.is_local:
+        return result
+    any_image = shlex.join(["coworld", "upload-policy", "IMAGE", "--name", PolicyRef.parse(result.candidate).name])
+    return replace(result, upload_with=origin.upload or any_image)
 
 
 def next_step(result: Comparison) -> str:
@@ -62,6 +67,8 @@ def _after_a_gain(result: Comparison) -> str:
             return advice
     if result.confirm_with:
         return confirmation(result)
+    if "local_games" in blocked:
+        return "Upload both versions, and test them in hosted games with `ab run`."
     if "rehearsal" in blocked:
         return "Run it on the real platform."
     if blocked and would_settle_it(result):
@@ -71,6 +78,12 @@ def _after_a_gain(result: Comparison) -> str:
 
 def confirmation(result: Comparison) -> str:
     """Of a result that has a `confirm_with`. The command comes last, so that it can be copied."""
+    if result.upload_with:
+        return (
+            f"This is only a screen, so test it in hosted games. {result.confirm_cost}\n"
+            f"  Upload it, with any `env` of play.toml built in: {result.upload_with}\n"
+            f"  Then, with the version that the upload prints: {result.confirm_with}"
+        )
     opening = "Keep the change, and confirm it before a submission."
     if not allows("best", result.concerns):
         opening = "The gain needs confirming."

@@ -10,6 +10,7 @@ from coworld_ab.rules import looks
 from coworld_requests.credits import cost_line
 from coworld_shared.concerns import codes, in_the_way
 from coworld_shared.games.metrics import OUTCOMES, WIN_RATE
+from coworld_shared.policy import PolicyRef
 
 _USUAL_LIFT = 0.15
 """Of a win rate."""
@@ -22,6 +23,7 @@ _REMEDIES: dict[str, dict[str, Any]] = {
     "other_seating": {"seating": None, "seats": 1},
     "picked_opponents": {"opponents": (), "top": None},
     "excluded_opponents": {"exclude": ()},
+    "local_games": {"overrides": {}, "opponents": (), "seating": None, "seats": 1, "variant": None, "paired": None},
     "saved_games": {},
     "exploratory": {},
     "no_gain_in_outcome": {},
@@ -44,6 +46,8 @@ class Origin:
     """Of an episode."""
     in_league: str | None = None
     """Our version that plays in the league now."""
+    upload: str | None = None
+    """For a player of `play.toml`: the official command that uploads it."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,9 @@ def fresh_test(result: Comparison, origin: Origin) -> FreshTest | None:
         question = replace(question, **_REMEDIES[code])
     if "saved_games" in blocked and origin.in_league not in (None, result.candidate):
         question = replace(question, baseline=str(origin.in_league))
-    if blocked & _CHANGE_THE_GAIN or not origin.is_a_run:
+    if "local_games" in blocked:
+        question = _of_uploaded_versions(question)
+    if blocked & _CHANGE_THE_GAIN or not origin.is_a_run or "local_games" in blocked:
         question = _sized_anew(question, result, blocked)
     if not question.until_decided:
         episodes = 2 * question.num
@@ -88,6 +94,13 @@ def same_question(result: Comparison, asked: Question) -> Question:
     return replace(
         asked, baseline=result.baseline, candidate=result.candidate, more_candidates=(), accept_mismatch=False
     )
+
+
+def _of_uploaded_versions(question: Question) -> Question:
+    """A local player's name is no version. The upload will print the candidate's, and the baseline is the best."""
+    candidate = PolicyRef.parse(question.candidate)
+    baseline = question.baseline if PolicyRef.parse(question.baseline).version else ""
+    return replace(question, baseline=baseline, candidate=str(candidate) if candidate.version else f"{candidate}:vN")
 
 
 def _sized_anew(question: Question, result: Comparison, blocked: set[str]) -> Question:

@@ -15,6 +15,10 @@ _HOPELESS = 2000
 
 
 def headline(result: Comparison) -> str:
+    return f"{_finding(result)}{' This is a local screen.' * result.is_local}"
+
+
+def _finding(result: Comparison) -> str:
     main = result.main
     metric = result.metrics[result.target]
     if main is None and min(counted.usable for counted in result.episodes.values()) >= 2:

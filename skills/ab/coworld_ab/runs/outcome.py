@@ -24,6 +24,7 @@ class Run:
     stopped: Reason
     detail: str = ""
     """What the platform refused, what is still running, or what the next look would cost."""
+    is_local: bool = False
 
     @property
     def match(self) -> Match:
@@ -53,7 +54,7 @@ def why_it_stopped(run: Run) -> str:
     }[run.stopped]
     if run.detail and run.detail not in why:
         why += f" {run.detail}"
-    return f"{run.spending}\n{why}"
+    return why if run.is_local else f"{run.spending}\n{why}"
 
 
 def run_document(run: Run) -> dict[str, Any]:

@@ -190,6 +190,7 @@ def earlier_answers(question: Question, folder: Path | None) -> list[str]:
     lines = []
     for entry in reversed(journal.read().entries):
         is_answer = entry.verdict not in (None, "cancelled") and not own.intersection(entry.requests)
+        is_answer = is_answer and "local_games" not in codes(entry.concerns)
         is_here = not question.league or entry.league_id == question.league or entry.is_in(question.league)
         if not (is_answer and is_here and entry.baseline and PolicyRef.parse(question.baseline).covers(entry.baseline)):
             continue

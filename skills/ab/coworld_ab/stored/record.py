@@ -20,6 +20,7 @@ from coworld_shared.platform.models import Json
 BASELINE = "baseline"
 CANDIDATE = "candidate"
 COMPARISON_FILE = "comparison.json"
+LOCAL_RECORD_FILE = "local-run.json"
 
 Reason = Literal[
     "verdict", "futility", "size", "dead games", "cancelled", "budget", "credits", "no events", "deadline", "refused"

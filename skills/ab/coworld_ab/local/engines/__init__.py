@@ -1,0 +1,1 @@
+"""The three ways to play one game: in Docker, as plain processes, or in a program that plays many."""

@@ -1,0 +1,161 @@
+"""One local game, from its place in a run to the episode folder that it leaves."""
+
+import json
+import secrets
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from coworld_ab.local.engines.table import Engine, Failure, Table
+from coworld_ab.local.play_file import PlayFile
+from coworld_requests.compose import ROTATES
+from coworld_shared.blobs import Blob
+from coworld_shared.episodes.records import PLAYED_LOCALLY
+from coworld_shared.episodes.repeats import fingerprint
+from coworld_shared.errors import MALFORMED, InputError
+from coworld_shared.platform.models import Json
+from coworld_shared.policy import PolicyRef
+from coworld_shared.replays import find_replay
+from coworld_shared.schemas import problems
+from coworld_shared.secrets import HIDDEN, without_secrets, without_tokens
+
+SEEDS = 2**31 - 1
+"""Every seed is below this, so that any engine can take it."""
+UNDER_WAY = ".playing"
+"""The folder in which games are played. Readers skip it, so none of them sees half a game."""
+
+_LONGEST_LOG_TO_SCRUB = 64 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    id: str
+    folder: Path
+    """Where its episode goes."""
+    number: int
+    """Its place among the games of its arm."""
+    seed: int
+    takes_the_seed: bool
+    """The game's config can have it."""
+    body: Json
+    """As a request would ask for its cell."""
+    turn: int
+    """How far the rotating seats have moved on."""
+    order: str
+    created_at: datetime
+
+
+def takes_a_seed(play: PlayFile) -> bool:
+    schema = play.coworld.config_schema
+    own = schema.get("properties", {}).get("seed", schema.get("additionalProperties", True))
+    return own is True or (own is not False and not problems(SEEDS - 1, own))
+
+
+def play_one(job: Job, play: PlayFile, engine: Engine) -> bool:
+    """Whether the game was played to its end."""
+    out = job.folder.parent / UNDER_WAY / f"{job.folder.name}-{secrets.token_hex(4)}"
+    out.mkdir(parents=True)
+    table = _table(job, play, out)
+    failure = engine.play(table)
+    tokens = _take_out_the_tokens(table)
+    (out / "episode.json").write_text(json.dumps(_row(job, play, table, failure, tokens)), encoding="utf-8")
+    out.rename(job.folder)
+    return failure is None
+
+
+def seats_of(body: Json, turn: int) -> list[str]:
+    """The label in each slot. Rotating entries take the free slots in turn, as on the platform."""
+    entries = [(entry["slot"], entry["player"]["policy_ref"]) for entry in body["roster"]]
+    seated = {slot: label for slot, label in entries if slot != ROTATES}
+    free = [slot for slot in range(len(entries)) if slot not in seated]
+    rotating = [label for slot, label in entries if slot == ROTATES]
+    seated |= {free[(place + turn) % len(free)]: label for place, label in enumerate(rotating)}
+    return [seated[slot] for slot in range(len(entries))]
+
+
+def _table(job: Job, play: PlayFile, out: Path) -> Table:
+    labels = seats_of(job.body, job.turn)
+    variant = job.body["target"]["variant_id"]
+    config = {**play.coworld.variants[variant], **job.body.get("game_config_overrides", {})}
+    schema = play.coworld.config_schema
+    if "players" not in config and "players" in [*schema.get("required", []), *schema.get("properties", {})]:
+        config["players"] = [{"name": f"P{slot}"} for slot in range(len(labels))]
+    if job.takes_the_seed:
+        config["seed"] = job.seed
+    config["tokens"] = [secrets.token_hex(12) for _ in labels]
+    return Table(out, job.seed, variant, config, [play.players[label] for label in labels])
+
+
+def _take_out_the_tokens(table: Table) -> list[str]:
+    """From the config and the logs, which reports quote. Gives them; the official CLI makes its own."""
+    tokens: list[str] = table.config["tokens"]
+    config = table.out / "config.json"
+    with suppress(OSError, *MALFORMED):
+        written = json.loads(config.read_bytes())
+        tokens = list(map(str, written["tokens"]))
+        config.write_text(json.dumps(without_tokens(written)), encoding="utf-8")
+    for log in (table.out / "logs").glob("*"):
+        if log.is_file() and log.stat().st_size <= _LONGEST_LOG_TO_SCRUB:
+            _hide(tokens, log)
+    return tokens
+
+
+def _hide(tokens: Sequence[str], log: Path) -> None:
+    before = after = log.read_bytes()
+    for token in tokens:
+        after = after.replace(token.encode(), HIDDEN.encode())
+    if after != before:
+        log.unlink()  # a container may own it
+        log.write_bytes(after)
+
+
+def _row(job: Job, play: PlayFile, table: Table, failure: Failure | None, tokens: Sequence[str]) -> dict[str, Any]:
+    """Shaped as the platform's, with the mark that says that it is not."""
+    row = {
+        "id": job.id,
+        PLAYED_LOCALLY: {"seed": job.seed, "replay": None if failure else _fingerprint(table.out)},
+        "status": "failed" if failure else "completed",
+        "experience_request_id": job.order,
+        "coworld_name": play.coworld.name,
+        "coworld_version": play.coworld.version,
+        "variant_name": table.variant,
+        "created_at": job.created_at.isoformat(),
+        "job_index": job.number,
+        "participants": [_participant(slot, table) for slot in range(len(table.seats))],
+        "game_config": {key: value for key, value in table.config.items() if key != "tokens"},
+    }
+    if failure is None:
+        return row
+    error = without_secrets(failure.text, tokens)
+    return row | {"error_type": failure.error_type, "error": error, "failed_policy_index": failure.slot}
+
+
+def _participant(slot: int, table: Table) -> dict[str, Any]:
+    """Some games list their results by the names in the config."""
+    ref = PolicyRef.parse(table.seats[slot].name)
+    seat: dict[str, Any] = {"position": slot, "policy_name": ref.name, "version": ref.version}
+    with suppress(*MALFORMED):
+        seat["player_name"] = table.config["players"][slot]["name"]
+    return seat
+
+
+def _fingerprint(folder: Path) -> str | None:
+    """It is taken now, since the replay may not be kept."""
+    files = [Blob(file) for file in folder.iterdir() if file.suffix != ".json" or "replay" in file.name]
+    try:
+        replay = find_replay(blob for blob in files if blob.path.is_file())
+        return fingerprint(replay) if replay else None
+    except (InputError, *MALFORMED):
+        return None
+
+
+def discard_all_but_the_result(folder: Path) -> None:
+    for entry in folder.iterdir():
+        if entry.is_dir() and not entry.is_symlink():
+            shutil.rmtree(entry, ignore_errors=True)
+        elif entry.name not in ("episode.json", "results.json"):
+            entry.unlink()
