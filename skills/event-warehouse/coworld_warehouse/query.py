@@ -64,7 +64,8 @@ class Warehouse:
         return self.using_each(sql, lambda relation, _number, _total: _fetch(relation, limit), params)
 
     def rows(self, sql: str, **params: Any) -> list[tuple[Any, ...]]:
-        return self.query(sql, params).rows
+        """For one SELECT of our own. It is planned once, where a relation is planned twice."""
+        return self._ask(sql, lambda connection: _rows(connection, sql, params), "The query")
 
     def seat_rows(self, sql: str, source: str) -> list[tuple[Any, ...]]:
         """The rows of a metric's SQL."""
@@ -99,29 +100,54 @@ class Warehouse:
     ) -> list[T]:
         """Give `work` each SELECT in turn, with its number from 1 and how many there are."""
         sql = with_table_names(sql)
-        words = set(re.findall(r"\w+", sql.lower()))
-        needed = set(tables()) if words & {"events", *_WHOLE_CATALOG} else words & tables().keys()
+        return self._ask(sql, lambda connection: _run(connection, sql, work, params or {}), source)
+
+    def _ask(self, sql: str, run: Callable[[duckdb.DuckDBPyConnection], T], source: str) -> T:
+        """Give `run` a connection that has the views which `sql` names."""
+        needed = _views_named_in(sql)
         while True:
             try:
-                if self._connection is None or not needed <= self._views:
-                    self._views |= needed
-                    self._connection = None
-                    self._opened.close()
-                    views = connect(self.store.folder, self.store.files(), self._views)
-                    self._connection = self._opened.enter_context(views)
-                return interruptibly(self._connection, lambda connection: _run(connection, sql, work, params or {}))
+                return interruptibly(self._connection_with(needed), run)
             except duckdb.Error as error:
                 # A build that is running merges files away. If it has moved on, so do we.
                 latest = Store.open(self.store.folder)
                 if latest.batches == self.store.batches:
                     lost = not all((latest.folder / file).exists() for file in latest.live_files())
-                    lost = lost or ("logs" in self._views and "logs" not in latest.files())  # older than that table
+                    lost = lost or ("logs" in needed and "logs" not in latest.files())  # older than that table
                     fix = (
                         "Run `build` again to complete the warehouse." if lost else "`query --schema` lists the tables."
                     )
                     raise InputError(f"{source} failed. {str(error).strip()}\n{fix}") from error
                 self.store = latest
                 self._connection = None
+
+    def _connection_with(self, needed: set[str]) -> duckdb.DuckDBPyConnection:
+        """The first question gets only its own views. One that needs others gets them all, so that it is the last."""
+        if self._connection is not None:
+            if needed <= self._views:
+                return self._connection
+            needed = set(tables())
+        self._views |= needed
+        self._connection = None
+        self._opened.close()
+        views = connect(self.store.folder, self.store.files(), self._views)
+        self._connection = self._opened.enter_context(views)
+        return self._connection
+
+
+def _views_named_in(sql: str) -> set[str]:
+    """The view `events` reads every table, but `stored.events` only its own."""
+    text = sql.lower()
+    words = set(re.findall(r"\w+", text))
+    if words & _WHOLE_CATALOG or re.search(r"(?<!stored\.)\bevents\b", text):
+        return set(tables())
+    return words & tables().keys()
+
+
+def _rows(connection: duckdb.DuckDBPyConnection, sql: str, params: dict[str, Any]) -> list[tuple[Any, ...]]:
+    (statement,) = connection.extract_statements(sql)
+    own = {name: value for name, value in params.items() if name in statement.named_parameters}
+    return connection.execute(statement, own or None).fetchall()
 
 
 def _run(

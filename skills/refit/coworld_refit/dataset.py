@@ -137,7 +137,7 @@ def make_dataset(episodes: EpisodeSet, config: Config) -> Dataset:
     with Warehouse(folder) as warehouse:
         store = warehouse.store
         cadences = dict(warehouse.rows("SELECT episode_id, cadence FROM episodes"))
-        sql = "SELECT episode_id, value->>'config' FROM events WHERE key = 'episode_metadata'"
+        sql = "SELECT episode_id, value->>'config' FROM stored.events WHERE key = 'episode_metadata'"
         traced_configs = dict(warehouse.rows(sql))
     reasons = {episode.id: _why_not(episode, store, cadences, config) for episode in episodes.episodes}
     rows = _source_rows(store, config, lost)

@@ -1,4 +1,3 @@
-CREATE VIEW events AS
 SELECT
     e.ts, e.episode_id, e.slot, p.policy_version, p.policy_name, p.role, e.key,
     -- Crewrift's values name their episode, which existing SQL relies on. Other games' values stay as they were written.

@@ -24,6 +24,9 @@ _CONFIG: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_e
 _INTERRUPTED = re.compile(r"\AQuery interrupted|\AINTERRUPT Error|(^|: )KeyboardInterrupt: ", re.MULTILINE)
 _NO_ROOM = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "not enough space on the disk", "max_temp_directory")
 _OF_STORAGE = (duckdb.OperationalError, duckdb.FatalException)
+_DUCKDB_MAJOR = int(duckdb.__version__.partition(".")[0])
+# Binding a view opens the first file of each table that it reads. DuckDB 2 can leave that until the view is used.
+_VIEW_OPTIONS = "WITH (DEFER_BINDING)" if _DUCKDB_MAJOR >= 2 else ""
 
 
 @contextmanager
@@ -52,7 +55,7 @@ def database(file: Path | str = ":memory:", threads: int | None = None) -> Itera
 
 @contextmanager
 def connect(folder: Path, files: Files, only: Collection[str] | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
-    """Defining a view opens its first file, so a quick question names the `only` views that it needs."""
+    """Each view takes time to define, so a quick question names the `only` views that it needs."""
     with database() as connection:
         connection.execute("SET TimeZone = 'UTC'")
         _define(connection, folder, files, only)
@@ -84,28 +87,36 @@ def _define(connection: duckdb.DuckDBPyConnection, folder: Path, files: Files, o
     if has_seats:
         stored += ["episodes", "seats"]
     plain = [name for name in wanted if name not in ("events", "seats")]
-    statements = ["CREATE SCHEMA stored", Path(__file__).with_name("location.sql").read_text(encoding="utf-8")]
+    statements = ["CREATE SCHEMA stored", _sql_file("location.sql")]
     statements += [_stored(tables()[name], files.get(name, ())) for name in dict.fromkeys(stored)]
-    statements += [f"CREATE VIEW {name} AS {_with_parties(tables()[name])}" for name in plain]
+    statements += [_view(name, _with_parties(tables()[name])) for name in plain]
     if has_seats:
-        statements.append(Path(__file__).with_name("seats.sql").read_text(encoding="utf-8"))
+        statements.append(_view("seats", _sql_file("seats.sql")))
     if "events" in wanted and len(wanted) == len(files.keys() & tables()):  # this view reads all the others
         statements += _events([tables()[name] for name in wanted])
     connection.execute(f"SET VARIABLE warehouse = {quoted(folder.resolve())}")
     connection.execute(";\n".join(["BEGIN", *statements, "COMMIT"]))
 
 
+def _sql_file(name: str) -> str:
+    return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+
+def _view(name: str, select: str) -> str:
+    return f"CREATE VIEW {name} {_VIEW_OPTIONS} AS {select}"
+
+
 def _stored(table: Table, files: Sequence[str]) -> str:
     """Columns are matched by name, and one that is newer than a file is null in its rows."""
     if not files:
         nulls = ", ".join(f"NULL::{column.type} AS {column.name}" for column in table.columns)
-        return f"CREATE VIEW stored.{table.name} AS SELECT {nulls} WHERE false"
+        return _view(f"stored.{table.name}", f"SELECT {nulls} WHERE false")
     paths = f"list_transform([{', '.join(map(quoted, files))}], lambda file: warehouse_file(file))"
     columns = ", ".join(
         f"'{c.name}': {{name: '{c.name}', type: '{c.type}', default_value: NULL}}" for c in table.columns
     )
     options = f"hive_partitioning = false, schema = MAP {{{columns}}}"
-    return f"CREATE VIEW stored.{table.name} AS FROM read_parquet({paths}, {options})"
+    return _view(f"stored.{table.name}", f"FROM read_parquet({paths}, {options})")
 
 
 def _with_parties(table: Table) -> str:
@@ -129,4 +140,5 @@ def _events(present: list[Table]) -> Iterator[str]:
     # Each branch has a constant key, so a filter on `key` skips the others unread.
     typed = (f"SELECT #1, #2::BIGINT, #3::INTEGER, #4, #5::VARCHAR FROM ({branch}\n)" for branch in branches[1:])
     union = "\nUNION ALL\n".join([branches[0], *typed])
-    yield Path(__file__).with_name("events.sql").read_text(encoding="utf-8").replace("all_rows", f"({union})")
+    select = _sql_file("events.sql").replace("all_rows", f"({union})")
+    yield _view("events", select)
