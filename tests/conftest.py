@@ -1,8 +1,10 @@
+import gc
 import importlib.util
 import os
 import socket
 from collections import Counter
 from contextlib import ExitStack, closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,10 +12,18 @@ from coworld_bundle.sample import sample_episodes
 from coworld_bundle.sandbox.server import sandbox
 from coworld_bundle.sandbox.switches import Switches
 from coworld_shared.episodes.reader import read_episodes
-from support import BASE, SAMPLE, built, copy, require_program
+from support import BASE, SAMPLE, built, cli, copy, require_program
 
 # The tests start hundreds of processes, and each would compile its imports again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# The workers already fill the cores, and the idle threads of these libraries spin.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_collection_finish():
+    """What is imported by now lives to the end, so the garbage collector need not go through it again and again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -59,6 +69,19 @@ def serve(sample, monkeypatch):
 
 
 @pytest.fixture
+def quick_retries(monkeypatch):
+    """A call that failed is tried again at once. `shared/test_session.py` checks the pauses themselves."""
+    monkeypatch.setattr("coworld_shared.platform.session.Session._pause", lambda self, seconds: None)
+    monkeypatch.setattr("coworld_shared.platform.client.time", SimpleNamespace(sleep=lambda seconds: None))
+
+
+@pytest.fixture
+def one_core(monkeypatch):
+    """A build starts no processes of its own accord."""
+    monkeypatch.setattr(os, "cpu_count", lambda: 1)
+
+
+@pytest.fixture
 def login(tmp_path):
     def save(server, token):
         path = tmp_path / "home" / ".softmax" / "credentials.yaml"
@@ -93,6 +116,14 @@ def sample_warehouse(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sample") / "warehouse"
     built(folder, SAMPLE)
     return folder
+
+
+@pytest.fixture(scope="session")
+def sample_refit(tmp_path_factory):
+    """The work folder of a refit that has expanded the sample games. Copy it."""
+    work = tmp_path_factory.mktemp("expanded")
+    cli("refit", "expand", "--episodes", SAMPLE, "--out", work, "--no-preferences")
+    return work
 
 
 @pytest.fixture(scope="module")

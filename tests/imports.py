@@ -3,6 +3,7 @@
 import ast
 import sys
 import tomllib
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -17,10 +18,22 @@ DISTRIBUTIONS = {
 }
 
 
+@cache
 def source_of(module):
     top, *rest = module.split(".")
     base = PACKAGES[top].joinpath(*rest)
     return next((path for path in (base.with_suffix(".py"), base / "__init__.py") if path.exists()), None)
+
+
+@cache
+def names_imported_by(path):
+    names = []
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    return names
 
 
 def requirements_of(script):
@@ -31,16 +44,10 @@ def requirements_of(script):
         if path is None or path in seen:
             continue
         seen.add(path)
-        for node in ast.walk(ast.parse(path.read_text())):
-            names = []
-            if isinstance(node, ast.Import):
-                names = [alias.name for alias in node.names]
-            elif isinstance(node, ast.ImportFrom):
-                names = [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-            for name in names:
-                top = name.partition(".")[0]
-                if top in PACKAGES:
-                    todo.append(source_of(name))
-                elif top not in sys.stdlib_module_names:
-                    outside.add(DISTRIBUTIONS.get(top, top))
+        for name in names_imported_by(path):
+            top = name.partition(".")[0]
+            if top in PACKAGES:
+                todo.append(source_of(name))
+            elif top not in sys.stdlib_module_names:
+                outside.add(DISTRIBUTIONS.get(top, top))
     return [line for line in PROJECT["project"]["dependencies"] if line.partition(">")[0] in outside]

@@ -182,12 +182,15 @@ def asker(warehouse):
 
 
 def stand_in(path, body):
-    """An expander whose behaviour is `body`, with `replay` and `trace` (the one recorded beside it) at hand."""
+    """An expander that does `body`, with `replay`, `trace` (the one recorded beside it) and `unzstd` at hand."""
     path.write_text(
         f"#!{sys.executable}\nimport os, pathlib, sys, time\nreplay = pathlib.Path(sys.argv[-1])\n"
         f"print(*sys.argv[1:], file=open({str(path) + '.calls'!r}, 'a'))\n"
-        "def trace():\n    import pyarrow\n"
-        "    return pyarrow.input_stream(replay.with_name('trace-24.jsonl.zst')).read()\n"
+        "def unzstd(file):\n"
+        "    sys.modules['numpy'] = None\n"  # pyarrow starts in a third of the time without it
+        "    import pyarrow\n"
+        "    return pyarrow.input_stream(file).read()\n"
+        "def trace():\n    return unzstd(replay.with_name('trace-24.jsonl.zst'))\n"
         f"say = sys.stdout.buffer.write\n{body}\n"
     )
     path.chmod(0o755)

@@ -80,6 +80,7 @@ def test_everything_readable_arrives_byte_for_byte_with_a_state_for_each_artifac
     "fault",
     ["rate-limit", "server-error", "new-404", "late-files", "expired-url", "cut-download", "hostile-name"],
 )
+@pytest.mark.usefixtures("quick_retries")
 def test_after_a_fault_the_folder_equals_an_undisturbed_one(requested, fault, tmp_path):
     sandbox, xreq = requested()
     fetch(xreq, out="calm")

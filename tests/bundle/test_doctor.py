@@ -30,6 +30,7 @@ def test_a_ready_machine(serve, login):
     assert "30 to 200 episodes" in found["credits"]["detail"]
 
 
+@pytest.mark.usefixtures("quick_retries")
 def test_every_fault_comes_with_its_fix(docker, monkeypatch):
     docker.write_text("#!/bin/sh\nexit 1")
     monkeypatch.setenv("PATH", str(docker.parent))
@@ -81,6 +82,7 @@ def test_the_official_cli_has_every_command_and_flag_that_is_printed(serve, monk
             assert {word for word in words if word.startswith("-")} <= set(usage)
 
 
+@pytest.mark.usefixtures("quick_retries")
 def test_a_report_is_about_the_last_failure_and_links_its_ids(serve, login):
     login(serve(token="usr_secret_1").url, "usr_secret_1")
     error_of("request", "monitor", f"xreq_{ID}", "--once", code=2)

@@ -46,6 +46,7 @@ def download(*numbers):
         copy(BASE / f"ab_base-00{number}", Path(f".coworld-skills/episodes/league/ereq_{number}").absolute())
 
 
+@pytest.mark.usefixtures("quick_retries")
 def test_the_source_is_printed_or_said_to_be_unknown(serve):
     offline = check("source", code=1)
     assert (offline.state, "could not be read" in offline.detail) == ("skip", True)

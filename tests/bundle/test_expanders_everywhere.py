@@ -8,6 +8,7 @@ import pytest
 from coworld_bundle.sample import SAMPLE_AB
 from support import BASE, CAND, cli, cli_json, copy, edit, error_of, stand_in
 
+pytestmark = pytest.mark.usefixtures("one_core")
 GAMES = 10
 SLOW = ("--target", "ready_share")
 DESIGN = {
@@ -38,7 +39,7 @@ def expander(tmp_path):
     Path("design.json").write_text(json.dumps(DESIGN))
     assert len(by_size) == 2 * GAMES
     lookup = f"{by_size}[replay.stat().st_size]"
-    return stand_in(tmp_path / "x", f"import pyarrow; say(pyarrow.input_stream({lookup}).read())")
+    return stand_in(tmp_path / "x", f"say(unzstd({lookup}))")
 
 
 def prefer(expander):

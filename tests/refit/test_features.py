@@ -1,4 +1,5 @@
 import json
+import shutil
 from collections import Counter, defaultdict
 from itertools import groupby
 from math import dist
@@ -165,10 +166,19 @@ def test_since_leaves_out_older_games(tmp_path, games):
     assert dataset(tmp_path, games, config="since = 2026-07-01")[0]["episodes"]["excluded"] == {"too_old": 1}
 
 
-def traced_games(tmp_path, distort):
+@pytest.fixture(scope="module")
+def truth(tmp_path_factory):
+    """The dataset of the baseline games."""
+    flags = ("--episodes", BASE, "--out", tmp_path_factory.mktemp("truth"), "--no-preferences")
+    cli("refit", "expand", *flags)
+    result = cli_json("refit", "dataset", *flags)
+    return result, pq.read_table(result["dataset"]).to_pylist()
+
+
+def traced_games(tmp_path, truth, distort):
     """The baseline games, with the log of a player in seats 1 and 2 whose counters `distort` the true ones."""
     games = copy(BASE, tmp_path / "traced")
-    result, rows = dataset(tmp_path, BASE, name="truth")
+    result, rows = truth
     colours = ["red", "blue", "green", "pink", "orange", "yellow", "purple", "cyan"]
     folders = {load(folder / "episode.json")["id"]: folder for folder in games.iterdir()}
     rankings = defaultdict(list)
@@ -185,11 +195,12 @@ def traced_games(tmp_path, distort):
     return games, sum(map(len, rankings.values()))
 
 
-def test_parity_names_the_features_that_the_player_counts_differently(tmp_path):
+def test_parity_names_the_features_that_the_player_counts_differently(tmp_path, truth):
     games, rows = traced_games(
-        tmp_path, lambda f: f | {"observed_samples": 24 * f["observed_samples"], "tasks_completed_watched": 0}
+        tmp_path, truth, lambda f: f | {"observed_samples": 24 * f["observed_samples"], "tasks_completed_watched": 0}
     )
-    parity = cli_json("refit", "run", "--episodes", games, "--min-games", 0)["evaluation"]["parity"]
+    ran = cli_json("refit", "run", "--episodes", games, "--min-games", 0, "--out", tmp_path / "work")
+    parity = ran["evaluation"]["parity"]
     assert {f["feature"] for f in parity["features"] if f["differs"]} == {"observed_samples", "tasks_completed_watched"}
     assert parity["rows"] == rows
     assert parity["traced_auc"]["value"] < parity["replay_auc"]["value"] - 0.03
@@ -199,16 +210,23 @@ def test_parity_names_the_features_that_the_player_counts_differently(tmp_path):
     assert "tasks_completed_watched is always 0" in " ".join(result["cautions"])
 
 
-def test_a_player_that_logs_bins_and_omits_zeros_agrees(tmp_path):
+def test_a_player_that_logs_bins_and_omits_zeros_agrees(tmp_path, truth):
     def binned(features):
         seen = features.pop("observed_samples")
         name = "0to10" if seen <= 10 else "10to40" if seen <= 40 else "gt40"
         return {key: value for key, value in (features | {f"observed_samples__{name}": seen > 0}).items() if value}
 
-    games, _ = traced_games(tmp_path, binned)
+    games, _ = traced_games(tmp_path, truth, binned)
     parity = cli_json("refit", "run", "--episodes", games, "--min-games", 0)["evaluation"]["parity"]
     assert {feature["agreement"] for feature in parity["features"]} == {1, None}
     assert parity["traced_auc"] == parity["replay_auc"]
+
+
+@pytest.fixture(scope="module")
+def field_refit(tmp_path_factory):
+    work = tmp_path_factory.mktemp("field")
+    cli("refit", "expand", "--episodes", FIELD, "--out", work, "--no-preferences")
+    return work
 
 
 @pytest.mark.parametrize(
@@ -226,9 +244,12 @@ def test_a_player_that_logs_bins_and_omits_zeros_agrees(tmp_path):
         ("SELECT episode_id, win AS label, slot FROM episode_players WHERE false", FIELD, "The dataset is empty"),
     ],
 )
-def test_a_source_that_cannot_give_rows_says_why(tmp_path, features, source, message):
+def test_a_source_that_cannot_give_rows_says_why(tmp_path, field_refit, features, source, message):
+    if source == FIELD:
+        shutil.copytree(field_refit, tmp_path / "work")
     if features.startswith("SELECT"):
         (tmp_path / "rows.sql").write_text(features)
         features = "rows.sql"
     (tmp_path / "refit.toml").write_text(f'features = "{features}"')
-    assert message in error_of("refit", "run", tmp_path / "refit.toml", "--episodes", source, code=2)
+    flags = ("--episodes", source, "--out", tmp_path / "work")
+    assert message in error_of("refit", "run", tmp_path / "refit.toml", *flags, code=2)

@@ -1,6 +1,7 @@
 import math
 import random
 import re
+import shutil
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -15,6 +16,12 @@ from coworld_refit.fit import Learner
 from coworld_refit.scoring import auc, choices, losses
 from games import clone
 from support import BASE, ROOT, SAMPLE, cli, cli_json, error_of, load, outside_data, write_episode
+
+
+@pytest.fixture
+def expanded(sample_refit):
+    """The sample games are in the default work folder's warehouse already."""
+    shutil.copytree(sample_refit, ".coworld-skills/refit/refit")
 
 
 def as_the_player_scores(weights, row):
@@ -46,6 +53,7 @@ def assert_the_file_gives_the_models_probabilities(weights, *episodes):
     ] == pytest.approx(expected)
 
 
+@pytest.mark.usefixtures("expanded")
 def test_the_weights_file_scores_as_the_model_does_and_holds_no_path(tmp_path):
     result = cli_json("refit", "run", "--episodes", SAMPLE, "--min-games", 40)
     text, weights = Path(result["candidate"]).read_text(), load(Path(result["candidate"]))
@@ -62,6 +70,7 @@ def test_the_weights_file_scores_as_the_model_does_and_holds_no_path(tmp_path):
     assert re.findall(r'"[^"]*/[^"]*"', text) == ['"crewborg-suspicion-weights/v1"']
 
 
+@pytest.mark.usefixtures("expanded")
 def test_shuffled_labels_give_an_auc_near_chance_and_never_ship():
     result = cli_json(
         "refit", "run", "--episodes", SAMPLE, "--min-games", 0, "--shuffle-labels", "--weights", "w.json", code=1
@@ -132,6 +141,7 @@ def test_a_cue_that_turns_round_is_flagged_and_a_leak_is_called_out(tmp_path):
     assert "points alone gives the label away" in cli("refit", "run", "--episodes", games, code=1).stdout
 
 
+@pytest.mark.usefixtures("expanded")
 def test_the_documented_sql_runs():
     Path("rows.sql").write_text(
         re.search(r"```sql\n(.*?)```", (ROOT / "skills/refit/references/features.md").read_text(), re.S)[1]

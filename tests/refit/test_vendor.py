@@ -18,9 +18,9 @@ LOADS_NEW = f"{sys.executable} player/check.py"
 
 
 @pytest.fixture(scope="session")
-def fitted(tmp_path_factory):
-    work = tmp_path_factory.mktemp("refit")
-    for stage in ("expand", "dataset", "fit"):
+def fitted(tmp_path_factory, sample_refit):
+    work = shutil.copytree(sample_refit, tmp_path_factory.mktemp("refit") / "work")
+    for stage in ("dataset", "fit"):
         cli("refit", stage, "--episodes", SAMPLE, "--out", work, "--no-preferences")
     return work
 

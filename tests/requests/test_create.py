@@ -39,6 +39,7 @@ def test_the_same_body_is_paid_for_once_however_it_is_saved_unless_asked_again(s
 
 
 @pytest.mark.parametrize("fault", ["lost-create", "rate-limit", "queue-full", "server-error", "new-404"])
+@pytest.mark.usefixtures("quick_retries")
 def test_a_passing_fault_ends_in_exactly_one_request(serve, fault):
     sandbox = serve(faults={fault: 2})
     save()

@@ -48,10 +48,9 @@ def hosted(source, folder, number=1):
 def expander(tmp_path):
     games = [*BASE.iterdir(), *CAND.iterdir(), FINE]
     by_size = {(game / "replay.z").stat().st_size: str(game) for game in games}
-    body = f"""import pyarrow
-game = pathlib.Path({by_size}[replay.stat().st_size])
+    body = f"""game = pathlib.Path({by_size}[replay.stat().st_size])
 finest = sorted(game.glob("trace-*"))[0]
-say(pyarrow.input_stream(finest if "1" in sys.argv else game / "trace-24.jsonl.zst").read())"""
+say(unzstd(finest if "1" in sys.argv else game / "trace-24.jsonl.zst"))"""
     return stand_in(tmp_path / "x", body)
 
 
@@ -92,6 +91,7 @@ def test_the_traces_used_longest_ago_go_first(tmp_path):
     assert sorted(folder.name for folder in (tmp_path / "traces").iterdir()) == ["a", "b"]
 
 
+@pytest.mark.usefixtures("one_core")
 def test_positions_are_expanded_only_once_a_metric_needs_them(expander):
     compare = ("ab", "compare", hosted(BASE, "base", 3), hosted(CAND, "cand", 3), "--expand-replay", expander)
     said = cli(*compare, "--target", "ejected_rate").stdout
@@ -131,6 +131,7 @@ def test_arms_of_different_cadences_get_no_verdict_on_a_metric_that_varies_with_
 
 
 @pytest.mark.parametrize("where", ["variable", "path"])
+@pytest.mark.usefixtures("one_core")
 def test_an_installed_expander_is_found_and_serves_only_where_it_is_needed(expander, monkeypatch, where):
     if where == "variable":
         monkeypatch.setenv("CREWRIFT_EXPAND_REPLAY", str(expander))
@@ -172,6 +173,7 @@ def test_a_failed_expansion_leaves_the_events_that_were_there(expander, tmp_path
     assert asker("w")("SELECT count(*) FROM kills") == kills != [(0,)]
 
 
+@pytest.mark.usefixtures("one_core")
 def test_a_late_log_is_read_with_or_without_the_expander_and_costs_no_snapshots(expander):
     arms = hosted(BASE, "base", 2), hosted(CAND, "cand", 2)
     ask = asker(cli_json("build", *arms, "--expand-replay", expander, "--snapshot-every", 24)["warehouse"])

@@ -56,7 +56,7 @@ def test_a_trace_without_snapshots_is_topped_up_by_an_expander():
     rows[0]["value"]["snapshot_every_ticks"] = 0
     write_trace(game, rows)
     cli("build", "games")
-    whole = f"import pyarrow; say(pyarrow.input_stream('{BASE}/ab_base-001/trace-24.jsonl.zst').read())"
+    whole = f"say(unzstd('{BASE}/ab_base-001/trace-24.jsonl.zst'))"
     assert values(["idle_share"], EventSource(None, "always", (str(stand_in(Path("x").absolute(), whole)),)))[0][0] > 0
 
 
