@@ -7,6 +7,7 @@ import pytest
 
 from coworld_warehouse.answers.catalogue import columns_of
 from coworld_warehouse.answers.recipes import recipes_for
+from coworld_warehouse.query import Warehouse
 from coworld_warehouse.storage.schema import tables
 from support import BASE, GAMES, ROOT, asker, built, cli, cli_json, copy, error_of, load
 
@@ -142,3 +143,12 @@ def test_a_build_says_all_that_is_held_and_a_wrong_path_is_told_what_is_built():
     folder = Path(cli_json("build", BASE / "ab_base-001")["warehouse"])
     assert folder.name in error_of("query", "warehouse", "SELECT 1", code=2)
     assert "It now holds 2 episodes in all." in cli("build", BASE / "ab_base-002", "--out", folder).stdout
+
+
+def test_warehouses_share_no_views_or_tables_at_once_or_in_turn(mixed, sample_warehouse):
+    episodes = "SELECT count(*) FROM episodes"
+    with Warehouse(mixed) as one, Warehouse(sample_warehouse) as other:
+        one.query("CREATE TABLE mine AS SELECT 1; CREATE TEMP TABLE brief AS SELECT 1; SELECT 1")
+        assert other.rows(episodes) == [(48,)] != one.rows(episodes)
+        assert other.rows("SELECT count(*) FROM duckdb_tables()") == [(0,)]
+    assert asker(mixed)("SELECT count(*) FROM duckdb_tables()") == [(0,)]

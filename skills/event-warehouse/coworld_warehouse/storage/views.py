@@ -1,8 +1,10 @@
 """The views over a warehouse's files, for our own queries and for any DuckDB client."""
 
+import atexit
 import errno
 import os
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -18,8 +20,10 @@ T = TypeVar("T")
 Files = Mapping[str, Sequence[str]]
 """Each table's Parquet files, relative to the warehouse."""
 
-# Nothing here may reach for the network to fetch an extension.
-_CONFIG: dict[str, str | bool | int | float | list[str]] = {"autoinstall_known_extensions": False}
+_CONFIG: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,  # nothing here may reach for the network
+    "enable_external_file_cache": False,  # an idle engine would hold on to the files that it has read
+}
 # DuckDB words these itself, under several types. It quotes a KeyboardInterrupt that came while it called Python.
 _INTERRUPTED = re.compile(r"\AQuery interrupted|\AINTERRUPT Error|(^|: )KeyboardInterrupt: ", re.MULTILINE)
 _NO_ROOM = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "not enough space on the disk", "max_temp_directory")
@@ -27,6 +31,8 @@ _OF_STORAGE = (duckdb.OperationalError, duckdb.FatalException)
 _DUCKDB_MAJOR = int(duckdb.__version__.partition(".")[0])
 # Binding a view opens the first file of each table that it reads. DuckDB 2 can leave that until the view is used.
 _VIEW_OPTIONS = "WITH (DEFER_BINDING)" if _DUCKDB_MAJOR >= 2 else ""
+_idle_engines: defaultdict[int | None, list[duckdb.DuckDBPyConnection]] = defaultdict(list)
+"""By their number of threads. Starting one takes longer than most of our queries."""
 
 
 @contextmanager
@@ -45,12 +51,48 @@ def _python_failures() -> Iterator[None]:
 @contextmanager
 def database(file: Path | str = ":memory:", threads: int | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
     """The one way into DuckDB."""
+    with _python_failures(), _engine(threads) as engine, engine.cursor() as connection:
+        connection.execute("SET enable_progress_bar = false")
+        connection.execute(f"ATTACH {quoted(file)} AS memory")
+        connection.execute("USE memory")
+        yield connection
+
+
+@contextmanager
+def _engine(threads: int | None) -> Iterator[duckdb.DuckDBPyConnection]:
+    """One that nobody else is using. It is kept for the next caller, without its database, unless anything failed."""
+    try:
+        engine = _idle_engines[threads].pop()
+    except IndexError:
+        engine = _start_engine(threads)
+    try:
+        yield engine
+    except BaseException:
+        engine.close()
+        raise
+    try:
+        engine.execute("DETACH memory")
+    except duckdb.Error:
+        engine.close()
+    else:
+        _idle_engines[threads].append(engine)
+
+
+def _start_engine(threads: int | None) -> duckdb.DuckDBPyConnection:
     config = dict(_CONFIG)
     if threads:
         config["threads"] = threads
-    with _python_failures(), duckdb.connect(file, config=config) as connection:
-        connection.execute("SET enable_progress_bar = false")
-        yield connection
+    engine = duckdb.connect(config=config)
+    engine.execute("ATTACH ':memory:' AS idle; USE idle; DETACH memory")
+    return engine
+
+
+@atexit.register
+def _stop_engines() -> None:
+    """Closing one removes its spill folder."""
+    for engines in _idle_engines.values():
+        for engine in engines:
+            engine.close()
 
 
 @contextmanager
