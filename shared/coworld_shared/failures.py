@@ -5,6 +5,7 @@ import os
 import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -28,11 +29,16 @@ _FILE = "last-failure.json"
 _SECRET_NAME = re.compile(SECRET_NAME, re.IGNORECASE)
 
 
+@lru_cache(1024)
+def _names_a_secret(name: str) -> bool:
+    return _SECRET_NAME.search(name) is not None
+
+
 class Redactor:
     """Takes saved tokens, anything that looks like a secret, and email addresses out of many texts."""
 
     def __init__(self) -> None:
-        known = [value for name, value in os.environ.items() if _SECRET_NAME.search(name)]
+        known = [value for name, value in os.environ.items() if _names_a_secret(name)]
         with contextlib.suppress(CoworldError):
             # Read as lines, so that a damaged file, and every server's token, are covered too.
             saved = re.findall(r": +[\"']?([^\s\"',}]+)", read_text(credentials_path()))
@@ -53,7 +59,7 @@ class Redactor:
             return [self.redact_json(value, name) for value in document]
         if not isinstance(document, str):
             return document
-        is_named = _SECRET_NAME.search(name) or name.lower() in ("authorization", "cookie")
+        is_named = _names_a_secret(name) or name.lower() in ("authorization", "cookie")
         return HIDDEN if is_named and len(document) >= SHORTEST_SECRET else self.redact(document)
 
 

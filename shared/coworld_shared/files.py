@@ -45,7 +45,18 @@ def write_file(path: Path, content: str | bytes, *, durable: bool = False, keep_
 
 
 def write_json(path: Path, document: object, *, durable: bool = False, compact: bool = False) -> None:
-    write_file(path, json.dumps(document, indent=None if compact else 1) + "\n", durable=durable)
+    text = json.dumps(document) if compact else _indented(document)
+    write_file(path, text + "\n", durable=durable)
+
+
+def _indented(document: object) -> str:
+    """The standard library indents in Python, which takes several times as long."""
+    import msgspec
+
+    try:
+        return msgspec.json.format(json.dumps(document), indent=1)
+    except msgspec.DecodeError:  # NaN, an infinity or half a surrogate pair
+        return json.dumps(document, indent=1)
 
 
 @contextmanager

@@ -29,7 +29,7 @@ class Format(Generic[Record]):
     upgrades: tuple[Callable[[Document], Document], ...] = ()
     """The first turns a document of version 1 into one of version 2, and so on."""
     compact: bool = False
-    """For a file that grows large: indenting makes it five times slower to write."""
+    """For a file that grows large: indenting makes it larger still, and slower to write."""
 
     @property
     def version(self) -> int:

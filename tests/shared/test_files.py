@@ -1,8 +1,9 @@
+import json
 from pathlib import Path
 
 import pytest
 
-from coworld_shared.files import data_dir
+from coworld_shared.files import data_dir, write_json
 
 
 @pytest.mark.parametrize(
@@ -21,3 +22,9 @@ def test_data_is_kept_in_one_place_from_any_folder_of_a_project(tmp_path, monkey
         (tmp_path / folder).mkdir(parents=True, exist_ok=True)
     monkeypatch.chdir(tmp_path / "p/sub")
     assert data_dir() == Path(tmp_path, root, ".coworld-skills")
+
+
+@pytest.mark.parametrize("value", [[], {}, [{}, [1.5, None]], 10**40, "é\n", "\ud800", float("nan")], ids=ascii)
+def test_json_is_laid_out_as_the_standard_library_does(value):
+    write_json(Path("a.json"), {"value": value})
+    assert Path("a.json").read_text() == json.dumps({"value": value}, indent=1) + "\n"

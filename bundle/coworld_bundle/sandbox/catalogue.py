@@ -5,7 +5,7 @@ import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from coworld_bundle.sandbox import league
@@ -18,6 +18,7 @@ from coworld_shared.records import Document
 EPOCH = "2026-01-01T00:00:00Z"
 
 
+@lru_cache(4096)
 def stable_id(prefix: str, *parts: object) -> str:
     return f"{prefix}{uuid.uuid5(uuid.NAMESPACE_URL, repr((prefix, parts)))}"
 

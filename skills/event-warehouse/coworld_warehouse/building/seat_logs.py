@@ -44,7 +44,7 @@ def write_seat_logs(episode: Episode, writers: Mapping[str, TableWriter]) -> str
         if episode.excluded:  # its log may say why it died, but it is no sample of play
             continue
         lines = 0
-        for rows in telemetry(slot, files):
+        for rows in telemetry(slot, files, redactor):
             write("telemetry", rows)
             lines += len(rows)
         write("telemetry_seats", [(slot, lines)])

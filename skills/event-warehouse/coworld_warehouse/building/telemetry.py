@@ -28,9 +28,8 @@ Line = tuple[int | None, str, str]
 Row = tuple[int | None, int, str, str]
 
 
-def telemetry(slot: int, files: Sequence[Blob]) -> Iterator[list[Row]]:
+def telemetry(slot: int, files: Sequence[Blob], redactor: Redactor) -> Iterator[list[Row]]:
     """One seat's rows, a block at a time. A line that is both printed and saved counts once."""
-    redactor = Redactor()
     taken = array("q")
     for log in chain.from_iterable(map(logs_in, files)):
         earlier = _Hashes(taken)

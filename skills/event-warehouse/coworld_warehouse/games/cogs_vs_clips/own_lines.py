@@ -9,6 +9,7 @@ import msgspec
 from coworld_shared.blobs import Blob
 from coworld_shared.episodes.model import Episode
 from coworld_shared.errors import InputError
+from coworld_shared.failures import Redactor
 from coworld_warehouse.building.telemetry import telemetry
 from coworld_warehouse.games.cogs_vs_clips.agent import Agent
 from coworld_warehouse.games.cogs_vs_clips.polyworld import Cog, Count, agent_from, stored_tick, team_of
@@ -50,7 +51,7 @@ def own_tables(episode: Episode, ticks: int) -> dict[str, list[Row]]:
 def _told(slot: int, files: Sequence[Blob], ticks: int) -> tuple[Row, list[Row]]:
     """A seat's figures and its deaths. Part of a game would pass for a game with few deaths, so it gives nothing."""
     lines: dict[str, dict[int | None, str]] = {"cog": {}, "cog_totals": {}}
-    for rows in telemetry(slot, files):
+    for rows in telemetry(slot, files, Redactor()):
         for tick, _, event, value in rows:
             if event in lines:
                 lines[event][tick] = value
