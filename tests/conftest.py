@@ -72,7 +72,8 @@ def serve(sample, monkeypatch):
 def quick_retries(monkeypatch):
     """A call that failed is tried again at once. `shared/test_session.py` checks the pauses themselves."""
     monkeypatch.setattr("coworld_shared.platform.session.Session._pause", lambda self, seconds: None)
-    monkeypatch.setattr("coworld_shared.platform.client.time", SimpleNamespace(sleep=lambda seconds: None))
+    for module in ("coworld_shared.platform.client", "coworld_artifacts.download"):
+        monkeypatch.setattr(f"{module}.time", SimpleNamespace(sleep=lambda seconds: None))
 
 
 @pytest.fixture

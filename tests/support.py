@@ -12,6 +12,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import click
+import msgspec
 import pyarrow as pa
 import pytest
 from click.testing import CliRunner
@@ -157,7 +158,8 @@ def kill_at_random_points(sandbox, args, seed, *, most_calls, kills=6):
 
 
 def trace_rows(folder, cadence=24):
-    return [json.loads(line) for line in pa.input_stream(folder / f"trace-{cadence}.jsonl.zst").read().splitlines()]
+    trace = pa.input_stream(folder / f"trace-{cadence}.jsonl.zst").read()
+    return msgspec.json.Decoder().decode_lines(trace)
 
 
 def write_trace(folder, rows, separators=(",", ":")):

@@ -158,6 +158,7 @@ def test_rivals_logs_are_no_gap(requested):
     assert fetch(xreq)["gaps"] == []
 
 
+@pytest.mark.usefixtures("quick_retries")
 def test_a_transfer_that_keeps_failing_is_a_gap_that_never_shows_its_url(requested):
     _, xreq = requested(1, faults={"expired-url": 99})
     text = cli("fetch", xreq, "--max-attempts", 2, "--include", "replay", code=1).output

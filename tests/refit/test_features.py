@@ -24,13 +24,18 @@ def by_pair(rows, features):
     return {(r["_decision_tick"], r["_observer_slot"], r["_suspect_slot"]): {f: r[f] for f in features} for r in rows}
 
 
-def watched_by_hand(trace, decision, observer, suspect):
-    """What one observer saw and heard of one suspect, walking the raw trace as a player would."""
+def known_before(trace, decision):
+    """The rows by key, and where each living player was at each tick of play."""
     of = defaultdict(list)
     for row in trace:
         if row["ts"] < decision:
             of[row["key"]].append((row["ts"], row["player"], row["value"]))
     at = {(ts, slot): (v["x"], v["y"]) for ts, slot, v in of["player_state"] if v["phase"] == "Playing" and v["alive"]}
+    return of, at
+
+
+def watched_by_hand(of, at, decision, observer, suspect):
+    """What one observer saw and heard of one suspect, walking the raw trace as a player would."""
 
     def sees(target, tick, kind="player"):
         return any(
@@ -94,7 +99,8 @@ def test_every_row_equals_a_walk_through_the_raw_trace(tmp_path):
                 r["player"] for r in trace if r["key"] == "player_state" and r["ts"] == tick and r["value"]["alive"]
             ]
             pairs = [(o, s) for o in living for s in living if o != s and not imposters[o]]
-            expected |= {(tick, *pair): watched_by_hand(trace, tick, *pair) for pair in pairs}
+            of, at = known_before(trace, tick)
+            expected |= {(tick, *pair): watched_by_hand(of, at, tick, *pair) for pair in pairs}
         for counts in expected.values():
             totals.update(counts)
         assert by_pair(ours, totals) == expected

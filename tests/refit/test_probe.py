@@ -65,7 +65,7 @@ def test_a_change_to_the_checkouts_own_files_is_reported(engine):
 
 def test_a_hung_probe_is_stopped_with_what_it_had_printed(engine):
     source = "import time\nprint('so far', flush=True)\ntime.sleep(600)"
-    result = cli_json("probe", program("p.py", source), "--engine", engine, *PYTHON, "--timeout", 2, code=1)
+    result = cli_json("probe", program("p.py", source), "--engine", engine, *PYTHON, "--timeout", 1, code=1)
     assert (result["timed_out"], result["stdout"]) == (True, "so far\n")
 
 

@@ -90,7 +90,7 @@ def test_a_passing_candidate_is_tested_swapped_in_shipped_once_and_can_be_rolled
         ("constants", {"more": "constants = { killRange = 30 }"}, {}, "is 30, but it is 20 in 48 of the games"),
         ("constants", {"more": "constants = { kil_range = 20 }"}, {}, "No game's config has `kil_range`"),
         ("test", {"test": "echo broken > player/weights.json; echo oh no; exit 3"}, {}, "exited with 3: oh no"),
-        ("smoke", {"test": LOADS_NEW, "smoke": "sleep 60", "timeout": 2}, {}, "ran for over 2 s"),
+        ("smoke", {"test": LOADS_NEW, "smoke": "sleep 60", "timeout": 1}, {}, "ran for over 1 s"),
     ],
 )
 def test_a_failed_gate_is_named_and_nothing_is_touched(player, gate, keys, champion, words):
