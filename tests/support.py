@@ -12,6 +12,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import click
+import msgspec
 import pyarrow as pa
 import pytest
 from click.testing import CliRunner
@@ -157,7 +158,8 @@ def kill_at_random_points(sandbox, args, seed, *, most_calls, kills=6):
 
 
 def trace_rows(folder, cadence=24):
-    return [json.loads(line) for line in pa.input_stream(folder / f"trace-{cadence}.jsonl.zst").read().splitlines()]
+    trace = pa.input_stream(folder / f"trace-{cadence}.jsonl.zst").read()
+    return msgspec.json.Decoder().decode_lines(trace)
 
 
 def write_trace(folder, rows, separators=(",", ":")):
@@ -182,12 +184,15 @@ def asker(warehouse):
 
 
 def stand_in(path, body):
-    """An expander whose behaviour is `body`, with `replay` and `trace` (the one recorded beside it) at hand."""
+    """An expander that does `body`, with `replay`, `trace` (the one recorded beside it) and `unzstd` at hand."""
     path.write_text(
         f"#!{sys.executable}\nimport os, pathlib, sys, time\nreplay = pathlib.Path(sys.argv[-1])\n"
         f"print(*sys.argv[1:], file=open({str(path) + '.calls'!r}, 'a'))\n"
-        "def trace():\n    import pyarrow\n"
-        "    return pyarrow.input_stream(replay.with_name('trace-24.jsonl.zst')).read()\n"
+        "def unzstd(file):\n"
+        "    sys.modules['numpy'] = None\n"  # pyarrow starts in a third of the time without it
+        "    import pyarrow\n"
+        "    return pyarrow.input_stream(file).read()\n"
+        "def trace():\n    return unzstd(replay.with_name('trace-24.jsonl.zst'))\n"
         f"say = sys.stdout.buffer.write\n{body}\n"
     )
     path.chmod(0o755)

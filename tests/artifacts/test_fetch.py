@@ -80,6 +80,7 @@ def test_everything_readable_arrives_byte_for_byte_with_a_state_for_each_artifac
     "fault",
     ["rate-limit", "server-error", "new-404", "late-files", "expired-url", "cut-download", "hostile-name"],
 )
+@pytest.mark.usefixtures("quick_retries")
 def test_after_a_fault_the_folder_equals_an_undisturbed_one(requested, fault, tmp_path):
     sandbox, xreq = requested()
     fetch(xreq, out="calm")
@@ -157,6 +158,7 @@ def test_rivals_logs_are_no_gap(requested):
     assert fetch(xreq)["gaps"] == []
 
 
+@pytest.mark.usefixtures("quick_retries")
 def test_a_transfer_that_keeps_failing_is_a_gap_that_never_shows_its_url(requested):
     _, xreq = requested(1, faults={"expired-url": 99})
     text = cli("fetch", xreq, "--max-attempts", 2, "--include", "replay", code=1).output
