@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri, stdtr, stdtrit
 
-from coworld_shared.metric import Estimate as Estimate
+from coworld_shared.metric import Estimate
 
 Floats = NDArray[np.float64]
 Counts = NDArray[np.int64]

@@ -11,7 +11,8 @@ from coworld_refit.fit import FEWEST_GAMES, Learner
 from coworld_refit.parity import Parity, parity
 from coworld_refit.scoring import CalibrationBin, Choices, Scores, auc_terms, calibration, choices, losses, mean
 from coworld_refit.weights import Weights
-from coworld_shared.estimator import Estimate, Floats, Mask
+from coworld_shared.estimator import Floats, Mask
+from coworld_shared.metric import Estimate
 from coworld_shared.words import listing
 
 FEWEST_UNSEEN_GAMES = 30

@@ -9,7 +9,7 @@ from coworld_refit.features.suspicion import TRACED_PREFIX
 from coworld_refit.fit import Learner
 from coworld_refit.scoring import auc
 from coworld_refit.weights import Encoding
-from coworld_shared.estimator import Estimate
+from coworld_shared.metric import Estimate
 
 _AGREES = 0.9
 

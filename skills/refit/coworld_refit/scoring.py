@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from coworld_shared.estimator import Counts, Estimate, Floats, ratio
+from coworld_shared.estimator import Counts, Floats, ratio
+from coworld_shared.metric import Estimate
 
 
 def mean(values: Floats, game: Counts, *, is_rate: bool = False) -> Estimate:

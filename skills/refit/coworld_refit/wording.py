@@ -9,7 +9,7 @@ from coworld_refit.attempt import Attempt
 from coworld_refit.dataset import Dataset
 from coworld_refit.evaluation import FEWEST_UNSEEN_GAMES, Evaluation
 from coworld_refit.vendor import steps
-from coworld_shared.estimator import Estimate
+from coworld_shared.metric import Estimate
 from coworld_shared.pages import render
 from coworld_shared.terminal import shown
 from coworld_shared.words import count, listing

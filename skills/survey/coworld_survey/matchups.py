@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coworld_shared.estimator import ALL, Estimate, Floats, Indexes, Mask, estimate, ratio
-from coworld_shared.metric import Metric
+from coworld_shared.estimator import ALL, Floats, Indexes, Mask, estimate, ratio
+from coworld_shared.metric import Estimate, Metric
 from coworld_shared.seats import NO_ROLE, Seats
 
 _PRIOR_SD, _ROLE_PRIOR_SD = 1.0, 3.0

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coworld_shared.estimator import ALL, Estimate, Mask, estimate
-from coworld_shared.metric import Metric
+from coworld_shared.estimator import ALL, Mask, estimate
+from coworld_shared.metric import Estimate, Metric
 from coworld_shared.seats import Seats
 
 

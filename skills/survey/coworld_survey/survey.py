@@ -12,11 +12,11 @@ from coworld_shared.concerns import Concern, notes, texts
 from coworld_shared.episodes.assumptions import assumptions
 from coworld_shared.episodes.model import Episode, EpisodeSet, one_game
 from coworld_shared.errors import InputError
-from coworld_shared.estimator import ALL, Estimate
+from coworld_shared.estimator import ALL
 from coworld_shared.games.game import Game
 from coworld_shared.games.metrics import OF_THE_WINNER, OUTSCORED_SHARE, TOP_SCORE
 from coworld_shared.games.scoresheet import Measure
-from coworld_shared.metric import Metric
+from coworld_shared.metric import Estimate, Metric
 from coworld_shared.seats import Seats
 from coworld_shared.words import listing
 from coworld_survey import failures, leads, matchups, scores

@@ -4,9 +4,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from coworld_shared.estimator import ALL, Estimate
+from coworld_shared.estimator import ALL
 from coworld_shared.games.metrics import DRAW_RATE, OUTSCORED_SHARE
-from coworld_shared.metric import Metric
+from coworld_shared.metric import Estimate, Metric
 from coworld_shared.pages import render
 from coworld_shared.terminal import shown, table
 from coworld_shared.words import count, listing

@@ -9,8 +9,8 @@ import numpy as np
 from coworld_ab.comparison import Firing, Opponent, Spread
 from coworld_ab.judging.arms import Arm
 from coworld_ab.judging.matchups import rivals_of
-from coworld_shared.estimator import Estimate, Floats, Mask, estimate
-from coworld_shared.metric import Metric
+from coworld_shared.estimator import Floats, Mask, estimate
+from coworld_shared.metric import Estimate, Metric
 from coworld_survey.scores import tail
 from coworld_warehouse.definitions.metrics import FIRED
 
