@@ -2,9 +2,9 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from coworld_shared.concerns import allows
+from coworld_shared.concerns import HARMS, allows, codes, in_the_way
 from coworld_shared.journal import Entry
 
 ANY_LEAGUE = "any league"
@@ -15,6 +15,8 @@ class Best:
     version: str
     entry: Entry
     """The human's word, a test that this version won, or one in which the version before it regressed."""
+    objection: Entry | None = None
+    """A later test in which this version did worse at something."""
 
     @property
     def basis(self) -> str:
@@ -29,7 +31,8 @@ class Best:
     @property
     def may_be_submitted(self) -> bool:
         entry = self.entry
-        return entry.kind != "note" and entry.winner == self.version and allows("submission", entry.concerns)
+        has_won = entry.kind != "note" and entry.winner == self.version
+        return has_won and allows("submission", entry.concerns) and self.objection is None
 
 
 @dataclass
@@ -47,6 +50,8 @@ class _Ranking:
             return
         for better, worse in _pairs(entry):
             self._add(better, worse, entry)
+        if self.best and _objects_to(entry) == self.best.version:
+            self.best = replace(self.best, objection=entry)
         if entry.winner and self._is_better_evidence(entry):
             self.best = Best(entry.winner, entry)
         while self.best and self.beaten_by.get(self.best.version):
@@ -55,10 +60,13 @@ class _Ranking:
 
     def _add(self, better: str, worse: str, entry: Entry) -> None:
         """The newer result stands, so an older one that would close a circle with it is forgotten."""
-        above = self.beaten_by.setdefault(better, {})
-        for rival in list(above):
-            if self._trails(rival, worse):
-                del above[rival]
+        if better == entry.winner:  # its earlier losses are in doubt
+            stale = [(rival, better) for rival in self.beaten_by.get(better, {}) if self._trails(rival, worse)]
+        else:  # the candidate regressed, so its earlier wins are
+            beaten = [version for version, above in self.beaten_by.items() if worse in above]
+            stale = [(worse, version) for version in beaten if self._trails(better, version)]
+        for winner, loser in stale:
+            del self.beaten_by[loser][winner]
         self.beaten_by.setdefault(worse, {})[better] = entry
 
     def _trails(self, version: str, other: str) -> bool:
@@ -80,6 +88,13 @@ class _Ranking:
         return allows("submission", entry.concerns) or not self.best.may_be_submitted
 
 
+def _objects_to(entry: Entry) -> str | None:
+    """The candidate of a test that found harm, if its games were good enough to make a best version."""
+    blockers = codes(in_the_way("best", entry.concerns))
+    is_fair = blockers <= {*HARMS, "no_gain", "no_gain_in_outcome", "not_confirmed"}
+    return entry.results[0].version if entry.results and blockers & HARMS and is_fair else None
+
+
 def _pairs(entry: Entry) -> Iterator[tuple[str, str]]:
     """What a test has shown, each as the better version and the worse."""
     if not entry.baseline:
@@ -97,7 +112,7 @@ def best_versions(entries: Sequence[Entry]) -> dict[str, Best]:
     rankings = {ANY_LEAGUE: _Ranking()}
     anywhere = rankings[ANY_LEAGUE]
     for entry in entries:
-        if entry.rehearsal or not (entry.winner or entry.losers):
+        if entry.rehearsal or not (entry.winner or entry.losers or _objects_to(entry)):
             continue
         ranking = rankings.setdefault(league_of(entry, places), _Ranking())
         ranking.best = ranking.best or anywhere.best

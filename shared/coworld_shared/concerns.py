@@ -11,6 +11,9 @@ from typing import Literal
 Step = Literal["verdict", "best", "submission"]
 _STEPS: tuple[Step, ...] = ("verdict", "best", "submission")
 
+HARMS = frozenset({"regressed", "failed_guard", "other_metric_regressed", "collapse"})
+"""The codes of the concerns that say that a candidate did worse at something."""
+
 
 @dataclass(frozen=True)
 class Concern:

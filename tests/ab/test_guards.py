@@ -84,3 +84,36 @@ def test_a_guard_with_no_interval_is_cleared_only_if_it_did_not_get_worse():
     result = cli_json(*compare, "--guard=gold")
     assert (result["verdict"], result["guards"][0]["low"], result["guards"][0]["passed"]) == ("improved", None, False)
     assert (result["submit_with"], cli_json("status")["best"]) == (None, {})
+
+
+def test_late_guards_do_not_dilute_the_first():
+    late = [Guarded(GOLD, None, 0, 1, is_late=True)] * 5
+    assert not clear([Guarded(GOLD, None, -1.7, 1), *late])[0].passed
+
+
+@pytest.mark.parametrize(
+    ("harm", "margin", "wants"), [(0, 2, True), (0, 2.5, False), (0, 0.6, False), (5.3, 2, False), (-1.3, 2, False)]
+)
+def test_when_a_margin_wants_more_games(harm, margin, wants):
+    assert clear([Guarded(GOLD, margin, -harm, 1)])[0].wants_more_games == wants
+
+
+def test_a_margin_chosen_after_the_scan_objected_is_exploratory():
+    compare = arms(-1)
+    assert not cli_json(*compare)["supports_submission"]
+    result = cli_json(*compare, "--guard=gold=1000")
+    assert (result["guards"][0]["passed"], result["supports_submission"]) == (True, False)
+
+
+RUN = ("ab", "run", "--league=Duel", "--baseline=p:v1", "--candidate=p:v2", "--interval=0.05", "-n12", "--out=run")
+
+
+def test_a_margin_added_to_a_run_excuses_nothing_and_a_mistyped_one_is_not_kept(hosted):
+    arms(-5)
+    hosted(Path("v1"), Path("v2"))
+    assert not cli_json(*RUN)["supports_submission"]
+    assert "write 5%" in error_of(*RUN, "--guard=ops_fail_rate=5", code=2)
+    assert "opsfail" in error_of(*RUN, "--guard=opsfail", code=2)
+    result = cli_json(*RUN, "--guard=gold=1000")
+    assert ([guard["passed"] for guard in result["guards"]], result["supports_submission"]) == ([True], False)
+    assert "--guard gold=1000" in cli_json("ab", "compare", "run/baseline", "run/candidate")["confirm_with"]

@@ -116,3 +116,24 @@ def test_a_guard_that_failed_at_its_look_stays_failed_when_the_baseline_later_si
     run = Scenario(sinking, scoring([1], 0, 1), scoring([1, 0], 9, 11), lift=0.3, guards=("score",)).run()
     assert run.bought[0] > 40
     assert [guard.passed for guard in run.field[0].guards] == [False]
+
+
+@pytest.mark.parametrize("size", [{"lift": 0.15}, {"num": 200}], ids=["open", "planned"])
+def test_a_large_gain_plays_on_until_a_margin_can_be_cleared(size):
+    games = [1, 0, 0, 0], [1, 1, 1, 0]
+    bare = Scenario(*games, **size).run(1000)
+    guarded = Scenario(*games, guards=("ops_fail_rate=5%",), **size).run(1000)
+    assert (guarded.best.verdict, guarded.best.guards[0].passed) == ("improved", True)
+    assert bare.bought[1] < guarded.bought[1] <= 84
+
+
+def test_so_does_the_leader_of_a_race():
+    race = Scenario([1, 0, 0, 0], [1, 1, 1, 0], [1, 0, 0, 0], lift=0.15, guards=("ops_fail_rate=5%",)).run(1000)
+    assert (race.best.candidate, race.best.state, race.best.guards[0].passed) == ("p:v2", "won", True)
+
+
+def test_a_margin_that_is_out_of_reach_buys_nothing_and_blames_no_fault():
+    run = Scenario([1, 0, 0, 0], [1, 1, 1, 0], lift=0.15, guards=("ops_fail_rate=0.1%",)).run(1000)
+    assert (run.bought, run.best.guards[0].passed) == ([28, 28], False)
+    assert "FAILED for want of games" in run.text
+    assert "there may be nothing to mend" in run.text

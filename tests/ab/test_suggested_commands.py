@@ -45,7 +45,7 @@ def parsed(monkeypatch):
 
 def test_the_questions_here_use_every_field():
     unused = [f.name for f in fields(Question) if len({repr(getattr(each, f.name)) for each in QUESTIONS}) == 1]
-    assert unused == ["baseline", "candidate", "league"]
+    assert unused == ["late_guards", "baseline", "candidate", "league"]
 
 
 @pytest.mark.parametrize("question", QUESTIONS)

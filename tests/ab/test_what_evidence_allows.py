@@ -224,3 +224,20 @@ def test_a_verdict_stands_when_the_platform_stops_the_games_that_were_still_runn
     assert result["episodes"]["candidate"]["excluded"] == {"cancelled": 6}
     assert (result["complete"], result["charged"], blocks(result), best()) == (True, 60, {}, ["p:v2"])
     assert "cut_off" in [concern["code"] for concern in result["concerns"]]
+
+
+def test_a_run_that_outlives_the_leagues_build_says_so_and_supports_no_submission(hosted):
+    sandbox = hosted(arm("v1", [0], 24), arm("v2", [1], 24))
+    cli(*RUN, "-n24", "--budget=30")
+    sandbox.state.catalogue.worlds[0].coworld["version"] = "9"
+    result = cli(*RUN, "-n24", "--json")
+    assert "the league has moved on to 9" in result.stderr
+    assert blocks(json.loads(result.stdout)) == {"old_build": "submission"}
+
+
+def test_status_offers_a_newer_gains_test_until_a_real_one_has_been_run(hosted):
+    hosted(arm("v1", [0], 24), arm("v2", [1], 24))
+    cli("status", "best", "p:v1", "--league=Duel")
+    cli(*RUN, "-n12", "--set=maxTicks=5")
+    cli(*RUN, "-n2", "--out=tiny")
+    assert "test the latest gain" in cli_json("status")["next"]

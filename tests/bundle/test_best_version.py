@@ -24,6 +24,11 @@ def regresses(loser, baseline):
     return beats(None, baseline, losers=[loser])
 
 
+def harms(version, *codes):
+    concerns = [Concern(code, "", "best") for code in codes]
+    return beats(None, "v1", results=[journal.Result(version, "improved", "")], concerns=concerns)
+
+
 def word(version, league="Duel"):
     return Entry(id="", kind="note", at=now(), question="", league=league, winner=version)
 
@@ -42,7 +47,8 @@ def test_a_chain_of_wins_gives_its_last_in_any_order():
     [
         ([beats("v2", "v1"), beats("v3", "v1")], ["v2"]),
         ([beats("v2", "v1"), regresses("v2", "v1")], ["v1"]),
-        ([beats("v2", "v1"), beats("v3", "v2"), regresses("v3", "v1")], ["v1"]),
+        ([beats("v2", "v1"), beats("v3", "v2"), regresses("v3", "v1")], ["v2"]),
+        ([beats("v2", "v1"), beats("v3", "v2"), beats("v1", "v3")], ["v1"]),
         ([beats("v2", "v1"), beats("v3", "v2"), regresses("v2", "v1")], ["v3"]),
         ([regresses("v2", "v1"), beats("v2", "v0")], ["v1"]),
         ([regresses("v2", "v1"), beats("v2", "v1")], ["v2"]),
@@ -71,6 +77,10 @@ def test_what_moves_it(entries, versions):
         ([beats("v2", "v0"), beats("v2", "v1", concerns=[SAVED])], True),
         ([beats("v2", "v1"), regresses("v2", "v1")], False),
         ([word("v2")], False),
+        ([beats("v2", "v1"), harms("v2", "failed_guard")], False),
+        ([beats("v2", "v1"), harms("v2", "failed_guard"), beats("v2", "v1")], True),
+        ([beats("v2", "v1"), harms("v2", "collapse", "local_games")], True),
+        ([beats("v2", "v1"), harms("v2", "no_gain"), harms("v3", "collapse")], True),
     ],
 )
 def test_what_lets_it_be_submitted(entries, may_be_submitted):
@@ -129,7 +139,10 @@ def release_2(number, **facts):
     ("facts", "versions", "advice"),
     [
         ({}, ["p:v2"], "coworld submit p:v2"),
-        ({"setup": "on games that were already on disk"}, ["p:v2"], "coworld submit p:v2"),
+        ({"setup": "on games that were already on disk"}, ["p:v2"], "repeat its `ab compare`"),
+        ({"terms": ["--until-decided", "--lift", "0.1"]}, ["p:v2"], "--fresh --until-decided"),
+        ({"terms": ["--until-decided", "--fresh"]}, ["p:v2"], "coworld submit p:v2"),
+        ({"terms": ["--exclude", "strong"]}, ["p:v2"], "a rival was left out"),
         ({"setup": "against weak:v1"}, ["p:v2"], "needs a fresh test"),
         ({"setup": "against weak:v1, with maxTicks and speed set"}, [], "test the latest gain"),
         ({"versions": ["slot 0", "slot 0"], "baseline": "slot 0", "winner": "slot 0"}, [], "request resolve"),

@@ -2,13 +2,17 @@
 
 from coworld_ab.flags import new_run_command
 from coworld_ab.question import Question
+from coworld_ab.rules.planned import MIN_EPISODES
 from coworld_bundle.status.overview import Overview
 from coworld_bundle.status.standing import Standing
 from coworld_shared.best import Best, submit_command
-from coworld_shared.concerns import codes, in_the_way
+from coworld_shared.concerns import HARMS, codes, in_the_way
 from coworld_shared.journal import Entry
 from coworld_shared.terminal import command_line
 from coworld_shared.words import listing
+
+_A_REAL_TEST = 2 * MIN_EPISODES
+"""In games."""
 
 
 def next_step(found: Overview) -> str:
@@ -21,12 +25,15 @@ def next_step(found: Overview) -> str:
         step = _for_the_best(best, standing, found.entries)
         if step:
             return step
-    if found.best:
-        return f"find the next weakness, in free league games: {_fetch_command(list(found.best.values())[-1])}"
-    gains = [entry for entry in found.entries if entry.league and _awaits_its_retest(entry, found.entries)]
+    recent = [entry for entry in found.entries if all(entry.at > best.entry.at for best in found.best.values())]
+    gains = [entry for entry in recent if entry.league and _awaits_its_retest(entry, found.entries)]
+    if gains and gains[-1].rehearsal and gains[-1].kind == "experiment":
+        return "run the rehearsed experiment on the real platform: its `experiment run` command, without --server."
     if gains:
         where = "on the real platform" if gains[-1].rehearsal else "in the league's own games"
         return f"test the latest gain {where}{_retest(gains[-1])}"
+    if found.best:
+        return f"find the next weakness, in free league games: {_fetch_command(list(found.best.values())[-1])}"
     return f"see which leagues and versions there are: {command_line('request', 'resolve')}"
 
 
@@ -41,6 +48,11 @@ def _for_the_best(best: Best, standing: Standing | None, entries: list[Entry]) -
         command = submit_command(best.version, entry.league_id, entry.server)
         unless = "" if standing else ", unless that is done"
         return f"ask the human whether to submit {best.version}{unless}. Only they run: {command}"
+    if best.objection:
+        why = listing(concern.reason for concern in best.objection.concerns if concern.code in HARMS - {"regressed"})
+        return f"look into the test of {best.objection.day} before submitting {best.version}: {why or 'it regressed'}."
+    if entry.winner == best.version and "earlier_release" in codes(entry.concerns):
+        return f"an earlier release judged {best.version}. Before submitting it, repeat its `ab compare`, for free."
     if entry.winner == best.version and _awaits_its_retest(entry, entries):
         why = listing(concern.reason for concern in in_the_way("submission", entry.concerns))
         champion = _champion(standing) if "saved_games" in codes(entry.concerns) else None
@@ -49,11 +61,12 @@ def _for_the_best(best: Best, standing: Standing | None, entries: list[Entry]) -
 
 
 def _awaits_its_retest(entry: Entry, entries: list[Entry]) -> bool:
-    """Until a later run, and a real one, has given a verdict on the same candidate."""
+    """Until a later run, and a real one, has judged the same candidate. A few games that showed nothing do not."""
     if entry.retest is None or not entry.results:
         return False
     later = [each for each in entries if each.at > entry.at and each.requests and not each.rehearsal]
-    decided = [each for each in later if each.verdict not in (None, "cancelled")]
+    ended = [each for each in later if each.verdict not in (None, "cancelled")]
+    decided = [each for each in ended if each.verdict != "inconclusive" or each.games >= _A_REAL_TEST]
     return not any(result.version == entry.results[0].version for each in decided for result in each.results)
 
 

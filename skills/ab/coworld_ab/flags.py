@@ -16,7 +16,7 @@ from coworld_shared.terminal import command_line, shown
 from coworld_warehouse.definitions.metrics import is_a_path
 
 _SPELLED = {"opponents": "--opponent", "guards": "--guard", "num": "-n"}
-_WHO_AND_WHERE = ("baseline", "candidate", "more_candidates", "league")
+_NOT_TERMS = ("baseline", "candidate", "more_candidates", "league", "late_guards")
 
 
 def flags(question: Question, budget: float | None = None) -> list[str]:
@@ -35,7 +35,7 @@ def terms(question: Question, budget: float | None = None) -> list[str]:
     for field in fields(Question):
         value = getattr(question, field.name)
         flag = _SPELLED.get(field.name, f"--{field.name.replace('_', '-')}")
-        if field.name in _WHO_AND_WHERE or value == field.default:
+        if field.name in _NOT_TERMS or value == field.default:
             continue
         if field.name == "overrides":
             for key, setting in value.items():

@@ -30,6 +30,8 @@ class Promise:
     """As typed."""
     margin: float | None = None
     """The harm that it may tolerate."""
+    is_late: bool = False
+    """It was added after games were seen, so it may hold a result back and never let one through."""
 
     @classmethod
     def parse(cls, typed: str) -> Self:
@@ -65,6 +67,14 @@ class Guard:
     margin: float | None = None
     allowance: float | None = None
     """How far chance could have moved `diff`, by the test that decided this guard. None with no interval."""
+    wants_more_games: bool = False
+    """Its margin is too narrow for these games, and a few times as many would settle it."""
+
+    def lacked_only_games(self, metric: Metric) -> bool:
+        """It failed although the harm that was measured is within its margin."""
+        if self.passed or self.diff is None or self.margin is None or self.allowance is None:
+            return False
+        return -metric.sign * self.diff < self.margin
 
     def words(self, metric: Metric) -> str:
         said = f"Guard {self.metric} {self._result(metric)}"
@@ -92,7 +102,8 @@ class Guard:
             margin = metric.show_size(self.margin)
             if self.passed:
                 return f"held, at {change}: the games allow {harm} of at most {most}, and its margin is {margin}."
-            return f"FAILED, at {change}: the games allow {harm} of {most}, and its margin is only {margin}."
+            why = " for want of games" if self.lacked_only_games(metric) else ""
+            return f"FAILED{why}, at {change}: the games allow {harm} of {most}, and its margin is only {margin}."
         if not self.passed:
             chance = f" Chance explains at most {metric.show_size(self.allowance)}." if self.allowance else ""
             return f"FAILED: it got worse, by {change}.{chance}"

@@ -36,6 +36,8 @@ class Terms:
     accept_mismatch: bool = False
     guards: tuple[str, ...] = ()
     """Each is `METRIC` or `METRIC=MARGIN`."""
+    late_guards: int = 0
+    """How many of them, at the end, a rerun added."""
 
     def __post_init__(self) -> None:
         if self.clip and not self.clip[0] < self.clip[1]:
@@ -43,7 +45,13 @@ class Terms:
 
     @property
     def promises(self) -> list[Promise]:
-        return [Promise.parse(typed) for typed in self.guards]
+        first_late = len(self.guards) - self.late_guards
+        return [replace(Promise.parse(typed), is_late=place >= first_late) for place, typed in enumerate(self.guards)]
+
+    def with_more_guards(self, more: Sequence[str]) -> Self:
+        """Of a stored run's terms, and the `portable` guards of a rerun. A guard is never taken back."""
+        added = [guard for guard in dict.fromkeys(more) if guard not in self.guards]
+        return replace(self, guards=(*self.guards, *added), late_guards=self.late_guards + len(added))
 
     @property
     def metrics(self) -> list[str]:

@@ -79,7 +79,7 @@ def compare(
     league = run.league if run else cand.usable[0].coworld_name
     private = bool(preferences.values.get("private"))
     asked = Question(result.baseline, result.candidate, league=league, private=private, **vars(terms))
-    origin = Origin(asked.portable(), is_a_run=False)
+    origin = Origin(asked.portable().with_more_guards(games.guards_of_their_runs()), is_a_run=False)
     league_id, server = (run.league_id, run.server) if run else (None, None)
     result = with_commands(result, origin, league_id, server, source.expanders)
     page = page_path(out, "ab", f"{name_after([base_dir, cand_dir])}-{slug(result.target)}")

@@ -79,8 +79,7 @@ def _field_and_seats(client: Client, question: Question, composed: Composed) -> 
     if question.opponents or question.top:
         yield setup.PICKED_OPPONENTS
     if question.exclude and not forced_out:
-        text = f"{listing(question.exclude)} was left out, so the opponents are not the league's field."
-        yield Concern("excluded_opponents", text, "submission", "a rival was left out")
+        yield setup.excluded_opponents(question.exclude)
 
 
 def _is_seated_by_hand(question: Question) -> bool:
@@ -90,6 +89,13 @@ def _is_seated_by_hand(question: Question) -> bool:
 def _layouts(seating: Seating) -> set[tuple[tuple[bool, int], ...]]:
     """Which entries of each roster are ours, and their slots."""
     return {tuple((player is None, slot) for player, slot in cell.roster) for cell in seating.cells}
+
+
+def present_build(client: Client, league_id: str | None) -> str | None:
+    """The version of the game that the league plays now. None where the platform does not say."""
+    with suppress(InputError, PlatformError):
+        return find_arena(client, league=league_id).coworld.version if league_id else None
+    return None
 
 
 def not_ours(client: Client, labels: list[str]) -> list[str]:

@@ -37,11 +37,12 @@ def make_lineup(
         composed = compose(client, "ab", subjects, question.brief)
     arena = composed.arena
     round_ = len(composed.seating.cells)
-    cells = [{arm: bodies[cell] for arm, bodies in composed.bodies.items()} for cell in range(round_)]
+    first_body = composed.bodies[CANDIDATE][0]
     if question.paired is not None:
-        validate(client, _seeded(cells[0][CANDIDATE], question.paired, 0))
-    traits = _expected(client, arena, composed.subjects[BASELINE], cells[0][CANDIDATE])
+        validate(client, _seeded(first_body, question.paired, 0))
+    traits = _expected(client, arena, composed.subjects[BASELINE], first_body)
     target = checked_target(question, arena.game, traits, round_, also_measured, any_guards=any_guards)
+    cells = [{arm: bodies[cell] for arm, bodies in composed.bodies.items()} for cell in range(round_)]
     return Lineup(
         composed.subjects[BASELINE],
         composed.subjects[CANDIDATE],

@@ -49,6 +49,8 @@ def preview(question: Question, start: Start, limits: Limits, account: Credits |
     if guards:
         promises = (promise.words(question.as_a_guard(guard, metric)) for promise, guard in guards.items())
         yield f"Guards: {listing(promises)}."
+    if any(promise.margin for promise in guards):
+        yield "After a gain, the run plays on until the games can clear each margin. A narrow one costs more."
     yield from lineup.seating
     yield _opponents(question, lineup)
     yield from wording.on_reuse(start.reused, lineup.baseline)

@@ -84,15 +84,14 @@ def resume(client: Client, question: Question, folder: Path) -> Ledger[RunRecord
 
 
 def _identity(client: Client, question: Question) -> dict[str, Any]:
-    """Of a `portable` question. Guards change no request and can only hold a result back, so a rerun may add one."""
+    """Of a `portable` question. Guards change no request, so a rerun may add one."""
     question = spelled_one_way(with_labels(client, question))
     facts = asdict(question) | {"candidate": listing(sorted(question.candidates), 100)}
-    return {key: value for key, value in facts.items() if key not in ("more_candidates", "guards")}
+    return {key: value for key, value in facts.items() if key not in ("more_candidates", "guards", "late_guards")}
 
 
 def as_resumed(about: RunRecord, question: Question) -> Question:
-    """What a rerun omits is the run's own, whatever the default has since become. A guard is never taken back."""
-    stored = about.asked
-    guards = dict.fromkeys([*question.portable().guards, *stored.guards])
-    own = replace(stored, guards=tuple(guards)).from_the_root()
-    return replace(question, target=question.target or own.target, guards=own.guards, fresh=question.fresh or own.fresh)
+    """What a rerun omits is the run's own, whatever the default has since become."""
+    own = about.asked.with_more_guards(question.portable().guards).from_the_root()
+    question = replace(question, guards=own.guards, late_guards=own.late_guards)
+    return replace(question, target=question.target or own.target, fresh=question.fresh or own.fresh)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from coworld_ab.hosted import league
 from coworld_ab.hosted.lineup import make_lineup
 from coworld_ab.hosted.resuming import as_resumed, resume
 from coworld_ab.hosted.saved import Start, start_from_saved
@@ -14,8 +15,10 @@ from coworld_ab.reporting.advice import with_commands
 from coworld_ab.reporting.wording import on_reuse
 from coworld_ab.rules.rule import Pace
 from coworld_ab.runs.loop import play
+from coworld_ab.runs.measurable import checked_target
 from coworld_ab.runs.outcome import Run, save_run
 from coworld_ab.runs.referee import Referee
+from coworld_ab.stored import setup
 from coworld_ab.stored.journaling import record_run
 from coworld_ab.stored.known_runs import remember_run
 from coworld_ab.stored.record import PAUSES, Reason, RunRecord
@@ -105,7 +108,11 @@ def _begin(client: Client, question: Question, folder: Path, start: Start) -> Le
 
 def _note_the_limits(ledger: Ledger[RunRecord], question: Question, limits: Limits) -> None:
     about = ledger.about
-    about.question = replace(about.question, guards=question.portable().guards)
+    asked = about.question.with_more_guards(question.portable().guards)
+    if asked != about.question:  # a mistyped guard must not be kept, since none can be taken back
+        game = about.lineup.game
+        checked_target(question, game, game.traits([]), len(about.lineup.cells), any_guards=limits.any_guards)
+    about.question = asked
     about.took_the_best = about.took_the_best or limits.took_the_best
     about.budget = limits.budget
     about.wave = limits.pace.wave
@@ -126,8 +133,12 @@ def _as_it_finished(ledger: Ledger[RunRecord], referee: Referee) -> Run | None:
 def _play(
     client: Client, ledger: Ledger[RunRecord], referee: Referee, limits: Limits, watch: Watch, advance: Advance
 ) -> Run:
+    if ledger.own_parts:
+        _watch_the_build(client, ledger)
     with playing(client, ledger, watch, limits.budget, limits.on_change) as source:
         ending = play(source, referee, advance)
+    if ending.reason not in PAUSES:
+        _watch_the_build(client, ledger)
     lost = source.lost_files()
     if not lost and ending.reason not in PAUSES:
         ledger.about.stopped = ending.reason
@@ -139,6 +150,20 @@ def _play(
     elif ending.reason == "budget" and referee.rule.is_open:
         detail = f"The next look needs a budget of about {ending.progress.budget_needed:,}."
     return replace(_judged(ledger, referee, ending.reason, lost), detail=detail)
+
+
+def _watch_the_build(client: Client, ledger: Ledger[RunRecord]) -> None:
+    """A run stays on the build that it began with, so that its arms match."""
+    about = ledger.about
+    version = league.present_build(client, about.lineup.league_id)
+    if version is None or about.lineup.game_version is None:
+        return
+    newer = None if version == about.lineup.game_version else version
+    if newer != about.newer_build:
+        about.newer_build = newer
+        ledger.save()
+        if newer:
+            note(setup.old_build(about.lineup.game_version, newer).text)
 
 
 def _judged(ledger: Ledger[RunRecord], referee: Referee, stopped: Reason, concerns: Sequence[Concern] = ()) -> Run:

@@ -257,12 +257,16 @@ def _failed_guards(case: Case) -> Iterator[Concern]:
     for guard in case.result.guards:
         if not guard.passed:
             yield guard.concern(case.result.metrics[guard.metric])
+        if guard.wants_more_games and not case.result.complete:
+            text = f"The margin of the guard {guard.metric} needs more games, so the run will not stop on a gain yet."
+            yield Concern("guard_needs_games", text)
 
 
 @check
 def _other_metrics(case: Case) -> Iterator[Concern]:
     """A guard's margin says how much of that metric may be given up, so the guard alone judges it."""
-    tolerated = {guard.metric for guard in case.result.guards if guard.margin is not None}
+    margins = [promise for promise in case.terms.promises if promise.margin is not None and not promise.is_late]
+    tolerated = {case.base.measurements.wanted[promise.metric].name for promise in margins}
     scanned = [delta for delta in case.result.scan if delta.metric not in tolerated]
     worse = [delta.label for delta in scanned if delta.verdict == "regressed"]
     if worse:

@@ -145,16 +145,16 @@ def guards_of(
     While games are out, a few finished ones give no interval. `at_a_look` says that none are, although more may come.
     """
     is_over = at_a_look or (base.is_complete and cand.is_complete)
-    guarded = {}
+    guarded: dict[tuple[str, float | None], Guarded] = {}
     for promise in promises:
         metric = base.measurements.wanted[promise.metric]
         if target and target.name == metric.name:
             metric = target
         found = _measured(metric, base, cand).analyse(Schedule(paired=base.paired))
-        each = Guarded(metric, promise.margin, found.diff if found else None)
+        each = Guarded(metric, promise.margin, found.diff if found else None, is_late=promise.is_late)
         if found and (is_over or found.method):
             each = replace(each, se=found.se, degrees_of_freedom=found.degrees_of_freedom)
-        guarded[metric.name, promise.margin] = each
+        guarded.setdefault((metric.name, promise.margin), each)
     return clear(sorted(guarded.values(), key=lambda each: each.metric.name))
 
 

@@ -154,7 +154,8 @@ def _open(stage: Stage, asked: RunRecord, folder: Path) -> tuple[LocalRecord, Ru
     question = asked.question
     record = stage.open(folder, command="ab", question=asdict(replace(question, guards=(), accept_mismatch=False)))
     about = record.about or asked
-    about.question = replace(question, guards=tuple(dict.fromkeys([*question.guards, *about.question.guards])))
+    about.question = about.question.with_more_guards(question.guards)
+    about.question = replace(about.question, accept_mismatch=question.accept_mismatch)
     record.about = about
     return record, about
 

@@ -25,6 +25,7 @@ _REMEDIES: dict[str, dict[str, Any]] = {
     "excluded_opponents": {"exclude": ()},
     "local_games": {"overrides": {}, "opponents": (), "seating": None, "seats": 1, "variant": None, "paired": None},
     "saved_games": {},
+    "old_build": {},
     "exploratory": {},
     "no_gain_in_outcome": {},
 }
@@ -91,9 +92,8 @@ def fresh_test(result: Comparison, origin: Origin) -> FreshTest | None:
 
 def same_question(result: Comparison, asked: Question) -> Question:
     """Of this one candidate."""
-    return replace(
-        asked, baseline=result.baseline, candidate=result.candidate, more_candidates=(), accept_mismatch=False
-    )
+    alone = replace(asked, baseline=result.baseline, candidate=result.candidate, more_candidates=())
+    return replace(alone, accept_mismatch=False, late_guards=0)
 
 
 def _of_uploaded_versions(question: Question) -> Question:

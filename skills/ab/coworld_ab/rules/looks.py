@@ -32,7 +32,7 @@ class Checkpoint:
     crashing: list[str] = field(default_factory=list)
     """The candidates that kill more of their games than the baseline does, beyond chance. They cannot win."""
     failed_guards: dict[str, list[Guard]] = field(default_factory=dict)
-    """In a race, the candidates that fail a guard on these games. They cannot win at this look."""
+    """The candidates whose guards want more games or, in a race, fail on these. They cannot win at this look."""
 
 
 def next_look(checkpoints: Sequence[Checkpoint], wave: int) -> int:

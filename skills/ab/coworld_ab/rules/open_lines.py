@@ -109,11 +109,12 @@ class OpenLines:
             winning = self._gain_that_wins(reading)
             has_crossed = gains[arm] >= winning
             looks_like_a_gain = reading.gain >= winning
+            has_failed = any(not guard.wants_more_games for guard in checkpoint.failed_guards.get(arm, ()))
             if has_crossed and arm == leader:
                 decided[arm] = "won"
             elif looks_like_a_gain and arm not in trusted:
                 decided[arm] = "distrusted"
-            elif has_crossed and arm not in eligible:
+            elif has_crossed and has_failed:
                 decided[arm] = "disqualified"
             elif not has_crossed and self._is_a_dud(reading, gains[arm]):
                 is_plain = self._is_a_dud(reading, reading.gain) and not looks_like_a_gain

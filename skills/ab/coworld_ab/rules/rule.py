@@ -94,6 +94,8 @@ class PlannedRule:
         return replace(course, is_distrusted=_wins_by_dying(main, contest))
 
     def settles(self, result: Comparison, *, busy: bool) -> Settled | None:
+        if result.verdict == "improved" and any(guard.wants_more_games for guard in result.guards):
+            return None
         if result.verdict == "improved" and self.pace.beyond:
             return "verdict" if self._is_clear_of_the_threshold(result) and not busy else None
         if result.withheld or result.verdict != "inconclusive":

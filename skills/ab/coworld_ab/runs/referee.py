@@ -75,9 +75,10 @@ class Referee:
         """Record a look at these candidates. A race tests their guards too, so that it can go on without its leader."""
         contests = {arm: contest_of(*pair, self.question) for arm, pair in arms.items()}
         failed_guards = {}
-        for arm, (base, cand) in arms.items() if self.question.more_candidates else ():
+        is_a_race = bool(self.question.more_candidates)
+        for arm, (base, cand) in arms.items():
             guards = guards_of(base, cand, self.question.promises, contests[arm].target.metric, at_a_look=True)
-            failed = [guard for guard in guards if not guard.passed]
+            failed = [guard for guard in guards if guard.wants_more_games or (is_a_race and not guard.passed)]
             if failed:
                 failed_guards[arm] = failed
         self.record.checkpoints.append(look_at(contests, failed_guards))

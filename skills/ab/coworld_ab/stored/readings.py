@@ -10,7 +10,7 @@ from coworld_ab.stored.known_runs import known_runs
 from coworld_ab.stored.record import RunRecord
 from coworld_requests.ledger import LEDGER_FILE
 from coworld_shared import journal
-from coworld_shared.concerns import Concern, allows, codes
+from coworld_shared.concerns import HARMS, Concern, allows, codes
 from coworld_shared.episodes.model import EpisodeSet
 from coworld_shared.files import digest
 from coworld_shared.journal import Entry, Reading
@@ -71,12 +71,8 @@ class OnDisk:
         if "exploratory" in codes(result.concerns):
             return digest([pair, reading.digest, reading.target, reading.guards], 10)
         for entry in self._earlier():
-            if entry.reading and entry.reading.target == reading.target:
+            if entry.reading is None or entry.reading.target == reading.target:
                 return entry.id
-        before_readings = digest([*pair, result.target, self.cand.usable[0].id], 10)
-        games = len(self.base.usable) + len(self.cand.usable)
-        if any((entry.id, entry.games, entry.reading) == (before_readings, games, None) for entry in self.entries):
-            return before_readings
         return digest([pair, reading.digest, reading.target], 10)
 
     def _reading(self) -> Reading:
@@ -92,19 +88,37 @@ class OnDisk:
 
     def _earlier(self) -> Iterator[Entry]:
         """The readings of these two versions whose games are the first of today's, the exploratory ones apart."""
+        pair = [self.result.baseline, self.result.candidate]
+        before_readings = digest([*pair, self.result.target, self.cand.usable[0].id], 10)
+        games = len(self.base.usable) + len(self.cand.usable)
         for entry in self.entries:
-            is_of_the_pair = entry.versions == [self.result.baseline, self.result.candidate]
+            if (entry.id, entry.games, entry.reading) == (before_readings, games, None):
+                yield entry
+            is_of_the_pair = entry.versions == pair
             is_a_test = entry.reading and is_of_the_pair and "exploratory" not in codes(entry.concerns)
             if is_a_test and entry.reading and entry.reading.digest == self._digest(entry.reading.games):
                 yield entry
 
     def _asks_something_else_of(self, entry: Entry) -> bool:
-        """Whether the candidate fell short in that reading, and this one has another target or lacks a guard."""
-        fell_short = allows("verdict", entry.concerns) and codes(entry.concerns) & OF_THE_RESULT
-        if not (fell_short and entry.reading):
+        """Whether the candidate fell short in that reading, and this one has another target or other guards."""
+        shortfalls = codes(entry.concerns) & OF_THE_RESULT
+        if not (shortfalls and allows("verdict", entry.concerns)):
             return False
+        if entry.reading is None:  # an earlier release did not keep its guards
+            return not shortfalls <= codes(self.result.concerns)
         now = self._reading()
-        return entry.reading.target != now.target or not set(entry.reading.guards) <= set(now.guards)
+        if entry.reading.target != now.target:
+            return True
+        if shortfalls & HARMS:  # one more guard, or a margin, could have been chosen to excuse the harm
+            return set(entry.reading.guards) != set(now.guards)
+        return not set(entry.reading.guards) <= set(now.guards)
+
+    def guards_of_their_runs(self) -> list[str]:
+        """In their `portable` form. A test of what these games suggest keeps them."""
+        episodes = (self.base + self.cand).usable
+        requests = {episode.request_id for episode in episodes}
+        own = [ledger for ledger in known_runs(RunRecord) if requests.intersection(ledger.request_ids())]
+        return [guard for ledger in own for guard in ledger.about.question.guards]
 
     def _are_a_runs(self) -> bool:
         """They lie in a run's folder, or their requests are those of a run that we know."""

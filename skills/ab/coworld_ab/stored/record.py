@@ -99,6 +99,8 @@ class RunRecord(msgspec.Struct, omit_defaults=True):
     futility: bool = True
     expanders: tuple[str, ...] = ()
     """As last given, for the command that resumes it."""
+    newer_build: str | None = None
+    """The game's version in the league, if that changed before the run ended."""
 
     def __post_init__(self) -> None:
         arms = set(self.lineup.candidates) if self.question.head_to_head else {BASELINE, *self.lineup.candidates}
@@ -131,6 +133,8 @@ class RunRecord(msgspec.Struct, omit_defaults=True):
         if candidate in lineup.not_ours:
             text = f"{candidate} is not a version of this login's, so only its owner can submit it."
             concerns.append(Concern("other_player", text, "submission", "the candidate is another player's"))
+        if self.newer_build:
+            concerns.append(setup.old_build(lineup.game_version, self.newer_build))
         if self.reused:
             concerns.append(setup.SAVED_GAMES)
         return concerns

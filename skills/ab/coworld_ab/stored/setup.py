@@ -1,6 +1,6 @@
 """The concerns that come from how a run was set up."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from coworld_ab.question import Question
 from coworld_shared.concerns import Concern
@@ -31,10 +31,25 @@ def going_by_flags(question: Question) -> Iterator[Concern]:
     """Of a run that was never compared with its league, going by its flags."""
     if question.overrides:
         yield changed_config(list(question.overrides))
-    if question.opponents:
+    if question.variant:
+        text = f"Nothing checked that the league plays the variant {question.variant}, and no other."
+        yield Concern("other_variant", text, "submission", "the variant was chosen by hand")
+    if question.opponents or question.top:
         yield PICKED_OPPONENTS
+    if question.exclude and not question.private:
+        yield excluded_opponents(question.exclude)
     if question.seating or question.seats > 1:
         yield OTHER_SEATING
+
+
+def excluded_opponents(names: Sequence[str]) -> Concern:
+    text = f"{listing(names)} was left out, so the opponents are not the league's field."
+    return Concern("excluded_opponents", text, "submission", "a rival was left out")
+
+
+def old_build(played: str | None, present: str) -> Concern:
+    text = f"This run plays version {played} of the game, and the league has moved on to {present}."
+    return Concern("old_build", text, "submission", "the league has moved to another build of the game")
 
 
 def changed_config(keys: list[str]) -> Concern:
