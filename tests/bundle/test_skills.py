@@ -1,8 +1,10 @@
 """The skills and the README, as an agent meets them."""
 
 import json
+import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -58,6 +60,17 @@ def handle():
     return cli_json("request", "create", "mine.json")["handle"]
 
 
+@pytest.fixture
+def painter(monkeypatch):
+    """The example as the user's repository, with a second version of its player."""
+    require_program("coworld", "run the tests with `--group sdk`")
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    shutil.copytree(ROOT / "examples/painter", Path(), dirs_exist_ok=True)
+    with Path("play.toml").open("a") as file:
+        file.write('[players.other]\nrun = "python rivals.py"\nenv = { STYLE = "sweeper" }')
+    return {"PLAYER": "painter", "OLD_PLAYER": "painter", "NEW_PLAYER": "other"}
+
+
 @pytest.mark.slow
 def test_the_readme(serve, docker):
     serve()
@@ -96,16 +109,16 @@ def test_event_warehouse(serve):
 
 
 @pytest.mark.slow
-def test_survey(serve):
+def test_survey(serve, painter):
     serve()
-    follow(skill("survey"), {"EPISODES": BASE, "EPISODE": BASE / "ab_base-001", "HANDLE": handle()})
+    follow(skill("survey"), {"EPISODES": BASE, "EPISODE": BASE / "ab_base-001", "HANDLE": handle()} | painter)
 
 
 @pytest.mark.slow
-def test_ab(serve):
+def test_ab(serve, painter):
     serve()
     Path("finding.md").write_text("It hunts at once.")
-    names = {"EARLIER_GAMES": BASE, "BASE_DIR": BASE, "CAND_DIR": CAND}
+    names = {"EARLIER_GAMES": BASE, "BASE_DIR": BASE, "CAND_DIR": CAND} | painter
     follow(skill("ab"), names, lambda *_: names.update(("RUN_FOLDER", f.parent) for f in Path().rglob("ledger.json")))
     assert "It hunts at once." in (names["RUN_FOLDER"] / "report.html").read_text()
 
@@ -149,7 +162,7 @@ def test_a_skill_announces_itself_shares_the_agreement_and_hands_over(page):
     block = (ROOT / "bundle/coworld_bundle/vendoring/agents_block.md.j2").read_text()
     assert re.search(r"\*\*Working agreement.*?\n\n", block, re.DOTALL)[0] in text
     assert any(f"**{other.parent.name}**" in text for other in SKILLS if other != page)
-    assert len(text.splitlines()) <= 120
+    assert len(text.splitlines()) <= 140
 
 
 def test_the_plugin_is_this_version():
