@@ -46,6 +46,8 @@ _REASONS = {
     "no_rows": "it gives no training row",
     "repeated": "the same game as an earlier one, as a fixed seed gives, so it counts once",
     "seen": "a survey found this lead in it, so it cannot test it",
+    "no_picks": "our log does not say which values were picked",
+    "not_measured": "the target was not measured in it",
     "in_both_arms": "the same game is in both arms",
 }
 

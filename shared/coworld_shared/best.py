@@ -1,13 +1,15 @@
 """The best version in each league, worked out from the journal, so that it too survives a merge."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from coworld_shared.concerns import HARMS, allows, codes, in_the_way
+from coworld_shared.errors import InputError
 from coworld_shared.journal import Entry
 
 ANY_LEAGUE = "any league"
+A_TRIAL = "a trial version of a tuning, which picks the values of its knobs at random"
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,10 @@ def best_versions(entries: Sequence[Entry]) -> dict[str, Best]:
     places = list({(entry.league, entry.league_id, entry.game): entry for entry in entries}.values())
     rankings = {ANY_LEAGUE: _Ranking()}
     anywhere = rankings[ANY_LEAGUE]
+    trials = trial_versions(entries)
     for entry in entries:
+        if trials.intersection([entry.baseline, entry.winner]):
+            continue
         if entry.rehearsal or not (entry.winner or entry.losers or _objects_to(entry)):
             continue
         ranking = rankings.setdefault(league_of(entry, places), _Ranking())
@@ -121,6 +126,17 @@ def best_versions(entries: Sequence[Entry]) -> dict[str, Best]:
             anywhere.best = None
     best = {league: ranking.best for league, ranking in rankings.items() if ranking.best}
     return {league: own for league, own in best.items() if league == ANY_LEAGUE or own != anywhere.best}
+
+
+def trial_versions(entries: Iterable[Entry]) -> set[str]:
+    return {label for entry in entries if not entry.rehearsal for label in entry.trials}
+
+
+def refuse_trials(labels: Iterable[str], entries: Iterable[Entry]) -> None:
+    """A trial is never the best version, nor a side of an A/B."""
+    trials = trial_versions(entries).intersection(labels)
+    if trials:
+        raise InputError(f"{min(trials)} is {A_TRIAL}. Name a version whose knobs each have one value.")
 
 
 def league_of(entry: Entry, entries: Sequence[Entry]) -> str:

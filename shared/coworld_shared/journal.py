@@ -63,7 +63,7 @@ class Reading:
 @dataclass(frozen=True, kw_only=True)
 class Entry:
     id: str
-    kind: Literal["ab", "experiment", "refit", "request", "note"]
+    kind: Literal["ab", "experiment", "tune", "refit", "request", "note"]
     at: datetime
     """When it began, or when it reached its verdict."""
     question: str
@@ -95,6 +95,8 @@ class Entry:
     """The version that may become the best by this result, or that the human called the best."""
     losers: list[str] = field(default_factory=list)
     """The candidates that a fresh and fair test showed to be worse than the baseline."""
+    trials: list[str] = field(default_factory=list)
+    """The versions that a tuning uploaded, which pick their knobs' values at random."""
     league: str | None = None
     league_id: str | None = None
     game: str | None = None

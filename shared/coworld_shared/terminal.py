@@ -21,6 +21,7 @@ SCRIPTS = {
     "ab": "ab.py",
     "play": "play.py",
     "experiment": "experiment.py",
+    "tune": "tune.py",
     "refit": "refit.py",
     "probe": "probe_engine.py",
 }

@@ -17,6 +17,7 @@ from coworld_refit.cli.stages import refit
 from coworld_requests.cli import request
 from coworld_shared.cli.command import Group
 from coworld_survey.cli import dashboard, survey, view
+from coworld_tune.cli import tune
 from coworld_warehouse.cli.asking import export, query
 from coworld_warehouse.cli.building import build, stream
 
@@ -44,6 +45,7 @@ from coworld_warehouse.cli.building import build, stream
         play,
         ab,
         experiment,
+        tune,
         refit,
         probe,
     ],

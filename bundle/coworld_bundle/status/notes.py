@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Sequence
 
 from coworld_shared import journal
-from coworld_shared.best import league_of
+from coworld_shared.best import league_of, refuse_trials
 from coworld_shared.errors import CoworldError, InputError
 from coworld_shared.journal import Entry
 from coworld_shared.policy import PolicyRef
@@ -21,6 +21,7 @@ def add_note(typed: str, text: str, league: str | None, entries: Sequence[Entry]
 
 def call_best(typed: str, why: str, league: str | None, entries: Sequence[Entry]) -> Entry:
     version = _label(typed, entries)
+    refuse_trials([version], entries)
     question = f"The human calls {version} the best. {why}".strip()
     return _written(version, question, league or _only_league(version, entries), version)
 

@@ -19,6 +19,8 @@ from coworld_shared import journal
 from coworld_shared.errors import InputError
 from coworld_shared.files import data_dir, project_root, write_file
 from coworld_shared.journal import Entry, Journal
+from coworld_tune.journaling import record_tuning
+from coworld_tune.record import TUNINGS
 
 _STAMP = "taken-in-2"
 """Whatever has not changed since this file was written is in the journal already, in that version of its format."""
@@ -61,6 +63,8 @@ def _stored() -> Iterator[tuple[list[Path], Callable[[], Entry | None]]]:
     for folder in run_folders():
         if not folder.is_relative_to(experiments.resolve()):
             yield [folder / LEDGER_FILE, folder / COMPARISON_FILE], partial(_run, folder)
+    for folder in TUNINGS.folders():
+        yield [folder / LEDGER_FILE], partial(record_tuning, folder, is_now=False)
     for candidate in data_dir("refit", create=False).glob("*/candidate.json"):
         yield [candidate], partial(_refit, candidate)
 

@@ -4,21 +4,25 @@ import json
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from coworld_ab.flags import flags, run_command
+from coworld_ab.flags import flags, run_command, terms
 from coworld_ab.stored.known_runs import known_runs
 from coworld_ab.stored.record import COMPARISON_FILE, RunRecord
 from coworld_experiment.records import load_record
 from coworld_requests.handles import Handle, saved_ledgers
 from coworld_requests.journaling import entry_id
-from coworld_requests.ledger import Ledger
+from coworld_requests.ledger import LEDGER_FILE, Ledger
 from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.files import data_dir, project_root
 from coworld_shared.journal import Entry
 from coworld_shared.platform.auth import DEFAULT_SERVER
-from coworld_shared.terminal import command_line
+from coworld_shared.terminal import command_line, shown
+from coworld_shared.words import count
+from coworld_tune.journaling import entry_id as tuning_id
+from coworld_tune.record import TUNINGS, TuneRecord
+from coworld_tune.swap import is_swapped
 
 
 @dataclass(frozen=True)
@@ -39,11 +43,18 @@ def unfinished(entries: Sequence[Entry]) -> list[Unfinished]:
     for server in {entry.server or DEFAULT_SERVER for entry in waiting if entry.kind == "request"}:
         with suppress(InputError):  # a damaged one has been named already
             orders |= {entry_id(ledger): ledger for ledger in saved_ledgers(server)}
+    tunings = {tuning_id(ledger.about.key): ledger for ledger in TUNINGS.ledgers(TuneRecord)} if waiting else {}
+    tests = {test for id_, ledger in tunings.items() if not ledger.about.is_over for test in _tests_of(ledger)}
     found = []
     for entry in waiting:
-        if entry.id in runs:
+        if entry.id in runs and runs[entry.id].folder in tests:
+            continue  # its tuning resumes it, within the one budget
+        if entry.id in tunings:
+            state, resume = _of_a_tuning(tunings[entry.id], entry)
+            names: Sequence[object] = [tunings[entry.id].folder, *_tests_of(tunings[entry.id])]
+        elif entry.id in runs:
             state, resume = _of_a_run(runs[entry.id], entry)
-            names: Sequence[object] = [runs[entry.id].folder]
+            names = [runs[entry.id].folder]
         elif entry.kind == "request":
             names = [orders[entry.id].about.handle] if entry.id in orders else entry.requests
             state = "its games may still be running"
@@ -75,6 +86,27 @@ def _of_a_run(ledger: Ledger[RunRecord], entry: Entry) -> tuple[str, str]:
     pace = ["--wave", str(about.wave)] if about.wave else []
     pace += [] if about.futility else ["--no-futility"]
     return state, run_command([*flags(about.asked, budget), *pace], ledger.folder, entry.server, about.expanders)
+
+
+def _tests_of(ledger: Ledger[TuneRecord]) -> list[Path]:
+    return [folder for folder in ledger.about.tests_in(ledger.folder) if (folder / LEDGER_FILE).exists()]
+
+
+def _of_a_tuning(ledger: Ledger[TuneRecord], entry: Entry) -> tuple[str, str]:
+    """Its state, and the command that resumes it."""
+    about = ledger.about
+    stage = "in its A/B" if about.final else f"after {count(sum(each.is_done for each in about.uploads), 'round')}"
+    state = f"paused ({about.stopped}) {stage}" if about.stopped else f"it is running, or was stopped, {stage}"
+    if is_swapped(project_root() / about.file):
+        state += f"; {about.file} holds a trial's lists until it resumes"
+    budget = about.budget
+    if about.stopped == "budget":
+        budget = math.ceil(1.5 * (budget or 0))
+        state = f"paused at its budget {stage}, so resuming needs a higher one"
+    question = replace(about.question, until_decided=False, fresh=False)
+    where = ["--league", question.league] if question.league else []
+    words = [shown(project_root() / about.config), "--baseline", question.baseline, *where, *terms(question, budget)]
+    return state, run_command(words, ledger.folder, entry.server, about.expanders, ("tune",))
 
 
 def _why_it_paused(ledger: Ledger[RunRecord]) -> str | None:

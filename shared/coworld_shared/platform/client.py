@@ -133,6 +133,10 @@ class Client:
             self._versions[name, mine] = [version for version in found if name in (None, version.name)]
         return list(self._versions[name, mine])
 
+    def forget_versions(self) -> None:
+        """One has been uploaded since they were listed."""
+        self._versions.clear()
+
     def own_version_ids(self) -> set[str]:
         return {version.id for version in self.policy_versions(mine=True)}
 

@@ -52,7 +52,13 @@ def terms(question: Question, budget: float | None = None) -> list[str]:
     return words
 
 
-def run_command(words: Sequence[str], folder: Path, server: str | None, expanders: Sequence[str] = ()) -> str:
+def run_command(
+    words: Sequence[str],
+    folder: Path,
+    server: str | None,
+    expanders: Sequence[str] = (),
+    program: Sequence[str] = ("ab", "run"),
+) -> str:
     """`words` are the whole question, so the command tells the preferences to add nothing to it."""
     command: list[object] = [_from_here(word, flag) for flag, word in zip(["", *words], words, strict=False)]
     if nearest(PREFERENCES_FILE):
@@ -61,7 +67,7 @@ def run_command(words: Sequence[str], folder: Path, server: str | None, expander
             expanders = Preferences().expanders(tuple(expanders))
     for expander in expanders:
         command += ["--expand-replay", expander]
-    return command_line("ab", "run", *command, "--out", folder, server=server)
+    return command_line(program[0], *program[1:], *command, "--out", folder, server=server)
 
 
 def new_run_command(pair: Question, how: Sequence[str], server: str | None, expanders: Sequence[str] = ()) -> str:

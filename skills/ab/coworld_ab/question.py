@@ -82,6 +82,14 @@ class Terms:
         guards = preferences.fill("guards", self.guards or None) or ()
         return replace(self, guards=(guards,) if isinstance(guards, str) else tuple(guards))
 
+    def as_the_target(self, metric: Metric) -> Metric:
+        """Bounds fixed beforehand keep one freak game from breaking the normal approximation."""
+        metric = replace(metric, better=self.better or metric.better)
+        if self.clip:
+            low, high = self.clip
+            metric = replace(metric, clip=self.clip, meaning=f"{metric.meaning} Clipped to {low:g} to {high:g}.")
+        return metric
+
     def as_a_guard(self, guard: Metric, target: Metric) -> Metric:
         """`better` also holds for a guard on the target itself."""
         return replace(guard, better=self.better) if self.better and guard.name == target.name else guard

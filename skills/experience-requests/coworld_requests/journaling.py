@@ -32,7 +32,9 @@ def entry_id(ledger: Ledger[Any]) -> str | None:
     return digest(parts[0].request_id, 10) if parts else None
 
 
-def paid_entry(ledger: Ledger[Any], kind: Literal["ab", "experiment", "request"], question: str) -> Entry | None:
+def paid_entry(
+    ledger: Ledger[Any], kind: Literal["ab", "experiment", "tune", "request"], question: str
+) -> Entry | None:
     """With all that a ledger alone can say."""
     id_ = entry_id(ledger)
     if id_ is None:

@@ -147,13 +147,13 @@ class Ledger(Generic[About]):
 
     @property
     def spending(self) -> Spending:
-        return Spending.of(self._costs)
+        return Spending.of(self.costs)
 
     def budget(self, limit: float | None) -> Budget:
-        return Budget.of(limit, self._costs, self.usual_price)
+        return Budget.of(limit, self.costs, self.usual_price)
 
     @property
-    def _costs(self) -> list[Cost]:
+    def costs(self) -> list[Cost]:
         return [Cost(part.episodes, part.quote, part.bill) for part in self.own_parts if part.may_exist]
 
     def take_bills(self, requests: Iterable[Request], account: Credits | None) -> None:

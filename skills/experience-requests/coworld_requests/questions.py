@@ -11,6 +11,8 @@ from coworld_requests.compose import spread
 from coworld_requests.lookup import Arena, find_arena, policy_version
 from coworld_requests.rivals import Rivals
 from coworld_requests.seating import Seating, seat
+from coworld_shared import journal
+from coworld_shared.best import refuse_trials
 from coworld_shared.errors import InputError
 from coworld_shared.files import digest
 from coworld_shared.platform.client import Client
@@ -38,6 +40,8 @@ class Composed:
 
 def compose(client: Client, kind: str, subjects: dict[str, str], brief: Brief, title: str | None = None) -> Composed:
     labels = {key: policy_version(client, typed).label for key, typed in subjects.items()}
+    if kind == "ab":
+        refuse_trials(labels.values(), journal.read().entries)
     arena = find_arena(client, league=brief.league, division=brief.division, variant=brief.variant)
     brief = replace(brief, role=brief.role and brief.role.strip().lower())
     check_question(kind, arena, brief, list(labels.values()))

@@ -1,6 +1,7 @@
 """The flags that fix what decides an A/B."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +11,8 @@ import click
 from coworld_ab.guards import parse_amount
 from coworld_ab.question import Terms
 from coworld_shared.cli.options import FILE, Decorator, gathered
+from coworld_shared.errors import InputError
+from coworld_shared.words import listing
 
 if TYPE_CHECKING:
     from coworld_ab.local.play_file import PlayFile
@@ -39,12 +42,9 @@ target_option = click.option(
 lift_option = amount_option("--lift", "The smallest gain worth finding, in the target's units (10% is ten points).")
 finding_option = click.option("--finding", type=FILE, help="Markdown of your own to put in the report.")
 
-terms_options = gathered(
-    "terms",
-    Terms,
+_TERMS = (
     target_option,
     lift_option,
-    amount_option("--margin", "Say `equivalent` if the difference is surely smaller than this."),
     click.option(
         "--better", type=click.Choice(["higher", "lower"]), help="Which way is a gain. Default: the metric's own."
     ),
@@ -60,6 +60,21 @@ terms_options = gathered(
     ),
     click.option("--accept-mismatch", is_flag=True, help="Give a verdict although the arms differ in other ways."),
 )
+_margin_option = amount_option("--margin", "Say `equivalent` if the difference is surely smaller than this.")
+terms_options = gathered("terms", Terms, *_TERMS, _margin_option)
+open_terms_options = gathered("terms", Terms, *_TERMS)
+"""For a run that has no fixed size."""
+
+
+def refuse(flags: Mapping[str, object], by: str, why: str) -> None:
+    """Those of `flags` that have a value were given, and do not go with `by`."""
+    given = [flag for flag, value in flags.items() if value]
+    if given:
+        raise InputError(f"{by} {why}, so it cannot take {listing(given)}. Drop one or the other.")
+
+
+def was_typed(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE
 
 
 @dataclass(frozen=True)

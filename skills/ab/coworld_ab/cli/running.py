@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from coworld_ab.cli.options import LocalFlags, local_options, terms_options
+from coworld_ab.cli.options import LocalFlags, local_options, refuse, terms_options, was_typed
 from coworld_ab.question import FEWEST_GAMES, MOST_GAMES, Question, Terms
 from coworld_requests.brief import Brief
 from coworld_shared.cli.command import Command, answer
@@ -134,30 +134,30 @@ def run(
     is_open = until_decided or len(candidates) > 1
     if is_local:
         hosted = {"--budget": budget, "--division": brief.division, "--top": brief.top, "--exclude": brief.exclude}
-        hosted |= {"--private": brief.private, "--fresh": fresh, "--interval": _was_typed("interval")}
-        _refuse(hosted, "--local", "plays the players of play.toml, for free and with no saved games")
-        _refuse({"--seed": local.seed is not None and paired is not None}, "--paired", "gives the first seed itself")
+        hosted |= {"--private": brief.private, "--fresh": fresh, "--interval": was_typed("interval")}
+        refuse(hosted, "--local", "plays the players of play.toml, for free and with no saved games")
+        refuse({"--seed": local.seed is not None and paired is not None}, "--paired", "gives the first seed itself")
         if not baseline:
             raise InputError("--local needs --baseline, the player of play.toml to beat.")
     else:
         given = {f"--{name}": value is not None for name, value in vars(local).items()}
-        _refuse(given, "Without --local, a run", "plays hosted games")
+        refuse(given, "Without --local, a run", "plays hosted games")
         budget = preferences.fill("budget", budget)
         brief = brief.preferring(preferences, "ab", sized=not is_open)
     if is_open:
         opener = "--until-decided" if until_decided else "A race"
         _require({"--lift": terms.lift, "--budget": budget or is_local}, opener)
-        _refuse({"-n": brief.num, "--margin": terms.margin, "--no-futility": not futility}, opener, "has no fixed size")
-        _refuse({"--paired": paired is not None}, opener, "cannot fix its seeds")
+        refuse({"-n": brief.num, "--margin": terms.margin, "--no-futility": not futility}, opener, "has no fixed size")
+        refuse({"--paired": paired is not None}, opener, "cannot fix its seeds")
     if head_to_head:
         unfit = {"a second --candidate": candidates[1:], "--paired": paired is not None, "--role": brief.role}
-        _refuse(unfit | {"--seats": brief.seats > 1}, "--head-to-head", "seats two versions as equal rivals")
+        refuse(unfit | {"--seats": brief.seats > 1}, "--head-to-head", "seats two versions as equal rivals")
     how = {"paired": paired, "until_decided": is_open, "fresh": fresh and is_open, "head_to_head": head_to_head}
     question = Question.of(baseline or "", candidates, terms.preferring(preferences), brief, **how)
     settings = Settings().with_expanders(preferences.expanders(expanders))
     limits = Limits(budget, Pace(wave, futility), settings=settings, took_the_best=not baseline)
     if is_local:
-        timeout = 60 * deadline if _was_typed("deadline") else None
+        timeout = 60 * deadline if was_typed("deadline") else None
         league = preferences.values.get("league")
         lines, document, code = _local(question, limits, local, out, timeout, league, server, dry_run=dry_run)
     else:
@@ -243,10 +243,6 @@ def _reported(done: "Run", answered: list[str], on_the_setup: list[str]) -> Answ
     return lines, outcome.run_document(done) | {"answered": answered}, done.exit_code
 
 
-def _was_typed(name: str) -> bool:
-    return click.get_current_context().get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE
-
-
 def _require(flags: Mapping[str, object], by: str) -> None:
     absent = [flag for flag, value in flags.items() if not value]
     if absent:
@@ -254,12 +250,6 @@ def _require(flags: Mapping[str, object], by: str) -> None:
             f"{by} needs {listing(absent)}. The lift is the smallest gain worth finding, such as 15%, and the budget "
             "is the credits at which to pause. `ab plan --lift N` gives the likely cost."
         )
-
-
-def _refuse(flags: Mapping[str, object], by: str, why: str) -> None:
-    given = [flag for flag, value in flags.items() if value]
-    if given:
-        raise InputError(f"{by} {why}, so it cannot take {listing(given)}. Drop one or the other.")
 
 
 def _dry_run(client: "Client", question: Question, folder: Path, limits: "Limits") -> tuple[list[str], dict[str, Any]]:

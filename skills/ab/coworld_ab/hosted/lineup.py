@@ -40,7 +40,7 @@ def make_lineup(
     first_body = composed.bodies[CANDIDATE][0]
     if question.paired is not None:
         validate(client, _seeded(first_body, question.paired, 0))
-    traits = _expected(client, arena, composed.subjects[BASELINE], first_body)
+    traits = expected_traits(client, arena, composed.subjects[BASELINE], first_body)
     target = checked_target(question, arena.game, traits, round_, also_measured, any_guards=any_guards)
     cells = [{arm: bodies[cell] for arm, bodies in composed.bodies.items()} for cell in range(round_)]
     return Lineup(
@@ -64,7 +64,7 @@ def make_lineup(
     )
 
 
-def _expected(client: Client, arena: Arena, baseline: str, body: Json) -> Traits:
+def expected_traits(client: Client, arena: Arena, baseline: str, body: Json) -> Traits:
     """What these games will offer. Nobody can be outscored in self-play, or where past games gave all one score."""
     traits = arena.game.traits([])
     is_self_play = all(entry["player"] == body["roster"][0]["player"] for entry in body["roster"])
@@ -84,22 +84,22 @@ def _shares_one_score(client: Client, arena: Arena, baseline: str) -> bool:
     return len(shared) >= _FEWEST_PAST_GAMES and all(len(each) == 1 for each in shared)
 
 
-def wave(lineup: Lineup, games: Mapping[str, Sequence[int]], parts: Sequence[Part]) -> list[Part]:
+def wave(cells: Sequence[Mapping[str, Json]], games: Mapping[str, Sequence[int]], parts: Sequence[Part]) -> list[Part]:
     """The requests for this many more `games` of each arm in each cell. `parts` are the earlier ones."""
     requests = []
-    for cell, bodies in enumerate(lineup.cells):
+    for cell, bodies in enumerate(cells):
         for arm in (arm for arm in games if games[arm][cell]):
             before = sum(part.episodes for part in parts if (part.group, part.cell) == (arm, cell))
             requests.append(Part(arm, {**turned(bodies[arm], before), "num_episodes": games[arm][cell]}, cell=cell))
     return requests
 
 
-def paired_wave(lineup: Lineup, first_seed: int, pairs: range) -> list[Part]:
+def paired_wave(cells: Sequence[Mapping[str, Json]], first_seed: int, pairs: range) -> list[Part]:
     """Each episode is a request of its own, since a seed applies to a whole request."""
     requests = []
     for pair in pairs:
-        turn, cell = divmod(pair, len(lineup.cells))
-        for arm, body in lineup.cells[cell].items():
+        turn, cell = divmod(pair, len(cells))
+        for arm, body in cells[cell].items():
             requests.append(Part(arm, _seeded(body, first_seed + pair, turn), cell=cell))
     return requests
 

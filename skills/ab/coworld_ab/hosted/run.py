@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from coworld_ab.hosted import league
+from coworld_ab.hosted.abandoning import abandon_unless_begun, set_aside
 from coworld_ab.hosted.lineup import make_lineup
 from coworld_ab.hosted.resuming import as_resumed, resume
 from coworld_ab.hosted.saved import Start, start_from_saved
-from coworld_ab.hosted.source import playing, set_aside
+from coworld_ab.hosted.source import Games, playing
 from coworld_ab.judging.compare import require_measured
 from coworld_ab.question import Question
 from coworld_ab.reporting.advice import with_commands
@@ -135,7 +136,8 @@ def _play(
 ) -> Run:
     if ledger.own_parts:
         _watch_the_build(client, ledger)
-    with playing(client, ledger, watch, limits.budget, limits.on_change) as source:
+    games = _games(ledger.about)
+    with playing(client, ledger, games, watch, limits.budget, limits.on_change, abandon_unless_begun) as source:
         ending = play(source, referee, advance)
     if ending.reason not in PAUSES:
         _watch_the_build(client, ledger)
@@ -150,6 +152,13 @@ def _play(
     elif ending.reason == "budget" and referee.rule.is_open:
         detail = f"The next look needs a budget of about {ending.progress.budget_needed:,}."
     return replace(_judged(ledger, referee, ending.reason, lost), detail=detail)
+
+
+def _games(about: RunRecord) -> Games:
+    """Head to head, either version may have made a game hang."""
+    lineup = about.lineup
+    subjects = dict.fromkeys(lineup.policies) if about.question.head_to_head else lineup.policies
+    return Games(lineup.cells, subjects, lineup.coworld, lineup.published, about.question.paired)
 
 
 def _watch_the_build(client: Client, ledger: Ledger[RunRecord]) -> None:

@@ -1,21 +1,18 @@
 """The platform as a source of games: sending its requests, collecting them, and giving up on those that hang."""
 
-import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from coworld_ab.hosted.lineup import paired_wave, wave
 from coworld_ab.runs.source import Order, Stock
-from coworld_ab.stored.journaling import record_run
-from coworld_ab.stored.record import RunRecord
 from coworld_artifacts.download import Download, Options, downloading
 from coworld_requests.credits import read_account
 from coworld_requests.hangs import hung_episodes
-from coworld_requests.ledger import LEDGER_FILE, Ledger
+from coworld_requests.ledger import Ledger
 from coworld_requests.submit import SeatingError, submit
 from coworld_requests.watch import Watch
 from coworld_shared.concerns import Concern
@@ -23,24 +20,47 @@ from coworld_shared.episodes.reader import scan
 from coworld_shared.episodes.records import WriteOff
 from coworld_shared.episodes.shelf import Shelf
 from coworld_shared.errors import PlatformError, RefusedError
-from coworld_shared.platform.auth import typed_server
+from coworld_shared.games.published import Published
 from coworld_shared.platform.client import Client
-from coworld_shared.platform.models import EpisodeRow
+from coworld_shared.platform.models import EpisodeRow, Json
 from coworld_shared.progress import note
-from coworld_shared.terminal import command_line, shown
 from coworld_shared.words import count, listing
-from coworld_warehouse.measurements import RUN_WAREHOUSE
+
+
+@dataclass(frozen=True)
+class Games:
+    """What a job asks the platform for."""
+
+    cells: Sequence[Mapping[str, Json]]
+    """For each cell, the body of each arm."""
+    subjects: Mapping[str, str | None]
+    """By arm: the version to blame for a game that hangs, where there is only one."""
+    coworld: str
+    published: Published | None
+    first_seed: int | None = None
+    """With one, all arms play the same seeds."""
+
+
+def _keep_going(source: "Platform") -> bool:
+    return False
 
 
 @contextmanager
 def playing(
-    client: Client, ledger: Ledger[RunRecord], watch: Watch, budget: float | None, on_purchase: Callable[[Path], object]
+    client: Client,
+    ledger: Ledger[Any],
+    games: Games,
+    watch: Watch,
+    budget: float | None,
+    on_purchase: Callable[[Path], object],
+    abandon: Callable[["Platform"], bool] = _keep_going,
 ) -> Iterator["Platform"]:
-    """First finishes whatever a kill cut short. `on_purchase` is called with the run's folder."""
+    """First finishes whatever a kill cut short. `on_purchase` is called with the job's folder."""
     with ExitStack() as stack:
-        arms = ledger.about.lineup.policies
-        downloads = {arm: stack.enter_context(downloading(client, ledger.folder / arm, Options())) for arm in arms}
-        source = Platform(client, ledger, watch, budget, on_purchase, downloads)
+        downloads = {
+            arm: stack.enter_context(downloading(client, ledger.folder / arm, Options())) for arm in games.subjects
+        }
+        source = Platform(client, ledger, games, watch, budget, on_purchase, abandon, downloads)
         if ledger.closed:
             ledger.close(client)
         for part in ledger.parts:
@@ -50,34 +70,16 @@ def playing(
         yield source
 
 
-def set_aside(client: Client, ledger: Ledger[RunRecord]) -> None:
-    """Free the folder of a run that was refused before both arms had begun. Safe to repeat."""
-    ledger.close(client)
-    record_run(ledger.folder)
-    aside = ledger.folder / f"abandoned-{datetime.now(UTC):%Y%m%dT%H%M%S%f}"
-    aside.mkdir()
-    shutil.rmtree(ledger.folder / RUN_WAREHOUSE, ignore_errors=True)
-    for name in (*ledger.about.lineup.policies, LEDGER_FILE):
-        if (ledger.folder / name).exists():
-            (ledger.folder / name).rename(aside / name)
-    if ledger.about.reused:
-        note("The run began with saved games, and so with their roster. If one of those rivals is gone, add --fresh.")
-    bought = [part.request_id for part in ledger.own_parts if part.request_id]
-    if bought:
-        fetch = command_line("fetch", *bought, "--watch", server=typed_server(ledger.server))
-        note(
-            f"Cancelled {listing(bought)}, since one arm alone answers nothing. Its finished games are "
-            f"in {shown(aside)}. For any that were still running: {fetch}"
-        )
-
-
 @dataclass
 class Platform:
     client: Client
-    ledger: Ledger[RunRecord]
+    ledger: Ledger[Any]
+    games: Games
     watch: Watch
     budget: float | None
     on_purchase: Callable[[Path], object]
+    abandon: Callable[["Platform"], bool]
+    """Asked when a request is refused or wrongly seated. True if it has given the whole job up."""
     downloads: dict[str, Download]
     blocked: Literal["credits", "refused"] | None = None
     refusal: str = ""
@@ -101,14 +103,14 @@ class Platform:
 
     def buy(self, games: Mapping[str, Sequence[int]]) -> bool:
         ledger = self.ledger
-        lineup = ledger.about.lineup
-        first_seed = ledger.about.question.paired
+        cells = self.games.cells
+        first_seed = self.games.first_seed
         if first_seed is None:
-            ledger.add(wave(lineup, games, ledger.parts))
+            ledger.add(wave(cells, games, ledger.parts))
         else:
-            bought = len(ledger.parts) // len(lineup.bodies)
+            bought = len(ledger.parts) // len(cells[0])
             pairs = min(map(sum, games.values()), default=0)
-            ledger.add(paired_wave(lineup, first_seed, range(bought, bought + pairs)))
+            ledger.add(paired_wave(cells, first_seed, range(bought, bought + pairs)))
         before = ledger.created
         self.send()
         self.on_purchase(ledger.folder)
@@ -146,11 +148,11 @@ class Platform:
     def _download(self, planned: int | None) -> None:
         """Download what is new, and note what it cost."""
         ledger = self.ledger
-        lineup = ledger.about.lineup
-        published = {lineup.coworld: lineup.published} if lineup.published else {}
+        coworld = self.games.coworld
+        published = {coworld: self.games.published} if self.games.published else {}
         self.watch.rows(ledger.request_ids())
         account = read_account(self.client)
-        ledger.usual_price = account.price_in(lineup.coworld) if account else None
+        ledger.usual_price = account.price_in(coworld) if account else None
         ledger.take_bills(self.watch.requests.values(), account)
         self._discard_what_cannot_be_sent()
         growing = not ledger.closed and self.blocked != "refused"
@@ -170,13 +172,12 @@ class Platform:
         is_affordable = ledger.budget(self.budget).affords(ledger.unsent()) == ledger.unsent()
         if first is None or (is_affordable and self.blocked != "refused"):
             return
-        if ledger.about.question.paired is not None:
+        if self.games.first_seed is not None:
             first += -first % len(self.downloads)
         ledger.discard_saved(first)
 
     def _write_offs(self, arm: str) -> Iterator[tuple[str, WriteOff]]:
-        about = self.ledger.about
-        subject = None if about.question.head_to_head else about.lineup.policies[arm]  # there, either may have hung
+        subject = self.games.subjects[arm]
         for part in self.ledger.parts:
             for row in self.watch.rows([part.request_id]) if part.request_id and part.group == arm else ():
                 if row.id in part.hung:
@@ -189,11 +190,11 @@ class Platform:
         try:
             submit(self.client, ledger, self.budget, buy=buy)
         except SeatingError:
-            self._abandon_unless_begun()
+            self.abandon(self)
             raise
         except RefusedError as error:
             is_unread = any(part.state == "created" for part in ledger.parts)  # it was the read-back that failed
-            if is_unread or self._abandon_unless_begun():
+            if is_unread or self.abandon(self):
                 raise
             note("The platform refused a request; collecting the episodes that are already paid for.")
             self.blocked = "refused"
@@ -205,18 +206,6 @@ class Platform:
             self.blocked = "credits"
             self.watch.rows(ledger.request_ids())
             self._credits_are_held = self.busy
-
-    def _abandon_unless_begun(self) -> bool:
-        """One arm alone answers nothing. So cancel it, keep its games aside, and free the folder for another try."""
-        ledger = self.ledger
-        begun = {part.group for part in ledger.parts if part.state == "verified"}
-        if begun >= self.downloads.keys():
-            return False
-        ledger.about.stopped = "refused"
-        ledger.close(self.client)
-        self._download(None)
-        set_aside(self.client, ledger)
-        return True
 
     def wait(self) -> bool:
         """False when nothing has moved before the deadline, and no game can be given up as hung."""

@@ -71,7 +71,7 @@ def require_measured(result: Comparison, error: type[CoworldError]) -> None:
 
 def contest_of(base: Arm, cand: Arm, terms: Terms) -> Contest:
     """`terms.target` is one of the arms' `wanted` measurements."""
-    metric = _target(base.measurements.wanted[terms.target], terms)
+    metric = terms.as_the_target(base.measurements.wanted[terms.target])
     target = _measured(metric, base, cand)
     if not meaningful([metric], [*base.episodes.usable, *cand.episodes.usable]):  # nobody ever wins
         target = replace(target, roles=[])
@@ -177,15 +177,6 @@ def _deaths(base: Arm, cand: Arm) -> Measured:
     seats = (Seats(arm.seats(OWN_FAILURES).episodes, measures, only=arm.policy) for arm in (base, cand))
     before, after = (each.tally(OWN_FAILURES) for each in seats)
     return replace(_measured(OWN_FAILURES, base, cand), base=before, cand=after)
-
-
-def _target(metric: Metric, terms: Terms) -> Metric:
-    """Bounds fixed beforehand keep one freak game from breaking the normal approximation."""
-    metric = replace(metric, better=terms.better or metric.better)
-    if terms.clip:
-        low, high = terms.clip
-        metric = replace(metric, clip=terms.clip, meaning=f"{metric.meaning} Clipped to {low:g} to {high:g}.")
-    return metric
 
 
 def _measured(metric: Metric, base: Arm, cand: Arm) -> Measured:

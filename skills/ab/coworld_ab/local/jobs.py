@@ -3,9 +3,9 @@
 import json
 import secrets
 import shutil
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from coworld_shared.blobs import Blob
 from coworld_shared.episodes.records import PLAYED_LOCALLY
 from coworld_shared.episodes.repeats import fingerprint
 from coworld_shared.errors import MALFORMED, InputError
+from coworld_shared.files import write_file
 from coworld_shared.platform.models import Json
 from coworld_shared.policy import PolicyRef
 from coworld_shared.replays import find_replay
@@ -29,6 +30,17 @@ UNDER_WAY = ".playing"
 """The folder in which games are played. Readers skip it, so none of them sees half a game."""
 
 _LONGEST_LOG_TO_SCRUB = 64 << 20
+_NOT_A_PLAYERS = (".git", ".venv", ".coworld-skills", UNDER_WAY)
+
+
+@dataclass(frozen=True, slots=True)
+class Variation:
+    """How one player differs, in one game, from what `play.toml` says."""
+
+    player: str
+    env: Mapping[str, str]
+    files: Mapping[str, str]
+    """For a player that is a folder: the text of each file to replace, by its path in there."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +59,7 @@ class Job:
     """How far the rotating seats have moved on."""
     order: str
     created_at: datetime
+    variation: Variation | None = None
 
 
 def takes_a_seed(play: PlayFile) -> bool:
@@ -59,12 +72,30 @@ def play_one(job: Job, play: PlayFile, engine: Engine) -> bool:
     """Whether the game was played to its end."""
     out = job.folder.parent / UNDER_WAY / f"{job.folder.name}-{secrets.token_hex(4)}"
     out.mkdir(parents=True)
-    table = _table(job, play, out)
-    failure = engine.play(table)
+    with _varied(play, job.variation, out.with_name(f"{out.name}-player")) as varied:
+        table = _table(job, varied, out)
+        failure = engine.play(table)
     tokens = _take_out_the_tokens(table)
     (out / "episode.json").write_text(json.dumps(_row(job, play, table, failure, tokens)), encoding="utf-8")
     out.rename(job.folder)
     return failure is None
+
+
+@contextmanager
+def _varied(play: PlayFile, variation: Variation | None, scratch: Path) -> Iterator[PlayFile]:
+    """The user's own files are never touched. A player whose files vary is a copy in `scratch`."""
+    if variation is None:
+        yield play
+        return
+    player = play.players[variation.player]
+    player = replace(player, env={**player.env, **variation.env})
+    if player.file and variation.files:
+        copy = shutil.copytree(player.file, scratch / player.file.name, ignore=shutil.ignore_patterns(*_NOT_A_PLAYERS))
+        for name, text in variation.files.items():
+            write_file(copy / name, text)
+        player = replace(player, file=copy)
+    yield replace(play, players={**play.players, player.name: player})
+    shutil.rmtree(scratch, ignore_errors=True)
 
 
 def seats_of(body: Json, turn: int) -> list[str]:

@@ -1,7 +1,7 @@
 """`play`: one player against its rivals, into a folder that every command reads."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,7 +15,6 @@ from coworld_ab.local.pool import default_workers, pool, runs_in_real_time
 from coworld_ab.local.record import LocalRecord, open_record, require_ours_or_empty
 from coworld_ab.local.seating import Seated
 from coworld_ab.local.source import KEPT, Machine, Series
-from coworld_requests.compose import spread
 from coworld_shared.concerns import Concern
 from coworld_shared.episodes.model import EpisodeSet
 from coworld_shared.episodes.repeats import REPEATED, without_repeats
@@ -51,7 +50,7 @@ class Stage:
         cell = self.seated.seating.cells[0]
         return cell.arena.config(cell.overrides)
 
-    def open(self, folder: Path, **asked: object) -> LocalRecord:
+    def open(self, folder: Path, more_of_ours: Sequence[str] = (), **asked: object) -> LocalRecord:
         """Hold the folder's lock. A run goes on only if what was `asked` is the same too."""
         bodies = self.seated.bodies("")
         setup = {
@@ -59,7 +58,7 @@ class Stage:
             "the seating or the rivals": digest([(body["target"], body["roster"]) for body in bodies]),
         }
         setup |= {f"the {name}": digest(value) for name, value in asked.items()}
-        return open_record(folder, self.play, self.subjects, self.players, setup, self.seed)
+        return open_record(folder, self.play, self.subjects, self.players, setup, self.seed, more_of_ours)
 
     def changes_meanwhile(self, record: LocalRecord) -> Iterator[Concern]:
         changes = record.snapshot.changes(self.play, self.players)
@@ -141,10 +140,7 @@ def play_games(stage: Stage, games: int, folder: Path, keep: int = KEPT, advance
         series = Series(folder, stage.seated.bodies(player))
         published = stage.seated.arena.published
         machine = Machine(folder, record, stage.play, published, {_ARM: series}, workers, keep, advance=advance)
-        if games > len(series.jobs):
-            have = [series.in_cell[cell] for cell in range(len(series.bodies))]
-            machine.buy({_ARM: spread(games - len(series.jobs), have)})
-        episodes = without_repeats(machine.collect(None).episodes[_ARM])
+        episodes = without_repeats(machine.filled(_ARM, games))
     concerns = [*episodes.concerns(), *stage.changes_meanwhile(record)]
     if REPEATED in episodes.accounting.excluded:
         text = "Some games were the same as an earlier one. Have the players draw their chances from COWORLD_SEED."

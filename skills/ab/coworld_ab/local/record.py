@@ -2,7 +2,7 @@
 
 import secrets
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -62,8 +62,12 @@ def open_record(
     players: Collection[str],
     setup: Mapping[str, str],
     seed: int | None,
+    more_of_ours: Sequence[str] = (),
 ) -> LocalRecord:
-    """The run that is in `folder`, or a new one if there is none or anything has changed. Hold the folder's lock."""
+    """The run that is in `folder`, or a new one if there is none or anything has changed. Hold the folder's lock.
+
+    `more_of_ours` are patterns for what else this kind of run writes there.
+    """
     earlier = LOCAL_RECORD.load(folder / LOCAL_RECORD_FILE)
     if earlier and sorted(earlier.subjects) != sorted(subjects):
         raise InputError(f"{shown(folder)} holds the games of {listing(earlier.subjects)}. Choose another --out.")
@@ -73,7 +77,7 @@ def open_record(
             return earlier
         earlier.gave_up = True  # so that a kill in the middle of the move cannot leave half a run to resume
         LOCAL_RECORD.save(folder / LOCAL_RECORD_FILE, earlier)
-        _set_aside(folder)
+        _set_aside(folder, more_of_ours)
         note(f"{why}, so this starts afresh. The earlier games are in {shown(folder / _EARLIER)} until the next time.")
     seed = secrets.randbelow(_SEEDS_TO_DRAW) if seed is None else seed
     record = LocalRecord(subjects, dict(setup), Snapshot.take(play, players), seed, secrets.token_hex(4), [])
@@ -93,12 +97,12 @@ def _why_it_cannot_go_on(
     return "The last try failed" if earlier.gave_up else None
 
 
-def _set_aside(folder: Path) -> None:
+def _set_aside(folder: Path, more: Sequence[str]) -> None:
     """Only what we wrote. Readers skip a folder whose name starts with a dot."""
     aside = folder / _EARLIER
     shutil.rmtree(aside, ignore_errors=True)
     aside.mkdir(exist_ok=True)
     ours = ("game-[0-9]*", "downloads.json", "baseline", "candidate*", "warehouse", "comparison.json", "report.html")
-    for pattern in ours:
+    for pattern in (*ours, *more):
         for entry in list(folder.glob(pattern)):
             entry.rename(aside / entry.name)

@@ -29,6 +29,7 @@ from coworld_shared import journal
 from coworld_shared.concerns import Concern
 from coworld_shared.errors import CoworldError, InputError
 from coworld_shared.files import data_dir, digest, locked, make_ignored_folder
+from coworld_shared.games.game import Game
 from coworld_shared.games.metrics import OWN_FAILURES
 from coworld_shared.journal import Entry
 from coworld_shared.platform.auth import DEFAULT_SERVER
@@ -121,7 +122,7 @@ def run_locally(
                 stage.seated.arena.published,
                 arms,
                 workers,
-                keep=None if _needs_every_games_files(question, lineup) else KEPT,
+                keep=None if needs_every_games_files(question.metrics, lineup.game) else KEPT,
                 first_seed=question.paired,
                 staggers=not question.head_to_head,  # there, each cell has its mirror image
                 advance=advance,
@@ -137,7 +138,7 @@ def run_locally(
         origin = Origin(replace(about.asked, league=lineup.league or hosted_in or lineup.coworld))
         matches = {}
         for arm, match in referee.judge(referee.arms(episodes)).items():
-            own = replace(origin, upload=_upload_command(stage.play, match.cand.policy))
+            own = replace(origin, upload=upload_command(stage.play, match.cand.policy))
             result = with_commands(match.comparison.with_concerns(*concerns), own, None, None)
             matches[arm] = replace(match, comparison=result)
         detail = f"Its seed was {record.seed}; --seed repeats it."
@@ -165,11 +166,10 @@ def _series(folder: Path, arm: str, about: RunRecord) -> Series:
     return Series(folder / arm, bodies, may_fail=bool(about.lineup.more_candidates) and arm != BASELINE)
 
 
-def _needs_every_games_files(question: Question, lineup: Lineup) -> bool:
-    """Whether the target or a guard is measured from replays or logs."""
-    game = lineup.game
+def needs_every_games_files(typed_metrics: Sequence[str], game: Game) -> bool:
+    """Whether any of these is measured from replays or logs."""
     of_results = game.metrics(game.traits([]))
-    metrics = [find_metric(typed, game) for typed in question.metrics]
+    metrics = [find_metric(typed, game) for typed in typed_metrics]
     return any(metric not in of_results or metric.name == OWN_FAILURES.name for metric in metrics)
 
 
@@ -187,7 +187,7 @@ def _on_kept_files(machine: Machine) -> list[Concern]:
     return [Concern("files_discarded", text)]
 
 
-def _upload_command(play: PlayFile, label: str) -> str:
+def upload_command(play: PlayFile, label: str) -> str:
     player = play.players[label]
     what = ["--file", shown(player.file) if player.file else "PLAYER_PATH"]
     if not play.is_game_hosted:

@@ -3,20 +3,21 @@
 import math
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import zip_longest
 from pathlib import Path
 
 from coworld_ab.local.failures import FIRST_GAMES, explanation, has_failed
-from coworld_ab.local.jobs import SEEDS, UNDER_WAY, Job, discard_all_but_the_result, takes_a_seed
+from coworld_ab.local.jobs import SEEDS, UNDER_WAY, Job, Variation, discard_all_but_the_result, takes_a_seed
 from coworld_ab.local.play_file import PlayFile
 from coworld_ab.local.pool import Pool
 from coworld_ab.local.record import LOCAL_RECORD, LocalRecord, Wave
 from coworld_ab.runs.source import Order, Stock
 from coworld_ab.stored.record import LOCAL_RECORD_FILE
 from coworld_requests.budget import Budget
+from coworld_requests.compose import spread
 from coworld_shared.episodes.model import Episode, EpisodeSet
 from coworld_shared.episodes.reader import read_folder
 from coworld_shared.episodes.records import INDEX, INDEX_FILE, Index
@@ -43,6 +44,8 @@ class Series:
     """Of each cell."""
     may_fail: bool = False
     """It is one of several candidates, and the race can go on without it."""
+    vary: Callable[[int], Variation] | None = None
+    """How the subject differs in the game with this number."""
     jobs: list[Job] = field(default_factory=list)
     episodes: dict[int, Episode] = field(default_factory=dict)
     """By each game's number."""
@@ -108,6 +111,14 @@ class Machine:
         self.save()
         return True
 
+    def filled(self, arm: str, games: int) -> EpisodeSet:
+        """The arm's games, once it has at least so many."""
+        series = self.arms[arm]
+        if games > len(series.jobs):
+            have = [series.in_cell[cell] for cell in range(len(series.bodies))]
+            self.buy({arm: spread(games - len(series.jobs), have)})
+        return self.collect(None).episodes[arm]
+
     def wait(self) -> bool:
         return False
 
@@ -139,6 +150,7 @@ class Machine:
                 turn=series.in_cell[cell] + cell * self.staggers,
                 order=orders[cell],
                 created_at=wave.at,
+                variation=series.vary(place) if series.vary else None,
             )
             series.jobs.append(job)
             series.in_cell[cell] += 1

@@ -12,7 +12,6 @@ from coworld_shared.records import Format
 
 DEMO_MARKER = ".made-by-demo"
 """In the folder of a run that is not to be remembered."""
-_USUAL_PLACES = ("ab/*", "experiments/*/run")
 
 About = TypeVar("About")
 
@@ -25,38 +24,49 @@ class Pointer:
 _FORMAT = Format("run-pointer", Pointer)
 
 
-def remember_run(folder: Path) -> None:
-    if folder.resolve() not in _in_the_usual_places() and not (folder / DEMO_MARKER).exists():
-        place = portable(folder)
-        _FORMAT.save(data_dir("runs", f"{digest(place)}.json"), Pointer(place))
+@dataclass(frozen=True)
+class Places:
+    """Where the jobs of one kind are, under `.coworld-skills/`."""
+
+    usual: tuple[str, ...]
+    """Patterns."""
+    pointers: str
+
+    def remember(self, folder: Path) -> None:
+        if folder.resolve() not in self._usual() and not (folder / DEMO_MARKER).exists():
+            place = portable(folder)
+            _FORMAT.save(data_dir(self.pointers, f"{digest(place)}.json"), Pointer(place))
+
+    def folders(self) -> list[Path]:
+        """One that has been deleted is forgotten."""
+        folders = self._usual()
+        for file in data_dir(self.pointers, create=False).glob("*.json"):
+            try:
+                pointer = _FORMAT.load(file)
+            except InputError as error:
+                note(f"Passing over an earlier run: {error}")
+                continue
+            folders += [(project_root() / pointer.folder).resolve()] if pointer else []
+        return [folder for folder in dict.fromkeys(folders) if (folder / LEDGER_FILE).is_file()]
+
+    def ledgers(self, about: type[About]) -> list[Ledger[About]]:
+        """The oldest first. A damaged one is named and passed over."""
+        ledgers = []
+        for folder in self.folders():
+            try:
+                ledgers.append(Ledger.load(folder, about))
+            except InputError as error:
+                note(f"Passing over an earlier run: {error}")
+        return sorted(filter(None, ledgers), key=_began)
+
+    def _usual(self) -> list[Path]:
+        return [folder.resolve() for pattern in self.usual for folder in data_dir(create=False).glob(pattern)]
 
 
-def run_folders() -> list[Path]:
-    """One that has been deleted is forgotten."""
-    folders = _in_the_usual_places()
-    for file in data_dir("runs", create=False).glob("*.json"):
-        try:
-            pointer = _FORMAT.load(file)
-        except InputError as error:
-            note(f"Passing over an earlier run: {error}")
-            continue
-        folders += [(project_root() / pointer.folder).resolve()] if pointer else []
-    return [folder for folder in dict.fromkeys(folders) if (folder / LEDGER_FILE).is_file()]
-
-
-def known_runs(about: type[About]) -> list[Ledger[About]]:
-    """The oldest first. A damaged one is named and passed over."""
-    ledgers = []
-    for folder in run_folders():
-        try:
-            ledgers.append(Ledger.load(folder, about))
-        except InputError as error:
-            note(f"Passing over an earlier run: {error}")
-    return sorted(filter(None, ledgers), key=_began)
-
-
-def _in_the_usual_places() -> list[Path]:
-    return [folder.resolve() for pattern in _USUAL_PLACES for folder in data_dir(create=False).glob(pattern)]
+_RUNS = Places(("ab/*", "experiments/*/run"), "runs")
+remember_run = _RUNS.remember
+run_folders = _RUNS.folders
+known_runs = _RUNS.ledgers
 
 
 def _began(ledger: Ledger[About]) -> float:

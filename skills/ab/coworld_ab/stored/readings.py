@@ -10,6 +10,7 @@ from coworld_ab.stored.known_runs import known_runs
 from coworld_ab.stored.record import RunRecord
 from coworld_requests.ledger import LEDGER_FILE
 from coworld_shared import journal
+from coworld_shared.best import A_TRIAL, trial_versions
 from coworld_shared.concerns import HARMS, Concern, allows, codes
 from coworld_shared.episodes.model import EpisodeSet
 from coworld_shared.files import digest
@@ -36,6 +37,8 @@ class OnDisk:
             yield _exploratory("A run bought these games for a question of its own, and its own verdict stands.")
         elif any(self._asks_something_else_of(entry) for entry in self._earlier()):
             yield _exploratory("These games showed no clean gain when they were read with another target or guard.")
+        for trial in trial_versions(self.entries) & {self.result.baseline, self.result.candidate}:
+            yield Concern("trial_version", f"{trial} is {A_TRIAL}.", "best", f"{trial} is a tuning's trial")
         if allows("best", self.result.concerns):
             yield _NO_LEAGUE
 

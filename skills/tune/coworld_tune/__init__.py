@@ -1,0 +1,1 @@
+"""Tuning: every game tests every change."""

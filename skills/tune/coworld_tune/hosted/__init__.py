@@ -1,0 +1,1 @@
+"""Tuning on hosted games: finding the run, uploading each round, buying its games, and the final A/B."""
