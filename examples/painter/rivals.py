@@ -15,7 +15,9 @@ def sweeper(board: Board, dice: random.Random) -> str:
 
 
 def thief(board: Board, dice: random.Random) -> str:
-    """It paints only the other player's tiles."""
+    """It paints only the other player's tiles, and dawdles one tick in five."""
+    if dice.random() < 0.2:
+        return "stay"
     return board.step_to_the_nearest(board.tiles_of(1 - board.slot), dice)
 
 

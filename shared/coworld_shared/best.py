@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from coworld_shared.concerns import HARMS, allows, codes, in_the_way
+from coworld_shared.concerns import allows
 from coworld_shared.errors import InputError
 from coworld_shared.journal import Entry
 
@@ -52,7 +52,7 @@ class _Ranking:
             return
         for better, worse in _pairs(entry):
             self._add(better, worse, entry)
-        if self.best and _objects_to(entry) == self.best.version:
+        if self.best and self.best.version in entry.harmed:
             self.best = replace(self.best, objection=entry)
         if entry.winner and self._is_better_evidence(entry):
             self.best = Best(entry.winner, entry)
@@ -90,13 +90,6 @@ class _Ranking:
         return allows("submission", entry.concerns) or not self.best.may_be_submitted
 
 
-def _objects_to(entry: Entry) -> str | None:
-    """The candidate of a test that found harm, if its games were good enough to make a best version."""
-    blockers = codes(in_the_way("best", entry.concerns))
-    is_fair = blockers <= {*HARMS, "no_gain", "no_gain_in_outcome", "not_confirmed"}
-    return entry.results[0].version if entry.results and blockers & HARMS and is_fair else None
-
-
 def _pairs(entry: Entry) -> Iterator[tuple[str, str]]:
     """What a test has shown, each as the better version and the worse."""
     if not entry.baseline:
@@ -117,7 +110,7 @@ def best_versions(entries: Sequence[Entry]) -> dict[str, Best]:
     for entry in entries:
         if trials.intersection([entry.baseline, entry.winner]):
             continue
-        if entry.rehearsal or not (entry.winner or entry.losers or _objects_to(entry)):
+        if entry.rehearsal or not (entry.winner or entry.losers or entry.harmed):
             continue
         ranking = rankings.setdefault(league_of(entry, places), _Ranking())
         ranking.best = ranking.best or anywhere.best

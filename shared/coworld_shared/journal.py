@@ -95,6 +95,8 @@ class Entry:
     """The version that may become the best by this result, or that the human called the best."""
     losers: list[str] = field(default_factory=list)
     """The candidates that a fresh and fair test showed to be worse than the baseline."""
+    harmed: list[str] = field(default_factory=list)
+    """The candidates that did worse at something, in games that were good enough to make a best version."""
     trials: list[str] = field(default_factory=list)
     """The versions that a tuning uploaded, which pick their knobs' values at random."""
     league: str | None = None

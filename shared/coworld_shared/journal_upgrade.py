@@ -52,8 +52,9 @@ def with_concerns(entry: Document) -> Document:
     if is_a_gain and "already on disk" in setup:
         concerns.append(_UNCHECKED)
     if is_a_gain and re.search(r"The guard \S+ failed", entry["results"][0]["estimate"]):
+        harmed = [entry["results"][0]["version"]] if allows("best", concerns) else []
         concerns.append(_FAILED_GUARD)
-        entry = entry | {"retest": None}
+        entry = entry | {"retest": None, "harmed": harmed}
     entry = entry | {"concerns": list(map(asdict, concerns))}
     if not allows("best", concerns):
         return entry | {"winner": None}

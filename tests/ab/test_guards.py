@@ -1,5 +1,6 @@
 """Guards, worked by hand with a standard error of 1. The critical values are from a table of the normal law."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -117,3 +118,14 @@ def test_a_margin_added_to_a_run_excuses_nothing_and_a_mistyped_one_is_not_kept(
     result = cli_json(*RUN, "--guard=gold=1000")
     assert ([guard["passed"] for guard in result["guards"]], result["supports_submission"]) == ([True], False)
     assert "--guard gold=1000" in cli_json("ab", "compare", "run/baseline", "run/candidate")["confirm_with"]
+
+
+@pytest.mark.parametrize(("more", "guard", "is_withheld"), [(-5, "gold", True), (0, "ops_fail_rate=0.1%", False)])
+def test_a_later_test_that_finds_harm_withholds_the_submission(more, guard, is_withheld):
+    cli(*arms(0))
+    for version in ("v1", "v2"):
+        shutil.rmtree(version)
+    compare = arms(more)
+    shutil.rmtree(min(Path("v1").iterdir()))  # so these are other games
+    assert not cli_json(*compare, "--guard", guard)["supports_submission"]
+    assert ("coworld submit" not in cli_json("status")["next"]) == is_withheld

@@ -124,7 +124,7 @@ def test_a_large_gain_plays_on_until_a_margin_can_be_cleared(size):
     bare = Scenario(*games, **size).run(1000)
     guarded = Scenario(*games, guards=("ops_fail_rate=5%",), **size).run(1000)
     assert (guarded.best.verdict, guarded.best.guards[0].passed) == ("improved", True)
-    assert bare.bought[1] < guarded.bought[1] <= 84
+    assert bare.bought[1] < guarded.bought[1] <= 140
 
 
 def test_so_does_the_leader_of_a_race():
@@ -137,3 +137,18 @@ def test_a_margin_that_is_out_of_reach_buys_nothing_and_blames_no_fault():
     assert (run.bought, run.best.guards[0].passed) == ([28, 28], False)
     assert "FAILED for want of games" in run.text
     assert "there may be nothing to mend" in run.text
+
+
+def test_a_planned_run_plays_on_for_the_margin_of_an_unbounded_metric():
+    run = Scenario(scoring([1, 0, 0, 0], 1, 2, 3), scoring([1], 1, 2, 3), num=200, guards=("score=0.3",)).run()
+    assert (run.best.verdict, run.best.guards[0].passed, run.stopped) == ("improved", True, "verdict")
+
+
+def test_no_weaker_candidate_wins_while_the_leader_waits_for_its_margin():
+    games = scoring([0], 5, 7), scoring([1], 5, 7), scoring([1, 0], 15, 17)
+    assert Scenario(*games, lift=0.15, guards=("score=0.5",)).run(2000).best.candidate == "p:v2"
+
+
+def test_a_margin_buys_nothing_once_another_guard_has_failed():
+    guards = ("score", "ops_fail_rate=3%")
+    assert Scenario(scoring([0], 9, 11), scoring([1], 1, 3), lift=0.15, guards=guards).run(999).bought == [28, 28]

@@ -24,9 +24,8 @@ def regresses(loser, baseline):
     return beats(None, baseline, losers=[loser])
 
 
-def harms(version, *codes):
-    concerns = [Concern(code, "", "best") for code in codes]
-    return beats(None, "v1", results=[journal.Result(version, "improved", "")], concerns=concerns)
+def harms(version):
+    return beats(None, "v1", harmed=[version])
 
 
 def word(version, league="Duel"):
@@ -77,10 +76,9 @@ def test_what_moves_it(entries, versions):
         ([beats("v2", "v0"), beats("v2", "v1", concerns=[SAVED])], True),
         ([beats("v2", "v1"), regresses("v2", "v1")], False),
         ([word("v2")], False),
-        ([beats("v2", "v1"), harms("v2", "failed_guard")], False),
-        ([beats("v2", "v1"), harms("v2", "failed_guard"), beats("v2", "v1")], True),
-        ([beats("v2", "v1"), harms("v2", "collapse", "local_games")], True),
-        ([beats("v2", "v1"), harms("v2", "no_gain"), harms("v3", "collapse")], True),
+        ([beats("v2", "v1"), harms("v2")], False),
+        ([beats("v2", "v1"), harms("v2"), beats("v2", "v1")], True),
+        ([beats("v2", "v1"), harms("v3")], True),
     ],
 )
 def test_what_lets_it_be_submitted(entries, may_be_submitted):

@@ -6,7 +6,7 @@ from coworld_ab.rules.planned import MIN_EPISODES
 from coworld_bundle.status.overview import Overview
 from coworld_bundle.status.standing import Standing
 from coworld_shared.best import Best, submit_command
-from coworld_shared.concerns import HARMS, codes, in_the_way
+from coworld_shared.concerns import codes, in_the_way
 from coworld_shared.journal import Entry
 from coworld_shared.terminal import command_line
 from coworld_shared.words import listing
@@ -49,8 +49,8 @@ def _for_the_best(best: Best, standing: Standing | None, entries: list[Entry]) -
         unless = "" if standing else ", unless that is done"
         return f"ask the human whether to submit {best.version}{unless}. Only they run: {command}"
     if best.objection:
-        why = listing(concern.reason for concern in best.objection.concerns if concern.code in HARMS - {"regressed"})
-        return f"look into the test of {best.objection.day} before submitting {best.version}: {why or 'it regressed'}."
+        evidence = command_line("status", best.version)
+        return f"before submitting {best.version}, see what got worse in its test of {best.objection.day}: {evidence}"
     if entry.winner == best.version and "earlier_release" in codes(entry.concerns):
         return f"an earlier release judged {best.version}. Before submitting it, repeat its `ab compare`, for free."
     if entry.winner == best.version and _awaits_its_retest(entry, entries):

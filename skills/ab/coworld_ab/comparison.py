@@ -26,7 +26,7 @@ games could explain its gain. `dying`: too few of its games were usable. `disqua
 
 OF_THE_RESULT = frozenset(
     {"no_gain", "regressed", "no_gain_in_outcome", "failed_guard", "other_metric_regressed", "collapse"}
-    | {"not_confirmed", "predicts_a_loss"}
+    | {"unproven_guard", "not_confirmed", "predicts_a_loss"}
 )
 """The codes of the concerns about how the candidate did. All the others are about the games."""
 _CONFOUNDING = frozenset({"unlike_games", "unknown_winners"})

@@ -84,6 +84,10 @@ class Guard:
 
     def concern(self, metric: Metric) -> Concern:
         """Of one that did not pass."""
+        if self.lacked_only_games(metric):
+            return Concern(
+                "unproven_guard", self.words(metric), "best", f"the guard {self.metric} failed for want of games"
+            )
         return Concern("failed_guard", self.words(metric), "best", f"the guard {self.metric} failed")
 
     def _result(self, metric: Metric) -> str:

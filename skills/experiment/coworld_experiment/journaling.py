@@ -28,7 +28,7 @@ def record_experiment(record: ExperimentRecord, *, is_now: bool = True) -> Entry
     entry = replace(entry, question=record.hypothesis, claim=claim_of(record.claim))
     if ruling is None:
         is_cancelled = entry.verdict == "cancelled"
-        entry = replace(entry, verdict=None, finished=is_cancelled, winner=None, losers=[], retest=None)
+        entry = replace(entry, verdict=None, finished=is_cancelled, winner=None, losers=[], harmed=[], retest=None)
         return journal.write(entry, is_now=is_now)
     concerns = list(dict.fromkeys([*entry.concerns, *ruling.concerns]))
     losers = entry.losers
@@ -52,6 +52,7 @@ def record_experiment(record: ExperimentRecord, *, is_now: bool = True) -> Entry
         concerns=concerns,
         winner=entry.winner if allows("best", concerns) else None,
         losers=losers,
+        harmed=losers if ruling.is_a_loss else entry.harmed,
         retest=entry.retest if is_a_clean_gain else None,
     )
     return journal.write(entry, is_now=is_now)

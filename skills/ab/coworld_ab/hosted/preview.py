@@ -8,6 +8,7 @@ from coworld_ab.hosted.saved import Start
 from coworld_ab.question import Question
 from coworld_ab.reporting import wording
 from coworld_ab.rules import looks
+from coworld_ab.rules.guarding import YES_OR_NO, games_to_clear
 from coworld_ab.rules.looks import WIDEST_VARIANCE
 from coworld_ab.rules.planned import resolvable
 from coworld_ab.rules.rule import rule_for
@@ -49,8 +50,12 @@ def preview(question: Question, start: Start, limits: Limits, account: Credits |
     if guards:
         promises = (promise.words(question.as_a_guard(guard, metric)) for promise, guard in guards.items())
         yield f"Guards: {listing(promises)}."
-    if any(promise.margin for promise in guards):
-        yield "After a gain, the run plays on until the games can clear each margin. A narrow one costs more."
+    for promise, guard in guards.items():
+        if promise.margin:
+            size = "A narrow margin can take many times the games."
+            if guard.name in YES_OR_NO:
+                size = f"That takes at least {2 * games_to_clear(promise.margin):,} episodes, whatever is said below."
+            yield f"After a gain, the run plays on until it can clear the margin of {guard.name}. {size}"
     yield from lineup.seating
     yield _opponents(question, lineup)
     yield from wording.on_reuse(start.reused, lineup.baseline)

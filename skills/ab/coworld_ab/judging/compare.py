@@ -11,7 +11,7 @@ from coworld_ab.judging.checks import Case, checked
 from coworld_ab.judging.judge import judge
 from coworld_ab.question import Terms
 from coworld_ab.rules.contest import Contest, Course, Measured
-from coworld_ab.rules.guarding import Guarded, clear
+from coworld_ab.rules.guarding import YES_OR_NO, Guarded, clear, se_at_a_margin
 from coworld_ab.rules.planned import Schedule, harmonic
 from coworld_ab.rules.rule import PlannedRule
 from coworld_shared.episodes.assumptions import assumptions
@@ -20,7 +20,7 @@ from coworld_shared.errors import CoworldError, InputError
 from coworld_shared.estimator import ALL
 from coworld_shared.games.metrics import DRAW_RATE, OF_THE_WINNER, OUTSCORED_SHARE, OWN_FAILURES, SCORE, TOP_SCORE
 from coworld_shared.games.scoresheet import Fraction, Measure, Scoresheet, Seat
-from coworld_shared.metric import Metric
+from coworld_shared.metric import Estimate, Metric
 from coworld_shared.seats import Seats
 from coworld_survey.errors import errors_in, require_usable
 from coworld_survey.failures import causes
@@ -152,8 +152,12 @@ def guards_of(
             metric = target
         found = _measured(metric, base, cand).analyse(Schedule(paired=base.paired))
         each = Guarded(metric, promise.margin, found.diff if found else None, is_late=promise.is_late)
-        if found and (is_over or found.method):
+        if found:
             each = replace(each, se=found.se, degrees_of_freedom=found.degrees_of_freedom)
+            each = replace(each, has_an_interval=bool(is_over or found.method))
+        if found and promise.margin and metric.name in YES_OR_NO:
+            rates = Estimate(found.base, None, None, found.n_base), Estimate(found.cand, None, None, found.n_cand)
+            each = replace(each, se_at_the_margin=se_at_a_margin(*rates, -metric.sign * promise.margin))
         guarded.setdefault((metric.name, promise.margin), each)
     return clear(sorted(guarded.values(), key=lambda each: each.metric.name))
 

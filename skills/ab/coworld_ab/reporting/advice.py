@@ -18,13 +18,11 @@ _AFTER_A_GAIN = {
     "collapse": "Decide whether the regression is worth the gain, or mend it first.",
     "other_metric_regressed": "Decide whether the regression is worth the gain, or mend it first.",
     "unfinished": "Let the run finish, and then judge it again.",
+    "unproven_guard": "The games were too few to clear the guard's margin, so there may be nothing to mend. "
+    "Test it again in a new run, with a larger -n or a wider margin.",
     "unknown_origin": "Test it in hosted games with `ab run`, or `fetch` these games again with their rows.",
 }
 """The first of these codes that a gain has decides the advice."""
-_FOR_WANT_OF_GAMES = (
-    "The games were too few to clear the guard's margin, so there may be nothing to mend. Test it again in a new run, "
-    "with a larger -n or a wider margin. Halving the harm that the games allow takes up to four times as many."
-)
 
 
 def with_commands(
@@ -66,9 +64,6 @@ def next_step(result: Comparison) -> str:
 
 def _after_a_gain(result: Comparison) -> str:
     blocked = codes(in_the_way("submission", result.concerns))
-    failed = [guard for guard in result.guards if not guard.passed]
-    if failed and all(guard.lacked_only_games(result.metrics[guard.metric]) for guard in failed):
-        return _FOR_WANT_OF_GAMES if result.complete else _AFTER_A_GAIN["unfinished"]
     for code, advice in _AFTER_A_GAIN.items():
         if code in blocked:
             return advice

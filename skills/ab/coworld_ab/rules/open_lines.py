@@ -102,19 +102,22 @@ class OpenLines:
     def _decide(self, readings: Mapping[str, _Reading], checkpoint: Checkpoint) -> dict[str, State]:
         gains = {arm: reading.gain - checkpoint.handicaps.get(arm, 0) for arm, reading in readings.items()}
         trusted = [arm for arm in readings if arm not in checkpoint.crashing]
-        eligible = [arm for arm in trusted if arm not in checkpoint.failed_guards]
+        guards = checkpoint.failed_guards
+        waiting = [arm for arm in guards if all(guard.wants_more_games for guard in guards[arm])]
+        eligible = [arm for arm in trusted if arm not in guards or arm in waiting]
         leader = max(eligible, key=gains.__getitem__, default=None)
+        if leader in waiting:  # it may yet fail, so nobody wins or leaves for trailing it
+            leader = None
         decided: dict[str, State] = {}
         for arm, reading in readings.items():
             winning = self._gain_that_wins(reading)
             has_crossed = gains[arm] >= winning
             looks_like_a_gain = reading.gain >= winning
-            has_failed = any(not guard.wants_more_games for guard in checkpoint.failed_guards.get(arm, ()))
             if has_crossed and arm == leader:
                 decided[arm] = "won"
             elif looks_like_a_gain and arm not in trusted:
                 decided[arm] = "distrusted"
-            elif has_crossed and has_failed:
+            elif has_crossed and arm not in eligible:
                 decided[arm] = "disqualified"
             elif not has_crossed and self._is_a_dud(reading, gains[arm]):
                 is_plain = self._is_a_dud(reading, reading.gain) and not looks_like_a_gain

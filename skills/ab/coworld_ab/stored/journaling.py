@@ -19,7 +19,7 @@ from coworld_ab.stored.record import COMPARISON_FILE, RunRecord
 from coworld_requests.journaling import paid_entry
 from coworld_requests.ledger import Ledger
 from coworld_shared import journal
-from coworld_shared.concerns import Concern, allows, codes
+from coworld_shared.concerns import HARMS, Concern, allows, codes
 from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.journal import Entry, Result, Retest
 from coworld_shared.policy import PolicyRef
@@ -135,6 +135,7 @@ def with_verdict(entry: Entry, field: Sequence[Comparison], origin: Origin) -> E
         verdict=first.verdict,
         winner=first.candidate if allows("best", first.concerns) else None,
         losers=[each.candidate for each in losers],
+        harmed=[each.candidate for each in field if HARMS & codes(each.concerns) and _is_fair(each.concerns)],
     )
     if first.verdict != "improved" or not would_settle_it(first):
         return entry
@@ -150,8 +151,11 @@ def with_verdict(entry: Entry, field: Sequence[Comparison], origin: Origin) -> E
 
 def is_fresh_and_fair(concerns: Sequence[Concern]) -> bool:
     """Whether a loss in these games counts against the best version: a gain in them could have made one."""
-    of_the_games = [concern for concern in concerns if concern.code not in OF_THE_RESULT]
-    return allows("best", of_the_games) and "saved_games" not in codes(concerns)
+    return _is_fair(concerns) and "saved_games" not in codes(concerns)
+
+
+def _is_fair(concerns: Sequence[Concern]) -> bool:
+    return allows("best", [concern for concern in concerns if concern.code not in OF_THE_RESULT])
 
 
 def _for_the_platform(rehearsed: Question) -> Question:

@@ -71,6 +71,9 @@ class OnDisk:
         """A later look at the same growing folders is the same entry. An exploratory one never replaces another."""
         reading = self._reading()
         pair = [result.baseline, result.candidate]
+        unchecked = [entry for entry in self._earlier() if entry.reading is None and entry.winner]
+        if unchecked:  # an earlier release's win is replaced by whatever today's checks make of it
+            return unchecked[0].id
         if "exploratory" in codes(result.concerns):
             return digest([pair, reading.digest, reading.target, reading.guards], 10)
         for entry in self._earlier():
