@@ -1,0 +1,200 @@
+"""Hosted tunings, on a stand-in platform that plays each version as it was uploaded."""
+
+import json
+import shlex
+import time
+from pathlib import Path
+
+import pytest
+
+from live_platform import Coins
+from support import cli, cli_json, error_of, load, spawn
+
+TUNE = ("tune", "--league=Duel", "--baseline=p:v1", "--lift=40%", "--interval=0.05")
+ENOUGH = "--budget=370"
+"""Three rounds of 100 games, and the 59 episodes that are kept back for an A/B at that lift."""
+FILE = Path("player/knobs.json")
+
+
+def test_from_the_first_upload_to_the_verdict_with_a_pause_for_credits(live):
+    platform = live(credits=150)
+    before = FILE.read_bytes()
+    plan = cli(*TUNE, ENOUGH, "--dry-run").stdout
+    assert "x: a number from 0 to 4; today 1" in plan
+    assert "At 0.5 credits an episode: 3 rounds of about 227 games, 4 uploads" in plan
+    assert "over up to 4 days" in plan
+    assert (platform.versions, platform.spent) == (["p:v1"], 0)
+
+    assert "the credits ran out" in cli(*TUNE, ENOUGH, code=3).stdout
+    assert (platform.spent, FILE.read_bytes()) == (150, before)
+    (job,) = cli_json("status")["unfinished"]
+    assert job["state"] == "paused (credits) after 1 round"
+
+    platform.state.switches.credits = 1000
+    result = cli_json(*shlex.split(job["resume"])[1:], "--interval=0.05")
+    assert (result["verdict"], result["knobs"]["good"], result["trials"]) == (
+        "improved",
+        True,
+        ["p:v2", "p:v3", "p:v4"],
+    )
+    assert [each["episodes"]["usable"] for each in result["rounds"]] == [103, 104, 104]
+    assert (result["charged"], platform.spent, FILE.read_bytes()) == (367, 367, before)
+    assert load(Path(result["tuned_file"])) == load(platform.store / "v5/knobs.json")
+    assert load(Path(result["tuned_file"]))["about"] == "as people save it"
+
+    status = cli_json("status")
+    assert (status["best"], status["unfinished"], status["spent"]["credits"]) == ({"Duel": "p:v5"}, [], 367)
+    assert "coworld submit p:v5" in status["next"]
+    assert "trials, which pick at random" in cli("status", "p:v3").stdout
+    assert "a trial version" in error_of("status", "best", "p:v3", code=2)
+    assert "a trial version" in error_of("ab", "run", *TUNE[1:2], "--baseline=p:v4", "--candidate=p:v5", code=2)
+    games = Path(result["folder"])
+    compared = cli_json("ab", "compare", games / "ab/baseline", games / "round-3")
+    assert "trial_version" in [concern["code"] for concern in compared["concerns"]]
+
+    FILE.write_bytes(Path(result["tuned_file"]).read_bytes())
+    assert cli_json(*TUNE, "--budget=900")["knobs"] == result["knobs"]
+    assert (platform.spent, len(platform.versions)) == (367, 5)
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--baseline=p:v1", "--budget=400"], "--budget 471 at 0.5 credits an episode"),
+        (["--budget=999"], "No version is known to be the best"),
+        (["--baseline=p:v1", "--budget=999", "--target=score"], "Give --lift"),
+        (["--baseline=p:v1", "--budget=999", "--guard=opsfail"], "opsfail"),
+    ],
+)
+def test_what_is_refused_before_any_upload(live, flags, words):
+    platform = live()
+    assert words in error_of("tune", "--league=Duel", *flags, code=2)
+    assert (platform.versions, platform.spent) == (["p:v1"], 0)
+
+
+def test_a_price_that_leaves_no_room_for_the_test_pauses_after_a_dozen_games(live):
+    platform = live(price=2)
+    assert "three rounds and the A/B need --budget 718" in cli(*TUNE, ENOUGH).stdout
+    assert platform.spent == 24
+    assert "target was win_rate, not score" in error_of(*TUNE, ENOUGH, "--target=score", code=2)
+    Path("tune.toml").write_text(Path("tune.toml").read_text().replace("high = 4", "high = 8"))
+    assert "knobs were edited (x), so this is a new tuning" in cli(*TUNE, "--budget=900", "--dry-run").stdout
+
+
+class Broken(Coins):
+    def __init__(self, **parts):
+        super().__init__()
+        vars(self).update(parts)
+
+
+@pytest.mark.parametrize(
+    ("parts", "words"),
+    [
+        ({"line": lambda picks: "hello"}, "picks in only 0 of 12"),
+        ({"pick": lambda lists: {name: own[0] for name, own in lists.items()}}, "picked the same value"),
+        ({"pick": lambda lists: {"good": True, "x": 3.5}}, "x was 3.5"),
+        ({"result": lambda picks: None}, "crashed or hung in all 12"),
+    ],
+)
+def test_a_policy_that_does_not_pick_as_it_should_costs_a_dozen_games(live, parts, words):
+    platform = live(credits=36)
+    platform.game = Broken(**parts)
+    assert words in cli(*TUNE, ENOUGH, code=1).stderr
+    assert "the version whose games could not be used" in cli(*TUNE, ENOUGH, code=1).stderr
+    assert platform.spent == 12
+    platform.game = Coins()
+    Path("player/policy.py").write_text("mended")
+    cli(*TUNE, "--budget=400", code=3)
+    assert (platform.games_of("p:v2"), platform.games_of("p:v3")) == (12, 24)
+
+
+def test_an_upload_that_is_answered_with_the_baseline_buys_nothing_and_marks_nothing(live):
+    platform = live()
+    (platform.store / "answer").write_text("v1")
+    assert "answered with p:v1, which is the baseline" in cli(*TUNE, ENOUGH, code=1).stderr
+    cli("status", "best", "p:v1")
+    assert platform.spent == 0
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("echo no space left; false", "exit code 1: no space left"),
+        ("echo done", "did not print"),
+        ("echo Upload complete: p:v9", "the same server"),
+    ],
+)
+def test_an_upload_that_fails_leaves_the_file_as_it_was(live, command, words):
+    platform = live()
+    before = FILE.read_bytes()
+    lines = Path("tune.toml").read_text().split("\n")
+    Path("tune.toml").write_text("\n".join([lines[0], f"upload = {json.dumps(command)}", *lines[2:]]))
+    assert words in cli(*TUNE, ENOUGH, code=1).stderr
+    assert (FILE.read_bytes(), platform.spent) == (before, 0)
+
+
+def test_a_kill_during_an_upload_is_mended_by_the_next_command(live):
+    platform = live()
+    before = FILE.read_bytes()
+    (platform.store / "hold").touch()
+    with spawn(*TUNE, ENOUGH) as process:
+        while not (platform.store / "holding").exists():
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.kill()
+    assert load(FILE)["good"] == [False, True]
+    assert "Put back player/knobs.json" in cli(*TUNE, ENOUGH, "--dry-run").stderr
+    assert FILE.read_bytes() == before
+
+
+@pytest.mark.slow
+def test_a_later_round_and_the_final_version_are_checked_too(live):
+    platform = live(credits=103)
+    cli(*TUNE, ENOUGH, code=3)
+    platform.state.switches.credits = 1000
+    honest = platform.game
+    platform.game = lambda seats, folders: honest(seats, [each and platform.store / "v2" for each in folders])
+    assert "did not come from this round's lists" in cli(*TUNE, ENOUGH, code=1).stderr
+    assert platform.spent == 115
+
+    def stale_at_the_end(seats, folders):
+        return honest(seats, [platform.store / "v2" if each and each.name == "v6" else each for each in folders])
+
+    platform.game = stale_at_the_end
+    Path("player/policy.py").write_text("built anew")
+    assert "p:v6 does not have the tuned values" in cli(*TUNE, "--budget=400", code=1).stderr
+    assert cli_json("status")["best"] == {}
+    Path("player/policy.py").write_text("built anew again")
+    assert cli_json(*TUNE, "--budget=480")["ab"]["candidate"] == "p:v7"
+    assert cli_json("status")["spent"]["credits"] == platform.spent <= 480
+
+
+@pytest.mark.slow
+def test_values_that_all_do_harm_need_no_test(live):
+    platform = live(Broken(result=lambda picks: int(not picks["good"])))
+    Path("tune.toml").write_text(Path("tune.toml").read_text().partition("x = { low")[0])
+    result = cli_json(*TUNE, ENOUGH)
+    assert (result["knobs"], result["ab"], result["adopt_with"], platform.spent) == ({"good": False}, None, None, 103)
+
+
+@pytest.mark.slow
+def test_an_ab_that_pauses_is_resumed_by_its_tuning_within_the_one_budget(live):
+    platform = live(credits=340)
+    assert cli_json(*TUNE, ENOUGH, code=3)["ab"]["stopped"] == "credits"
+    (job,) = cli_json("status")["unfinished"]
+    assert (job["state"], shlex.split(job["resume"])[1]) == ("paused (credits) in its A/B", "tune")
+    platform.state.switches.credits = 1000
+    assert cli_json(*TUNE, "--budget=345")["stopped"] == "budget"
+    assert platform.spent <= 345
+    assert "cannot change" in error_of(*TUNE, ENOUGH, "--lift=30%", code=2)
+    assert (cli_json(*TUNE, "--budget=900")["verdict"], platform.spent) == ("improved", 367)
+
+
+@pytest.mark.slow
+def test_a_cancelled_tuning_buys_nothing_more(live):
+    platform = live(credits=30)
+    cli(*TUNE, ENOUGH, code=3)
+    cli(*shlex.split(cli_json("status")["unfinished"][0]["cancel"])[1:])
+    platform.state.switches.credits = 1000
+    assert (cli_json(*TUNE, ENOUGH)["stopped"], cli_json("status")["unfinished"]) == ("cancelled", [])
+    assert platform.spent == 30
