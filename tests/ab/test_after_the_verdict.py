@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import pairwise
 
 import pytest
 
@@ -184,7 +185,7 @@ def test_a_race_lists_its_winner_then_those_still_in_it_then_the_rest_by_their_g
         candidate("dropped", 5),
         candidate("dropped", 4, "regressed"),
     ]
-    assert sorted(best_first[::-1], key=lambda each: each.rank, reverse=True) == best_first
+    assert all(first.rank > second.rank for first, second in pairwise(best_first))
 
 
 def test_having_the_top_score_is_no_outcome_in_a_game_that_names_no_winner():

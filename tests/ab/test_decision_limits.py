@@ -66,7 +66,17 @@ def test_a_game_that_is_on_its_way_is_not_replaced(why):
 
 
 def test_an_arm_with_more_games_than_it_needs_is_not_short():
-    assert decide(run(arm(40), arm(20))) == Buy({"new": 4})
+    progress = run(arm(40), arm(20))
+    assert (progress.short, decide(progress)) == ({"old": 0, "new": 4}, Buy({"new": 4}))
+
+
+def test_a_budget_takes_nothing_back_from_an_arm_that_is_far_ahead():
+    assert decide(run(arm(23), arm(2), budget=Budget(5, price=1))) == Buy({"new": 5})
+
+
+def test_an_arm_with_a_size_of_its_own_gives_up_at_four_times_that():
+    assert not gives_up(arm(30, dead=129, size=40))
+    assert gives_up(arm(30, dead=130, size=40))
 
 
 @pytest.mark.parametrize(
@@ -111,6 +121,7 @@ def test_with_no_price_yet_a_run_begins_with_what_the_highest_quote_allows():
     unpriced = Budget.of(30, [])
     assert decide(run(arm(), arm(), wave=12, round=3, budget=unpriced)) == Buy({"old": 3, "new": 3})
     assert decide(run(arm(), arm(), wave=12, round=6, budget=unpriced)) == Buy({"old": 4, "new": 4})
+    assert decide(run(arm(12, reused=12), arm(), wave=12, round=6, budget=unpriced)) == Buy({"new": 6})
 
 
 def test_an_open_run_may_buy_its_first_wave_although_the_look_seems_out_of_reach():

@@ -112,6 +112,7 @@ def test_pairing_takes_out_the_luck_that_both_versions_shared():
 def test_arms_that_never_differ_have_no_interval():
     found = alone(0, 28, square=0).analysis
     assert (found.low, found.high) == (None, None)
+    assert alone(2, 28, square=0).analysis.low == pytest.approx(2)
 
 
 @pytest.mark.parametrize("lift", [0.1, 10])
@@ -130,16 +131,23 @@ def test_the_units_of_the_target_change_nothing(lift, gains, expected):
     assert states([gain * lift for gain in gains], lift=lift) == expected
 
 
-@pytest.mark.parametrize(("tau", "state"), [(19.9, "dropped"), (20.1, "won")])
-def test_from_a_tau_of_twenty_it_takes_2_4_standard_errors(tau, state):
-    """Those are 0.5353 at 20.1. At 19.9 the upper line is at 0.5370, and the lower at 0.5986."""
-    assert states([0.536], tau) == [state]
+@pytest.mark.parametrize(
+    ("tau", "gain", "state"),
+    [
+        (19.5, 0.5425, "won"),  # the upper line is at 0.5419, and 2.4 standard errors are 0.5435
+        (20.9, 0.5253, "won"),  # the line would be at 0.5257, and they are 0.5250
+        (20.9, 0.5247, "dropped"),
+    ],
+)
+def test_from_a_tau_of_twenty_it_takes_2_4_standard_errors(tau, gain, state):
+    assert states([gain], tau) == [state]
 
 
 def test_a_race_keeps_its_own_line_past_a_tau_of_twenty():
     """(5.3 + 1.3 ln 2 + 7.5 - 0.583) / 25 is 0.5247, where one candidate would need 0.48."""
-    assert states([0.52, 0], 25) == ["dropped", "dropped"]
-    assert states([0.53, 0], 25) == ["won", "dropped"]
+    assert states([0.524, 0], 25) == ["dropped", "dropped"]
+    assert states([0.525, 0], 25) == ["won", "dropped"]
+    assert states([0.6, 0.55], 25) == ["won", "outrun"]
 
 
 def test_saved_games_buy_no_patience_in_a_race():
@@ -192,3 +200,34 @@ def test_the_games_that_a_run_is_likely_to_take():
 def test_a_shared_baseline_is_rounded_up_to_a_whole_game():
     """28 times the root of three is 48.5."""
     assert baseline_games(28, 3) == 49
+
+
+def test_a_candidate_that_has_stopped_is_not_looked_at_again():
+    arms = {"a": (tally(scores(0, 42)), tally(scores(-1, 28), scores(50, 14)))}
+    course = OpenLines(1).replay(arms, looks(28, 42))["a"]
+    assert (course.state, course.analysis.n_cand) == ("dropped", 28)
+
+
+def test_a_candidate_that_missed_a_look_has_left_the_race():
+    games = tally(scores(0, 28))
+    arms = {"a": (games, games), "b": (games, tally(scores(-50, 4))), "c": (games, tally(scores(0, 1)))}
+    found = OpenLines(1, candidates=3).replay(arms, looks(28))
+    assert [course.state for course in found.values()] == ["playing", "dying", "dying"]
+    assert (found["b"].analysis.direction, found["c"].analysis) == (0, None)
+
+
+def test_a_guard_disqualifies_as_it_stood_at_the_look_that_was_crossed():
+    """For two, the upper line is at 4.46 and then at 3.09."""
+    base = tally(scores(0, 42))
+    arms = {"a": (base, tally(scores(4, 42))), "b": (base, base)}
+    checkpoints = [*looks(28, names="ab"), *looks(42, names="ab", failed_guards={"a": FAILED})]
+    course = OpenLines(1, candidates=2).replay(arms, checkpoints)["a"]
+    assert (course.state, course.failed_guards) == ("disqualified", FAILED)
+
+
+def test_a_leader_whose_games_never_vary_does_not_outrun_itself():
+    steady = tally(scores(1, 28, square=0))
+    found = OpenLines(1, candidates=2).replay(
+        dict.fromkeys("ab", (tally(scores(0, 28, square=54)), steady)), looks(28, names="ab")
+    )
+    assert [course.state for course in found.values()] == ["playing", "playing"]

@@ -99,6 +99,10 @@ def test_a_look_records_an_excess_of_dead_games_and_whether_it_is_two_standard_e
     assert (look.size, look.baseline, look.candidates) == (28, 40, {"a": 28})
 
 
+def test_a_target_that_counts_dead_games_is_not_flattered_by_them():
+    assert look_at({"a": contest(dying(60, 9), dying(0, 9))}, {}).crashing == []
+
+
 def test_a_look_is_the_size_of_its_smallest_candidate():
     contests = {name: contest(measured(WINS, [1] * 40, [1] * games)) for name, games in (("a", 30), ("b", 28))}
     assert look_at(contests, {}).size == 28
@@ -234,3 +238,21 @@ def test_a_gain_must_be_clear_of_two_or_short_of_two_plus_the_lift(found, busy, 
 def test_an_open_run_ends_at_a_look_if_its_games_are_unlike_or_its_target_is_never_measured(found, looks, settled):
     checkpoints = [Checkpoint(size, size, {}) for size in (28, 42, 56, 70, 84)[:looks]]
     assert OpenRule(1, checkpoints).settles(found, busy=False) == settled
+
+
+@pytest.mark.parametrize(
+    ("found", "pace", "settled"),
+    [
+        (result("improved", (1, 9)), Pace(), "verdict"),
+        (result(), Pace(), None),
+        (result(futile_at=20), Pace(), "futility"),
+        (result(futile_at=20), Pace(futility=False), None),
+        (result(futile_at=20, margin=1), Pace(), None),
+    ],
+)
+def test_a_planned_run_stops_at_once_on_a_gain_and_on_futility_unless_told_otherwise(found, pace, settled):
+    assert PlannedRule(pace=pace).settles(found, busy=True) == settled
+
+
+def test_the_first_look_of_an_open_run_is_at_28_games():
+    assert OpenRule(1).goal(1) == 28

@@ -47,6 +47,7 @@ def test_a_request_with_no_completed_game_is_charged_and_gives_no_price():
 def test_a_game_that_never_started_is_free_and_one_that_was_played_unbilled_is_not():
     rows = request(("completed", 0.2), ("completed", None), ("cancelled", None), ("cancelled", 0))
     assert Bill.of(rows, None) == Bill(2, 3, 2, True)
+    assert Bill.of(request(("cancelled", None)), None) == Bill(0, 1, None, True)
     assert Bill.of(request(("completed", None)), account(0)) == Bill(0, 0, None, True)
 
 
@@ -116,6 +117,7 @@ def test_a_budget_that_is_spent_exactly_is_not_passed():
         (Budget.of(0.49, []), False),
         (Budget.of(33, [], usual_price=1), False),
         (Budget.of(32.9, [], usual_price=1), True),
+        (Budget.of(1, [], usual_price=1), True),
         (Budget.of(0.9, [], usual_price=1), False),
         (Budget.of(10, [paid(1, 1)]), False),
     ],

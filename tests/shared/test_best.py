@@ -100,4 +100,5 @@ def test_a_league_goes_by_the_platforms_spelling_and_games_on_disk_by_their_game
 
 def test_the_command_to_submit_says_where_to_find_a_missing_league():
     assert submit_command("p:v2", "league_1", None) == "coworld submit p:v2 --league league_1"
+    assert submit_command("p:v2", "league_1", "http://127.0.0.1:1").endswith("league_1 --server http://127.0.0.1:1")
     assert submit_command("p:v2", None, None).endswith("--league LEAGUE_ID  (`request resolve` lists the ids)")
