@@ -124,3 +124,49 @@ def test_a_run_that_paused_on_a_withdrawn_rival_moves_nothing_although_all_its_g
     run = ("ab", "run", "--league=Duel", "--baseline=p:v1", "--candidate=p:v2", "-n12", "--wave=6", "--interval=0.05")
     result = cli_json(*run, code=1)
     assert (result["stopped"], result["complete"], blocks(result)["unfinished"]) == ("refused", True, "best")
+
+
+@pytest.mark.parametrize(
+    ("base", "cand", "code"),
+    [([1], [0], "regressed"), ([(1, 1)], [(0, 9)], "no_gain"), ([1, 0], [1, 0], "no_gain")],
+    ids=["a loss", "fewer wins and a higher score", "no change"],
+)
+def test_a_version_has_regressed_only_if_no_outcome_improved(base, cand, code):
+    assert blocks(Scenario(base, cand, num=12).run().result)[code] == "best"
+
+
+def test_a_loss_in_another_metric_is_no_regression_in_the_outcome():
+    arm("v1", [1, 0], results={"gold": [9, 1]})
+    arm("v2", [1, 0], results={"gold": [1, 1]})
+    result = compared("--target=gold", "--better=higher")
+    assert (result["verdict"], blocks(result)) == ("regressed", {"no_gain": "best"})
+
+
+@pytest.mark.parametrize(
+    ("guards", "blocked"),
+    [
+        ((), {"other_metric_regressed"}),
+        (("score",), {"other_metric_regressed", "failed_guard"}),
+        (("score=9",), set()),
+    ],
+)
+def test_only_a_guards_margin_excuses_a_fall_in_its_metric(guards, blocked):
+    run = Scenario([(0, 8), (0, 9)], [(1, 2), (1, 3)], num=12, guards=guards).run()
+    assert blocks(run.result) == dict.fromkeys(blocked, "best")
+
+
+@pytest.mark.parametrize(
+    ("base", "cand", "terms", "is_said"),
+    [
+        ([(1, 2)], [(1, 2)], {}, True),
+        ([(1, 2), (1, 3)], [(1, 2), (1, 3)], {}, False),
+        ([(1, 2), (1, 3)], [(1, 2), (1, 3)], {"margin": 5}, True),
+        ([(1, 2), (1, 3)], [(1, 8), (1, 9)], {}, True),
+        ([(1, 2), (1, 3)], [(1, 8), (1, 9)], {"clip": (0, 10)}, False),
+        ([(1, 9)], [(1, 2)], {}, False),
+    ],
+    ids=["never varied", "inconclusive", "equivalent", "a gain", "a clipped gain", "a loss"],
+)
+def test_a_score_with_no_bounds_warns_where_a_rare_loss_could_undo_the_answer(base, cand, terms, is_said):
+    run = Scenario(base, cand, num=12, target="score", **terms).run()
+    assert ("no_bounds" in [concern.code for concern in run.best.concerns]) == is_said

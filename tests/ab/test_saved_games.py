@@ -192,3 +192,16 @@ def test_a_target_in_sql_must_be_unchanged_since_they_were_played(past):
     assert past.reused(target="gold.sql") == ["r1"]
     Path("gold.sql").write_text(f"{GOLD} WHERE slot = 0")
     assert past.reused(target="gold.sql") == []
+
+
+def test_a_requests_title_and_size_are_no_part_of_the_setup(past):
+    past.run(setup={"title": "Another", "num_episodes": 7, "private": True})
+    assert past.reused() == ["r1"]
+
+
+def test_saved_games_that_are_on_disk_are_put_in_the_new_runs_folder(past):
+    game = past.run() / "baseline" / "r1-0"
+    game.mkdir(parents=True)
+    (game / "results.json").write_text("{}")
+    past.start().link_games(Path("new"))
+    assert Path("new/baseline/r1-0/results.json").read_text() == "{}"
