@@ -170,3 +170,29 @@ def test_only_a_guards_margin_excuses_a_fall_in_its_metric(guards, blocked):
 def test_a_score_with_no_bounds_warns_where_a_rare_loss_could_undo_the_answer(base, cand, terms, is_said):
     run = Scenario(base, cand, num=12, target="score", **terms).run()
     assert ("no_bounds" in [concern.code for concern in run.best.concerns]) == is_said
+
+
+def test_accepting_a_mismatch_does_not_make_a_harmless_one_block():
+    arm("v1", [0])
+    arm("v2", [1], created_at="2026-01-02T01:00:00Z")
+    result = compared("--accept-mismatch")
+    assert ([each["what"] for each in result["mismatches"]], blocks(result)) == (["time window"], {})
+
+
+@pytest.mark.parametrize("known", ["v?", "v1", "v2"])
+def test_versions_that_are_not_known_to_be_of_two_players_may_be_submitted(known):
+    arm("v1", [0])
+    arm("v2", [1])
+    for row in Path("games").glob(f"{known}/*/episode.json"):
+        ours, rival = load(row)["participants"]
+        edit(row, participants=[ours | {"player_id": "ply_1"}, rival])
+    assert blocks(compared()) == {}
+
+
+def test_games_that_name_no_winner_can_still_be_judged_by_score():
+    arm("v1", [0])
+    arm("v2", [1])
+    for game in sorted(Path("games/v2").iterdir())[:6]:
+        (game / "results.json").write_text(json.dumps({"scores": [1, 0]}))
+    assert blocks(compared("--target=win_rate"))["unknown_winners"] == "verdict"
+    assert compared("--target=score")["verdict"] == "improved"
