@@ -56,7 +56,7 @@ class Platform:
 def composed(client, question):
     arena = find_arena(client, league="Trio", variant=question.variant)
     subjects = {"baseline": "p:v1", "candidate": "p:v2"}
-    rivals = Rivals(client, arena, question.brief, subjects.values())
+    rivals = Rivals(arena, question.brief, client, subjects.values())
     return Composed(arena, seat(arena, question.brief, rivals, "ab"), subjects, {})
 
 

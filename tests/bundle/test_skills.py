@@ -124,6 +124,15 @@ def test_ab(serve, painter):
 
 
 @pytest.mark.slow
+def test_tune(serve, painter):
+    serve()
+    Path("tune.toml").write_text('upload = "false"\n' + Path("tune.toml").read_text())
+    heard = []
+    follow(skill("tune"), {"LEAGUE": "Crewrift", "BEST_VERSION": "rookie:v1"}, lambda _, said: heard.append(said))
+    assert [said.split()[:2] for said in heard[1:]] == [["A", "local"], ["Would", "tune"]]
+
+
+@pytest.mark.slow
 def test_experiment():
     heard = []
 
@@ -185,5 +194,5 @@ def test_every_link_leads_somewhere_and_every_flag_exists(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
-    of_other_programs = {"--help", "--group", "--concurrency", "--format", "--with"}
+    of_other_programs = {"--help", "--group", "--concurrency", "--format", "--with", "--platform", "--name", "--force"}
     assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)) <= flags_of(main) | of_other_programs

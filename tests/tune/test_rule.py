@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import tuning
 from coworld_tune.knobs import Choice, Number
 from coworld_tune.rule import Dial, Tuning, centred_ranks, versus
 
@@ -53,6 +54,14 @@ def test_a_numbers_first_list(knob, values):
 
 def test_a_dropped_value_stays_dropped_and_then_nothing_is_left_to_learn():
     on = np.arange(40) % 2
-    tuning = Tuning.start(KNOBS[2:3]).after([np.eye(2)[on]], -1.0 * on, 0 * on)
-    assert (tuning.lists, tuning.is_settled) == ({"C": [False]}, True)
-    assert tuning.after([np.ones((40, 1))], 1.0 * on, 0 * on).best == {"C": False}
+    state = Tuning.start(KNOBS[2:3]).after([np.eye(2)[on]], -1.0 * on, 0 * on)
+    assert (state.lists, state.is_settled) == ({"C": [False]}, True)
+    assert state.after([np.ones((40, 1))], 1.0 * on, 0 * on).best == {"C": False}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "case", [each for each in tuning.cases() if ", 600 games" in each.name], ids=lambda each: each.name
+)
+def test_it_gains_what_the_study_found(case):
+    assert case.measured() == pytest.approx(case.expected, abs=case.tolerance)

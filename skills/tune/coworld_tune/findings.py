@@ -8,16 +8,15 @@ from typing import Literal
 import numpy as np
 
 from coworld_shared.concerns import Concern
+from coworld_shared.words import listing
 from coworld_tune.knobs import Choice, Number, Value, spelled
 from coworld_tune.rounds import Course, Round
 from coworld_tune.rule import CENTRE, DROP, HIGH, LOW, Ballot, Floats, Pooled, versus, z_of
 
 Evidence = Literal["helps", "harms", "crashes", "no sign"]
 
-_A_SIGN = 2
-_A_SIGN_AT_ANY_ROUND = 2.5
-"""A number's slope fades once it is near its peak, so every round's total is looked at, with a higher bar."""
-_OF_CRASHES = 2.5
+_A_SIGN = 2.5
+"""The `z` from which a value is said to help, harm or crash. The rule itself keeps and drops values on less."""
 _NORMAL_95 = 1.96
 
 
@@ -88,6 +87,9 @@ def _of_a_choice(knob: Choice, column: int, course: Course) -> Finding:
     said = [f"{spelled(effect.value)} {effect.evidence}" for effect in effects if effect.evidence != "no sign"]
     if kept and kept.evidence == "no sign":
         said.insert(0, f"no clear sign, but {spelled(new)} led by enough to be kept")
+    dropped = [spelled(effect.value) for effect in effects if effect.is_dropped and effect.evidence == "no sign"]
+    if dropped:
+        said.append(f"{'' if said else 'no clear sign, but '}{listing(dropped)} trailed by enough to be dropped")
     gravest = min(effects, key=lambda effect: ["crashes", "harms", "helps", "no sign"].index(effect.evidence))
     words = "; ".join(said) or "no sign either way"
     return Finding(knob.name, knob.today, new, (kept or gravest).evidence, words, effects)
@@ -114,7 +116,7 @@ def _effect(index: int, column: int, course: Course) -> Effect:
     assert isinstance(last, Ballot)
     score = last.scores[index]
     evidence: Evidence = "helps" if score.z >= _A_SIGN else "harms" if score.z <= -_A_SIGN else "no sign"
-    if z_of(side * np.concatenate(crashes)) >= _OF_CRASHES:
+    if z_of(side * np.concatenate(crashes)) >= _A_SIGN:
         evidence = "crashes"
     sign = course.rounds[0].sample.target.sign if course.rounds else 1
     return Effect(
@@ -142,23 +144,23 @@ def _of_a_number(knob: Number, column: int, course: Course) -> Finding:
     bend = min(_strongest(rounds, ranks, column, CENTRE, end) for end in (LOW, HIGH))
     evidence: Evidence = "no sign"
     words = "no sign either way"
-    if abs(crashes) >= _OF_CRASHES + 0.5:
+    if abs(crashes) >= _A_SIGN:
         evidence = "crashes"
         words = f"a {'higher' if crashes > 0 else 'lower'} value crashes"
-    elif move * slope >= _A_SIGN_AT_ANY_ROUND:
+    elif move * slope >= _A_SIGN:
         evidence = "helps"
         words = f"{'raising' if move > 0 else 'lowering'} it helps"
-    elif bend >= _A_SIGN_AT_ANY_ROUND:
+    elif bend >= _A_SIGN:
         evidence = "harms"
         words = "a step either way harms"
-    elif abs(slope) >= _A_SIGN_AT_ANY_ROUND:
+    elif abs(slope) >= _A_SIGN:
         evidence = "harms"
         words = f"a {'lower' if slope > 0 else 'higher'} value harms"
     return Finding(knob.name, knob.today, new, evidence, words, path=path)
 
 
 def _strongest(rounds: list[Round], residuals: list[Floats], column: int, first: int, second: int) -> float:
-    """Of the pooled `z` after each round, the one that is furthest from 0."""
+    """Of the pooled `z` after each round, the one that is furthest from 0. A slope fades near the peak."""
     pooled = [Pooled()]
     for each, own in zip(rounds, residuals, strict=True):
         pooled.append(pooled[-1].adding(versus(each.draws[column], own, first, second), len(own)))

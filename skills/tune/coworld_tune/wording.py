@@ -48,7 +48,7 @@ def caveats(outcome: Outcome) -> list[str]:
     if not outcome.course.rounds:
         return []
     lines = [
-        "The evidence describes the search, and is no verdict: about one idle knob in twenty shows a sign by chance."
+        "The evidence describes the search, and is no verdict: now and then an idle knob shows a sign by chance."
     ]
     changed = [finding for finding in outcome.findings if finding.has_changed]
     if any(finding.effects for finding in changed):

@@ -111,6 +111,8 @@ def _text(plan: "Plan", typed_target: str) -> Iterator[str]:
     if plan.is_hopeless and not plan.cheaper:
         how = "these earlier games suggest none" if basis.seats else "earlier games (--episodes) can suggest one"
         yield f"Test a metric nearer to the change instead, or a larger lift; {how}."
+    if plan.is_hopeless:
+        yield "A gain that is too small to find alone can still be collected with others: see the tune skill."
     if plan.purchase:
         sizes = []
         for per_arm, lift in zip(plan.purchase.per_arm, plan.purchase.resolves, strict=True):
