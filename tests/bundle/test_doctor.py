@@ -64,10 +64,12 @@ def test_each_runtime_gets_its_own_commands(serve):
     commands = "\n".join(league["steps"].values())
     assert (league["kind"], league["links"]) == ("platform-hosted", {"Rules": "https://example.com/rules"})
     assert "docker build --platform=linux/amd64" in commands
-    assert f"coworld run-episode coworld/{world.id}/coworld_manifest.json IMAGE -o" in commands
+    assert f"play --init coworld/{world.id}/coworld_manifest.json\n" in commands
+    assert "play mine -n 1\n" in commands
     commands = "\n".join(league_with(serve, player_runtime="game-hosted")[1]["steps"].values())
     assert "coworld upload-policy --file PLAYER_PATH" in commands
-    assert f"coworld_manifest.json{' PLAYER_PATH' * 8} -o" in commands
+    assert "play mine -n 1\n" in commands
+    assert "run-episode" not in commands
     assert "docker" not in commands
 
 

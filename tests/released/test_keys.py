@@ -25,6 +25,7 @@ from support import (
     write_duels,
     write_trace,
 )
+from toy_game import write_toy
 
 _, SHAPES, *PARAGRAPHS = Path(__file__).with_name("keys.txt").read_text().split("\n\n")
 DESIGN = {
@@ -106,11 +107,13 @@ def write_log(game, slot, lines):
 
 
 @pytest.fixture
-def names(serve, docker, sample_warehouse):
+def names(serve, docker, sample_warehouse, monkeypatch, tmp_path):
     """Write what the commands need, rich enough to fill every list. Gives the `$names`."""
     for name, text in FILES.items():
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_text(text)
+    write_toy(old={"DICE": "loaded", "REPLAY": "same"})
+    monkeypatch.setenv("TOY_NOTES", str(tmp_path / "notes"))
     for version, wins in (("v1", [None, *[1, 0, 0, 0] * 6]), ("v2", [0, 1] * 12)):
         for game in write_duels(Path("duels", version), f"p:{version}", wins).iterdir():
             edit(game / "episode.json", variant_name=version)  # a mismatch
