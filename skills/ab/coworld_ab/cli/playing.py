@@ -1,6 +1,6 @@
 """`play`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -66,6 +66,7 @@ def play(
     if player is None:
         raise InputError(f"Name the player, as in `play PLAYER -n 12`. {shown(file.path)} has {listing(file.players)}.")
     label = file.label(player)
+    file = replace(file, rivals=tuple(rival for rival in file.rivals if rival != label))
     seated = seat_locally(file, brief, league_named(brief.league, server))
     stage = Stage(file, seated, [label], local.on_workers(), local.seed)
     folder = out or default_folder(label)

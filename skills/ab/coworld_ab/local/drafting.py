@@ -5,7 +5,7 @@ import os
 import shlex
 from pathlib import Path
 
-from coworld_ab.local.play_file import GAME_HOSTED, read_manifest
+from coworld_ab.local.play_file import ANY_FILE, ANY_IMAGE, GAME_HOSTED, read_manifest
 from coworld_shared.errors import InputError
 from coworld_shared.files import project_root, write_file
 from coworld_shared.platform.models import Json
@@ -40,11 +40,11 @@ def draft(path: Path, manifest_path: Path | None) -> list[str]:
         if lines and starter.get("id") not in (None, OURS):
             starters[str(starter["id"])] = lines
     server = ""
-    own = 'file = "PLAYER_PATH"   # your player\'s file or folder'
+    own = f'file = "{ANY_FILE}"   # your player\'s file or folder'
     if coworld.player_runtime != GAME_HOSTED:
         command = shlex.join((manifest["game"].get("runnable") or {}).get("run") or ["COMMAND"])
         server = f"# server = {_toml(command)}   # the game and its players as plain processes\n"
-        own = 'image = "IMAGE"   # the one that you built\n# run = "python policy.py"   # needed with `server`'
+        own = f'image = "{ANY_IMAGE}"   # the one that you built\n# run = "python policy.py"   # needed with `server`'
     text = _HEAD.format(
         game=" ".join(coworld.name.split()),
         manifest=_toml(_relative(manifest_path, path.parent)),

@@ -1,6 +1,7 @@
 """One local game, from its place in a run to the episode folder that it leaves."""
 
 import json
+import math
 import secrets
 import shutil
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from coworld_ab.local.engines.table import Engine, Failure, Table
+from coworld_ab.local.engines.table import PLAYER_FAILURE, Engine, Failure, Table
 from coworld_ab.local.play_file import PlayFile
 from coworld_requests.compose import ROTATES
 from coworld_shared.blobs import Blob
@@ -50,9 +51,24 @@ class Job:
 
 
 def takes_a_seed(play: PlayFile) -> bool:
+    own = _seed_schema(play)
+    return own is not None and not problems(_within_its_bounds(SEEDS - 1, own), own)
+
+
+def _seed_schema(play: PlayFile) -> Json | None:
+    """None where the config may have no `seed` at all."""
     schema = play.coworld.config_schema
     own = schema.get("properties", {}).get("seed", schema.get("additionalProperties", True))
-    return own is True or (own is not False and not problems(SEEDS - 1, own))
+    if isinstance(own, dict):
+        return own
+    return {} if own else None
+
+
+def _within_its_bounds(seed: int, schema: Json) -> int:
+    """A game may take only small seeds. Seeds that follow one another stay distinct as long as it has enough."""
+    low = max(0, math.ceil(schema.get("minimum", 0)))
+    high = max(low, math.floor(schema.get("maximum", low + SEEDS)))
+    return low + (seed - low) % (high - low + 1)
 
 
 def play_one(job: Job, play: PlayFile, engine: Engine) -> bool:
@@ -85,7 +101,7 @@ def _table(job: Job, play: PlayFile, out: Path) -> Table:
     if "players" not in config and "players" in [*schema.get("required", []), *schema.get("properties", {})]:
         config["players"] = [{"name": f"P{slot}"} for slot in range(len(labels))]
     if job.takes_the_seed:
-        config["seed"] = job.seed
+        config["seed"] = _within_its_bounds(job.seed, _seed_schema(play) or {})
     config["tokens"] = [secrets.token_hex(12) for _ in labels]
     return Table(out, job.seed, variant, config, [play.players[label] for label in labels])
 
@@ -98,7 +114,7 @@ def _take_out_the_tokens(table: Table) -> list[str]:
         written = json.loads(config.read_bytes())
         tokens = list(map(str, written["tokens"]))
         config.write_text(json.dumps(without_tokens(written)), encoding="utf-8")
-    for log in (table.out / "logs").glob("*"):
+    for log in [*(table.out / "logs").glob("*"), table.out / PLAYER_FAILURE]:
         if log.is_file() and log.stat().st_size <= _LONGEST_LOG_TO_SCRUB:
             _hide(tokens, log)
     return tokens

@@ -1,6 +1,7 @@
 """`play.toml`: the game, the players, and how to run them on this machine."""
 
 import json
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +18,9 @@ from coworld_shared.words import listing, suggestion
 
 PLAY_FILE = "play.toml"
 GAME_HOSTED = "game-hosted"
+ANY_IMAGE = "IMAGE"
+ANY_FILE = "PLAYER_PATH"
+"""These two stand where the user has yet to fill in their own."""
 _SCHEMA = json.loads(Path(__file__).with_name("play.schema.json").read_text(encoding="utf-8"))
 
 
@@ -89,6 +93,9 @@ class PlayFile:
         """Each way of playing needs something else of a player, and a batch program needs nothing."""
         player = self.players[name]
         where = f"{shown(self.path)}: the player {name}"
+        is_a_draft = player.image == ANY_IMAGE and not (self.server or self.batch)
+        if is_a_draft or player.file == self.folder / ANY_FILE:
+            raise InputError(f"{where} is still as it was drafted. Fill in its `{'image' if is_a_draft else 'file'}`.")
         if player.file and not player.file.exists():
             raise InputError(f"{where} has the file {shown(player.file)}, which does not exist.")
         if self.batch:
@@ -103,6 +110,10 @@ class PlayFile:
             raise InputError(f"{where} cannot have `env` or `run`: the game runs its file, with no environment.")
         if not (self.server or self.is_game_hosted or player.image):
             raise InputError(f"{where} needs an `image` for Docker. To play without Docker, give `server` or `batch`.")
+        try:
+            shlex.split("" if self.server else player.run or "")  # Docker is given its words, with no shell
+        except ValueError as error:
+            raise InputError(f"{where} has a `run` that is not a whole command ({error}). Correct it.") from error
 
 
 def read_manifest(path: Path) -> tuple[Json, Coworld]:

@@ -65,7 +65,7 @@ class Stage:
         changes = record.snapshot.changes(self.play, self.players)
         if changes:
             text = f"While these games were played, {listing(changes, 4)} changed. The same command starts afresh."
-            yield Concern("changed_meanwhile", text)
+            yield Concern("changed_meanwhile", text, "verdict", "a player or the game changed during the run")
 
     def lines(self) -> list[str]:
         play = self.play

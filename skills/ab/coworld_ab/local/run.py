@@ -7,7 +7,7 @@ from pathlib import Path
 
 from coworld_ab.comparison import AuthorsWords, Comparison
 from coworld_ab.judging.compare import require_measured
-from coworld_ab.local.play_file import PlayFile
+from coworld_ab.local.play_file import ANY_FILE, ANY_IMAGE, PlayFile
 from coworld_ab.local.playing import Stage
 from coworld_ab.local.pool import pool
 from coworld_ab.local.record import LocalRecord, require_ours_or_empty
@@ -188,9 +188,9 @@ def _on_kept_files(machine: Machine) -> list[Concern]:
 
 def _upload_command(play: PlayFile, label: str) -> str:
     player = play.players[label]
-    what = ["--file", shown(player.file) if player.file else "PLAYER_PATH"]
+    what = ["--file", shown(player.file) if player.file else ANY_FILE]
     if not play.is_game_hosted:
-        what = [player.image or "IMAGE"]
+        what = [player.image or ANY_IMAGE]
     return shlex.join(["coworld", "upload-policy", *what, "--name", PolicyRef.parse(label).name])
 
 

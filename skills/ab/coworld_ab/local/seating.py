@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from coworld_ab.local.play_file import PlayFile
 from coworld_requests.brief import Brief
-from coworld_requests.compose import Cell
+from coworld_requests.compose import ROTATES, Cell
 from coworld_requests.lookup import Arena, find_league
 from coworld_requests.meeting import meeting
 from coworld_requests.rivals import NamedRivals
@@ -61,7 +61,8 @@ def seat_locally(play: PlayFile, brief: Brief, league: League | None = None, mee
         seating = meeting(arena, own, named, meets) if meets else seat(arena, own, named, "ab")
         basis = seating.basis
         for cell in seating.cells:
-            against = "" if len(group) == len(rivals) or "against" in cell.words else f", against {listing(group)}"
+            needs_names = 0 < len(group) < len(rivals) and not _seats_whole_teams(cell)
+            against = f", against {listing(group)}" if needs_names else ""
             cells.setdefault(digest([cell.arena.variant, cell.roster]), replace(cell, words=cell.words + against))
     for cell in cells.values():
         _require_a_valid_config(play, cell)
@@ -108,6 +109,11 @@ def _groups(rivals: list[str], free: int) -> list[tuple[str, ...]]:
     if len(rivals) <= free or free <= 0:
         return [tuple(rivals[: max(0, free)])]
     return [tuple((rivals[first:] + rivals[:first])[:free]) for first in range(len(rivals))]
+
+
+def _seats_whole_teams(cell: Cell) -> bool:
+    """Then no seat takes turns, and the cell's own words name its rivals."""
+    return all(slot != ROTATES for _, slot in cell.roster)
 
 
 def _require_a_valid_config(play: PlayFile, cell: Cell) -> None:

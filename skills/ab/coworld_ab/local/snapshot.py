@@ -8,6 +8,7 @@ import hashlib
 import os
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
@@ -15,11 +16,15 @@ from typing import Self
 from coworld_ab.local.engines.docker import image_id
 from coworld_ab.local.play_file import PlayFile
 from coworld_ab.stored.record import LOCAL_RECORD_FILE
-from coworld_shared.files import digest
+from coworld_shared.files import PREFERENCES_FILE, digest
 
 _LARGEST_READ = 4 << 20
 """A larger file goes by its size and date."""
-_OUTPUTS = {".csv", ".html", ".jsonl", ".lock", ".log", ".md", ".out", ".png", ".pyc"}
+_OUTPUTS = {".lock", ".log", ".out", ".pyc"}
+_LIKELY_OUTPUTS = {".csv", ".html", ".jsonl", ".png"}
+"""Such a file is watched only if a command or a player's `env` names it."""
+_NOTES = {"agents.md", "changelog.md", "claude.md", "notes.md", "readme.md", PREFERENCES_FILE}
+"""Any other Markdown may be a player's prompt."""
 _NOT_SOURCE = {"__pycache__", "coworld-lab", "node_modules"}
 _MARKS_OF_OTHER_FOLDERS = {
     LOCAL_RECORD_FILE,
@@ -75,9 +80,18 @@ def _watched(play: PlayFile, names: Collection[str]) -> Iterator[Path]:
     words = [word for command in filter(None, commands) for word in re.split(r"""[\s="';]+""", command)]
     named = [play.folder / word for word in [*words, *values] if os.path.isfile(play.folder / word)]  # noqa: PTH113
     beside = _files_under(play.folder) if play.server or play.batch else ()
-    for file in dict.fromkeys([*named, *beside]):
-        if file.suffix not in _OUTPUTS and file != play.path:
+    inputs = (file for file in beside if file.suffix not in _LIKELY_OUTPUTS and file.name.lower() not in _NOTES)
+    for file in dict.fromkeys([*named, *inputs]):
+        if file.suffix not in _OUTPUTS and file != play.path and not _takes_our_output(file):
             yield file
+
+
+def _takes_our_output(file: Path) -> bool:
+    """As after `2> said.txt`. One that a pipe is about to fill, as with `| tee said.txt`, is still empty."""
+    with suppress(OSError):
+        stat = file.stat()
+        return stat.st_size == 0 or any(os.path.samestat(stat, os.fstat(stream)) for stream in (1, 2))
+    return False
 
 
 def _files_under(root: Path) -> Iterator[Path]:

@@ -159,7 +159,8 @@ class Machine:
         self.new_games += 1
         arms = self.arms.values()
         self.advance(sum(len(each.episodes) for each in arms), sum(len(each.jobs) for each in arms))
-        if len(series.episodes) == min(FIRST_GAMES, len(series.jobs)) and not series.may_fail:
+        first_games = FIRST_GAMES if self._is_growing else min(FIRST_GAMES, len(series.jobs))
+        if len(series.episodes) == first_games and not series.may_fail:
             self._give_up_if_all_failed(series.played)
 
     def _give_up_if_all_failed(self, episodes: Sequence[Episode]) -> None:

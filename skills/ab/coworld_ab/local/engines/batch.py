@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import ExitStack, suppress
+from typing import IO
 
 from coworld_ab.local.engines.processes import Process, Supervisor
 from coworld_ab.local.engines.table import GAME_LOG, Failure, Patience, Table, declared_failure
@@ -47,6 +48,8 @@ class Batch:
         self._output.close()
 
     def _started(self) -> Process:
+        if self._process and self._process.poll() is not None:
+            self._stop()
         if self._process is None:
             running = self._supervisor.running(self._command, {}, subprocess.PIPE, self._output, subprocess.PIPE)
             self._process = self._stack.enter_context(running)
@@ -66,17 +69,20 @@ class Batch:
             "config": table.config,
             "seats": list(map(_seat, table.seats)),
         }
-        with suppress(BrokenPipeError):
-            process.stdin.write(f"{json.dumps(game)}\n".encode())
+        unsent = _send(f"{json.dumps(game)}\n".encode(), process.stdin)
         answer = os.fsencode(table.out)
         unread = b""
         while True:
             hang = self._patience.hang(began)
             if hang:
                 return hang
-            if not select.select([process.stdout], [], [], _POLL_SECONDS)[0]:
+            has_ended = process.poll() is not None  # a child of its own may still hold its output open
+            can_read, can_write, _ = select.select([process.stdout], [process.stdin] * bool(unsent), [], _POLL_SECONDS)
+            if can_write:
+                unsent = _send(unsent, process.stdin)
+            if not (can_read or has_ended):
                 continue
-            printed = process.stdout.read(1 << 16)
+            printed = process.stdout.read(1 << 16) if can_read else b""
             if not printed:
                 self._output.write(unread)
                 return _death(process)
@@ -94,6 +100,15 @@ class Batch:
             with table.log(GAME_LOG).open("ab") as log:
                 log.write(self._output.read())
             self._output.truncate(0)
+
+
+def _send(data: bytes, pipe: IO[bytes]) -> bytes:
+    """Gives what did not fit. It never waits, since a program that does not read must still run out of time."""
+    os.set_blocking(pipe.fileno(), False)
+    try:
+        return data[pipe.write(data) or 0 :]
+    except BrokenPipeError:
+        return b""
 
 
 def _seat(player: Player) -> dict[str, object]:

@@ -13,7 +13,6 @@ from coworld_ab.local.engines.table import SEED_VARIABLE, Failure, Patience, Tab
 from coworld_ab.local.play_file import PlayFile
 from coworld_shared.blobs import Blob
 from coworld_shared.episodes.exits import find_exits
-from coworld_shared.episodes.log_errors import END_BYTES, read_log
 from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.platform.auth import resolve_server
 
@@ -96,17 +95,12 @@ def _crash(table: Table) -> Failure | None:
     """The first player that ended badly by itself. Those that only lost their connection fell with the game."""
     exits = find_exits([Blob(table.out / "player_status.json")])
     bad = [each for each in exits.by_slot.values() if each.is_bad] if exits else []
-    own = [each for each in bad if not _lost_its_connection(table.seat_log(each.slot))]
+    own = [each for each in bad if not table.lost_its_connection(each.slot)]
     if not own:
         return None
     first = min(own, key=lambda each: each.finished_at.timestamp() if each.finished_at else 0)
     text = f"{table.seats[first.slot].name} ended with exit code {first.exit_code}."
     return Failure("player_error", text, first.slot)
-
-
-def _lost_its_connection(log: Path) -> bool:
-    reading = read_log(Blob(log), END_BYTES)
-    return bool(reading and reading.errors and reading.errors[-1].is_a_hang_up)
 
 
 def image_id(image: str) -> str | None:

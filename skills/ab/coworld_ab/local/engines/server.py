@@ -46,10 +46,10 @@ class _Game:
             if slot not in self.ended and player.poll() is not None:
                 self.ended[slot] = datetime.now(UTC)
 
-    @property
-    def crashed(self) -> int | None:
-        """The first seat that exited with an error."""
-        return next((slot for slot in self.ended if self.players[slot].returncode), None)
+    def crashed(self, table: Table) -> int | None:
+        """The first seat that exited with an error of its own."""
+        failed = (slot for slot in self.ended if self.players[slot].returncode)
+        return next((slot for slot in failed if not table.lost_its_connection(slot)), None)
 
 
 class Server:
@@ -116,14 +116,14 @@ class Server:
             game.note_exits()
             if table.has_results:
                 return None
-            slot = game.crashed
+            slot = game.crashed(table)
             if has_ended and (game.server.returncode or slot is None):
                 return Failure("game_error", f"The game ended with exit code {game.server.returncode}, and no results.")
             if slot is not None and (has_ended or _seconds_since(game.ended[slot]) > _SECONDS_AFTER_A_CRASH):
                 code = game.players[slot].returncode
                 return Failure("player_error", f"{table.seats[slot].name} ended with exit code {code}.", slot)
             hang = self._patience.hang(began)
-            if hang and len(game.ended) == 1:
+            if hang and len(game.ended) == 1 and not table.lost_its_connection(*game.ended):
                 (slot,) = game.ended
                 return Failure("player_error", f"{table.seats[slot].name} left, and the game hung. {hang.text}", slot)
             if hang:

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from coworld_ab.local.play_file import Player
+from coworld_shared.blobs import Blob
+from coworld_shared.episodes.log_errors import END_BYTES, read_log
 from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.text import parse_saved_json
 
@@ -38,6 +40,11 @@ class Table:
 
     def seat_log(self, slot: int) -> Path:
         return self.log(f"policy_agent_{slot}.log")
+
+    def lost_its_connection(self, slot: int) -> bool:
+        """Of a player that ended badly. Such a one fell with the game, and is not to blame."""
+        reading = read_log(Blob(self.seat_log(slot)), END_BYTES)
+        return bool(reading and reading.errors and reading.errors[-1].is_a_hang_up)
 
     @property
     def has_results(self) -> bool:
