@@ -47,9 +47,7 @@ def headline(outcome: Outcome) -> str:
 def caveats(outcome: Outcome) -> list[str]:
     if not outcome.course.rounds:
         return []
-    lines = [
-        "The evidence describes the search, and is no verdict: now and then an idle knob shows a sign by chance."
-    ]
+    lines = ["The evidence describes the search, and is no verdict: now and then an idle knob shows a sign by chance."]
     changed = [finding for finding in outcome.findings if finding.has_changed]
     if any(finding.effects for finding in changed):
         lines.append("A kept switch may do nothing. The effects overlap and run high, so do not add them up.")
@@ -168,6 +166,7 @@ def page(outcome: Outcome) -> str:
         headline=headline(outcome),
         caveats=caveats(outcome),
         means=means(outcome),
+        counted=checks.accounting(outcome.course),
         steps=list(steps(outcome)),
         result=result,
         ab=ab_wording,
