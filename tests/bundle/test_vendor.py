@@ -139,7 +139,7 @@ def test_copy_replaces_our_links_and_the_stubs_that_git_leaves_of_them():
     stub.unlink()
     stub.write_text(target)
     assert cli_json("vendor", ".", "--copy")["kept"] == {}
-    assert [path.is_dir() and not path.is_symlink() for path in Path().glob(".*/skills/*")] == [True] * 14
+    assert [path.is_dir() and not path.is_symlink() for path in Path().glob(".*/skills/*")] == [True] * 16
     assert contents(HOME / "skills") == bundle
 
 
