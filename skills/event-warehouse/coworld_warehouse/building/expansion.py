@@ -10,7 +10,7 @@ from coworld_shared.episodes.model import Episode
 from coworld_shared.replays import find_replay
 from coworld_warehouse.building.settings import Settings
 from coworld_warehouse.decoding.decoder import Decoded, Decoder, decoder_for
-from coworld_warehouse.decoding.errors import HASH_FAILURES, TraceError, as_trace_errors
+from coworld_warehouse.decoding.errors import BREAKS, HASH_FAILURES, TraceError, as_trace_errors
 from coworld_warehouse.decoding.expander import Expander, described_arguments
 from coworld_warehouse.decoding.rows import Fields, read_rows
 from coworld_warehouse.decoding.trace import find_trace
@@ -49,27 +49,49 @@ class Expanders:
             if decoded.scores and not np.allclose(np.array(scores, float), decoded.scores, rtol=1e-3, atol=1e-2):
                 raise TraceError("results_mismatch", f"scores are {decoded.scores} in the replay, {scores} in results")
             return Expansion(decoded, self_contained=True)
+        broken = self._broken_off(replay) if replay else None
+        if broken:
+            return Expansion(decoder.from_partial_trace(broken, episode, replay))
         expanders = self._settings.expanders_for(episode.game)
         if not (replay and expanders):
-            return self._from_its_files(episode, decoder, replay)
+            return self._from_its_files(episode, replay)
         if all(expander.game for expander in expanders) and self._trace_beside(episode, replay):
-            return self._from_its_files(episode, decoder, replay)
+            return self._from_its_files(episode, replay)
         try:
             return self._from_an_expander(episode, decoder, replay, expanders)
         except TraceError as error:
-            own = self._from_its_files(episode, decoder, replay) if episode.game.name == EVERY_GAME else Expansion()
+            own = self._from_its_files(episode, replay) if episode.game.name == EVERY_GAME else Expansion()
             if own.decoded is None:
                 raise
             return replace(own, passed_over=error)
 
+    def _broken_off(self, replay: Blob) -> bytes | None:
+        """What an earlier build kept of a trace that it could not use, if a part of one will do."""
+        if not (self._settings.partial and self._settings.cache):
+            return None
+        kept = KeptTraces.broken_off(self._settings.cache, replay)
+        finest = min(filter(None, kept.cadences()), default=0)
+        return kept.read(finest)
+
+    def _read(self, trace: bytes, episode: Episode, replay: Blob | None, cadence: int) -> Decoded:
+        decoder = decoder_for(episode.game.name)
+        if self._settings.partial:
+            return decoder.from_partial_trace(trace, episode, replay)
+        try:
+            return decoder.from_trace(trace, episode, replay, snapshots=cadence > 0)
+        except TraceError as error:
+            if replay and self._settings.cache and error.reason in BREAKS:
+                KeptTraces.broken_off(self._settings.cache, replay).keep(cadence, trace)
+            raise
+
     def _trace_beside(self, episode: Episode, replay: Blob | None) -> Blob | None:
         return find_trace((blob for blob in episode.files if blob != replay), self._settings.cadence)
 
-    def _from_its_files(self, episode: Episode, decoder: Decoder, replay: Blob | None) -> Expansion:
+    def _from_its_files(self, episode: Episode, replay: Blob | None) -> Expansion:
         trace = self._trace_beside(episode, replay)
         if trace is None:
             return Expansion(_listed_in(replay, episode) if replay else None)
-        return Expansion(decoder.from_trace(trace.read(), episode, replay, snapshots=self._settings.cadence > 0))
+        return Expansion(self._read(trace.read(), episode, replay, self._settings.cadence))
 
     def _from_an_expander(self, episode: Episode, decoder: Decoder, replay: Blob, tried: list[Expander]) -> Expansion:
         decoder.check_replay(replay)
@@ -94,10 +116,10 @@ class Expanders:
             kept.forget()
         trace = _kept_trace(kept, decoder, cadence) if kept and not settings.force else None
         if trace:
-            return decoder.from_trace(trace, episode, replay, snapshots=cadence > 0)
+            return self._read(trace, episode, replay, cadence)
         output = expander.run(replay, cadence, settings.timeout, settings.memory_mb, arguments)
         try:
-            decoded = decoder.from_trace(output.trace, episode, replay, snapshots=cadence > 0)
+            decoded = self._read(output.trace, episode, replay, cadence)
         except TraceError as error:
             if error.reason == "unreadable_trace":
                 raise TraceError(error.reason, f"{error}. {output.said}") from error

@@ -35,6 +35,8 @@ class Settings:
     """Where traces are kept."""
     force: bool = False
     """Kept traces are thrown away."""
+    partial: bool = False
+    """A trace that breaks off is read as far as it goes. Such rows are for looking at, and never for measuring."""
     not_installed: str | None = None
     """Why Crewrift's installed expander cannot be used. That matters to no other game."""
 

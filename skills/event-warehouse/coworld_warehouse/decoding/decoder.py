@@ -53,6 +53,10 @@ class Decoder:
     def from_trace(self, data: bytes, episode: Episode, replay: Blob | None, *, snapshots: bool) -> Decoded:
         return Decoded.of_rows(read_rows(data, Fields.of(episode)))
 
+    def from_partial_trace(self, data: bytes, episode: Episode, replay: Blob | None) -> Decoded:
+        """As far as a trace can be trusted, although it may break off before the game ends."""
+        return self.from_trace(data, episode, replay, snapshots=True)
+
     def thinned(self, trace: bytes, cadence: int) -> bytes | None:
         """What the expander would print at a multiple of this trace's cadence, or at 0. None if only it can tell."""
         return None

@@ -16,6 +16,8 @@ class TraceError(Exception):
 
 HASH_FAILURES = ("expander_mismatch", "mid_game_disconnect", "hash_failed")
 """The reasons that mean the expander's simulation parted from the recorded one."""
+BREAKS = ("mid_game_disconnect", "hash_failed", "trace_cut", "replay_cut")
+"""The reasons that leave a trace sound up to some tick."""
 
 
 @contextmanager

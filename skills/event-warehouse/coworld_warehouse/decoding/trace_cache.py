@@ -25,6 +25,11 @@ class KeptTraces:
     def of(cls, cache: Path, replay: Blob, expander: Expander, arguments: Sequence[str] | None) -> "KeptTraces":
         return cls(cache / digest([replay.sha256(), expander.sha256, arguments], 32))
 
+    @classmethod
+    def broken_off(cls, cache: Path, replay: Blob) -> "KeptTraces":
+        """Those that stop part way, by any expander. The viewer finds them here without being given one."""
+        return cls(cache / digest([replay.sha256(), "broken off"], 32))
+
     def cadences(self) -> list[int]:
         names = (file.name.partition(".")[0] for file in self.folder.glob("*.zst"))
         return [int(name) for name in names if name.isdecimal()]

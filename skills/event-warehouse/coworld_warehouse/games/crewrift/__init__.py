@@ -18,7 +18,7 @@ from coworld_warehouse.decoding.decoder import Columns, Decoded
 from coworld_warehouse.decoding.errors import TraceError
 from coworld_warehouse.decoding.rows import Rows
 from coworld_warehouse.games.crewrift import chat, geometry, replay_alone, thinning
-from coworld_warehouse.games.crewrift.integrity import Event, cross_check, require_whole
+from coworld_warehouse.games.crewrift.integrity import Event, cross_check, last_sound_tick, require_whole
 from coworld_warehouse.games.crewrift.lines import States, Words, split_trace
 
 _RARE = (
@@ -56,9 +56,18 @@ class Decoder(decoder.Decoder):
             raise TraceError("replay_cut", f"{tape.damage}; fetch it again with --force")
 
     def from_trace(self, data: bytes, episode: Episode, replay: Blob | None, *, snapshots: bool) -> Decoded:
+        return self._decode(data, episode, replay, snapshots=snapshots, is_whole=True)
+
+    def from_partial_trace(self, data: bytes, episode: Episode, replay: Blob | None) -> Decoded:
+        return self._decode(data, episode, replay, snapshots=True, is_whole=False)
+
+    def _decode(
+        self, data: bytes, episode: Episode, replay: Blob | None, *, snapshots: bool, is_whole: bool
+    ) -> Decoded:
         rows, states = split_trace(data)
         events, tape = _parsed(rows, *_RARE), _tape(replay) if replay else None
-        over = require_whole(events, tape)
+        last_traced = int(max(rows.ts.max(initial=0), states["ts"].max(initial=0)))
+        over = require_whole(events, tape) if is_whole else last_sound_tick(events, last_traced)
         # When someone leaves on the end screen, the expander invents events for the others.
         kept = (rows.ts <= over) | rows.has("trace_complete")
         rows = rows[kept if snapshots else kept & ~rows.has(*_SNAPSHOT_KEYS)]
@@ -71,7 +80,7 @@ class Decoder(decoder.Decoder):
         bodies, killers = _bodies(rows, states["ts"])
         rows = _with_true_killers(rows, events["kill"], killers)
         roles = _roles(events, states, len(episode.seats))
-        cross_check(episode, rows, events, roles)
+        cross_check(episode, rows, events, roles, is_whole=is_whole)
         roles = [seat.role or role for seat, role in zip(episode.seats, roles, strict=True)]
         metadata: dict[str, Any] = next((value for _, _, value in events["episode_metadata"]), {})
         phases = _phases(events["phase"], over)

@@ -39,15 +39,27 @@ def require_whole(events: dict[str, list[Event]], tape: Tape | None) -> int:
     raise TraceError("hash_failed", f"{where}, as in a tenth of hosted games even with the right expander")
 
 
-def cross_check(episode: Episode, rows: Rows, events: dict[str, list[Event]], roles: Sequence[str | None]) -> None:
-    """The engine's results and the expander's trace are two accounts of one game."""
+def last_sound_tick(events: dict[str, list[Event]], last_traced: int) -> int:
+    """Of a trace that may break off: the tick of GameOver, or where the hashes part, or else its last."""
+    phases = {value["phase"]: ts for ts, _, value in reversed(events["phase"])}
+    if "Playing" not in phases:
+        raise TraceError("trace_cut", "the trace stops before play began")
+    failed = next((value["fail_tick"] for _, _, value in events["trace_warning"] if "fail_tick" in value), last_traced)
+    return int(phases.get("GameOver", failed))
+
+
+def cross_check(
+    episode: Episode, rows: Rows, events: dict[str, list[Event]], roles: Sequence[str | None], *, is_whole: bool
+) -> None:
+    """The engine's results and the expander's trace are two accounts of one game. A part of it may count less."""
     seats = episode.seats
     if rows.slot.max(initial=0) >= len(seats):
         raise TraceError("results_mismatch", f"the trace has more than the {len(seats)} seats of the results")
     for key, stat in (("kill", "kills"), ("completed_task", "tasks")):
         traced = np.bincount(rows.slot[rows.has(key)], minlength=len(seats)).tolist()
         recorded = [seat.stats.get(stat, traced[seat.slot]) for seat in seats]
-        if traced != recorded:
+        has_too_many = any(seen > final for seen, final in zip(traced, recorded, strict=True))
+        if has_too_many or (is_whole and traced != recorded):
             raise TraceError(
                 "results_mismatch", f"{stat} are {traced} in the trace, {list(map(int, recorded))} in results"
             )

@@ -12,7 +12,7 @@ CREATE TABLE episodes (
     excluded VARCHAR, -- why not, if not
     detail VARCHAR,
     has_events BOOLEAN, -- without them, its seats have only what the results, the replay and their logs tell
-    ticks INTEGER, -- the game's length
+    ticks INTEGER, -- the game's length; for a game with no tables of its own, only the tick of its last event
     cadence INTEGER, -- ticks between snapshots; 0 for events only
     expander VARCHAR, -- name@hash of the program that read it, if one did
     hash_failed BOOLEAN

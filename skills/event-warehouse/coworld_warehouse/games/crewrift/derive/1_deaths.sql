@@ -38,15 +38,16 @@ LEFT JOIN seen ON seen.episode_id = d.episode_id AND seen.slot = d.slot
 WHERE d.cause = 'murder';
 
 INSERT INTO seats BY NAME
-WITH idle AS (SELECT episode_id, slot, sum(ticks) AS total, max(ticks) AS longest FROM idle_stretches GROUP BY ALL)
+WITH idle AS (SELECT episode_id, slot, sum(ticks) AS total, max(ticks) AS longest FROM idle_stretches GROUP BY ALL),
+played AS (SELECT episode_id, sum(if(phase = 'Playing', tick_end - tick_start, 0)) AS ticks FROM phases GROUP BY ALL)
 SELECT
     p.episode_id, p.slot, m.color, d.ts AS died_at, d.cause AS died_by,
-    coalesce(d.play_tick, ending.play_before) AS alive_ticks,
+    coalesce(d.play_tick, played.ticks) AS alive_ticks,
     if(episodes.cadence > 0, coalesce(idle.total, 0), NULL) AS idle_ticks,
     if(episodes.cadence > 0, coalesce(idle.longest, 0), NULL) AS longest_freeze_ticks
 FROM episode_players AS p
 JOIN episodes USING (episode_id)
-JOIN (FROM phases WHERE phase = 'GameOver') AS ending USING (episode_id)
+JOIN played USING (episode_id)
 LEFT JOIN (FROM e WHERE key = 'player_manifest') AS m USING (episode_id, slot)
 LEFT JOIN deaths AS d USING (episode_id, slot)
 LEFT JOIN idle USING (episode_id, slot);

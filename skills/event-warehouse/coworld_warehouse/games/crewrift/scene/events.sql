@@ -16,7 +16,8 @@ lines AS (
     UNION ALL
     SELECT voting_end, v.slot, false, 'lets its vote time out', NULL, ''
     FROM stored.votes AS v JOIN stored.meetings USING (episode_id, meeting)
-    WHERE episode_id = $id AND choice = 'missed' AND voting_end IS NOT NULL
+    -- A trace may break off during a vote, which nobody has then missed.
+    WHERE episode_id = $id AND choice = 'missed' AND voting_end <= (SELECT ticks FROM stored.episodes WHERE episode_id = $id)
     UNION ALL
     SELECT ts, slot, true, 'is ejected', NULL, '' FROM stored.deaths WHERE episode_id = $id AND cause = 'ejection'
 )
