@@ -43,11 +43,11 @@ class Cost:
     peak_mb: float
 
 
-def measure(*args: object) -> Cost:
+def measure(*args: object, python: str = sys.executable) -> Cost:
     """One `coworld-skills` command from start to exit. Memory is that of its largest process."""
     before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # as on a user's machine, modules are compiled once
-    command = [sys.executable, "-m", "coworld_bundle", *map(str, args)]
+    command = [python, "-m", "coworld_bundle", *map(str, args)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=environment) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:

@@ -41,6 +41,19 @@ class Seats:
         held = zip(self.episode.tolist(), self._seats, strict=True)
         return np.array([first.setdefault((game, seat.side), seat.slot) for game, seat in held], np.intp)
 
+    @cached_property
+    def slot(self) -> Indexes:
+        return np.array([seat.slot for seat in self._seats], np.intp)
+
+    @cached_property
+    def teams(self) -> tuple[list[str], Indexes]:
+        """The teams' names, and each seat's place among them. A seat that plays for itself has an empty name."""
+        return _coded([seat.team or "" for seat in self._seats])
+
+    @cached_property
+    def drew(self) -> Mask:
+        return np.array([seat.result == "draw" for seat in self._seats], bool)
+
     @property
     def groups(self) -> list[str]:
         """The roles, or just `ALL` in a game without them."""

@@ -177,6 +177,22 @@ def test_the_other_games_have_numbered_players_and_a_running_score(visit, game, 
     assert page.inner_text("#score b") == f"{scores[0]:.{digits}f}"
 
 
+def test_paintarena_opens_with_its_players_on_the_board_and_ours_marked(visit):
+    page = visit(cli_json("view", GAMES / "paintarena/pa02_greedy_sweep", "--highlight", "greedy")["link"])
+    assert written_on_the_map(page).keys() == {"0", "1"}
+    assert page.inner_text("#seats .ours").startswith("0 greedy:v1")
+
+
+@pytest.mark.parametrize(("width", "height"), [(844, 390), (667, 331), (375, 500)])
+def test_on_a_short_or_sideways_phone_the_map_and_the_timeline_are_seen_together(crewrift, width, height):
+    crewrift.set_viewport_size({"width": width, "height": height})
+    crewrift.evaluate("dispatchEvent(new Event('resize'))")
+    crewrift.locator("#timeline").evaluate("list => list.scrollIntoView({block: 'end'})")
+    player, the_map, lines = (crewrift.locator(part).bounding_box() for part in ("#player", "#map", "#timeline"))
+    assert min(the_map["y"], lines["y"]) >= 0
+    assert lines["x"] >= player["x"] + player["width"] or lines["y"] >= player["y"] + player["height"]
+
+
 def test_a_seats_number_is_dark_on_yellow_and_light_on_blue(crewrift):
     crewrift.locator("#scrubber").fill("1000")
     written = written_on_the_map(crewrift)
@@ -195,10 +211,10 @@ def test_a_game_with_events_and_no_map_has_its_timeline(visit, tmp_path):
     assert lines.all_inner_texts() == [f"seat 0 argue: says {MARKUP}", "seat 1 object", MARKUP]
     assert MARKUP in page.inner_text("#reason")
     lines.first.click()
-    assert (page.inner_text("#clock"), page.locator("#map").count()) == ("tick 1 of 3", 0)
+    assert (page.inner_text("#clock"), page.locator("#map").count()) == ("tick 1, shown up to 3", 0)
     assert "argue" in page.inner_text("#timeline .now")
     page.keyboard.press("ArrowRight")
-    assert page.inner_text("#clock") == "tick 2 of 3"
+    assert page.inner_text("#clock") == "tick 2, shown up to 3"
 
 
 def test_what_cannot_be_drawn_says_why(games):
@@ -227,7 +243,13 @@ def test_sixty_policies_and_an_ab_report_fit_a_phone(visit, tmp_path):
             {"scores": [n % 3, 1, 0]},
         )
     cli("survey", tmp_path / "g", "--out", "s.html")
-    assert visit(Path("s.html")).locator(".heat tbody tr").count() == 12
+    page = visit(Path("s.html"))
+    assert page.locator(".heat tbody tr").count() == 12
+    is_seen = """end => {
+        const [inner, outer] = [end, end.closest("th")].map((part) => part.getBoundingClientRect());
+        return end.textContent.endsWith(":v1") && inner.right <= outer.right && inner.top >= outer.top;
+    }"""
+    assert [end.evaluate(is_seen) for end in page.locator(".heat .name > :last-child").all()] == [True] * 24
     cli("ab", "compare", BASE, CAND, "--target", "kills", "--out", "ab.html")
     assert "is better than" in visit(Path("ab.html")).inner_text("h1")
 

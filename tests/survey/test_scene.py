@@ -1,6 +1,8 @@
 """What the viewer is given to draw, checked against traces and results files, and which games get a viewer."""
 
 import json
+import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -11,7 +13,23 @@ from coworld_survey.survey import survey
 from coworld_survey.viewer import write_viewers
 from coworld_warehouse.measurements import EventSource
 from coworld_warehouse.query import Warehouse
-from support import BASE, CREWRIFT, GAMES, built, cli, cli_json, copy, load, trace_rows, write_episode, write_trace
+from support import (
+    BASE,
+    CREWRIFT,
+    GAMES,
+    asker,
+    built,
+    cli,
+    cli_json,
+    copy,
+    edit,
+    error_of,
+    load,
+    stand_in,
+    trace_rows,
+    write_episode,
+    write_trace,
+)
 
 GAME = BASE / "ab_base-001"
 
@@ -131,7 +149,69 @@ def test_a_long_timeline_keeps_its_rare_events_and_says_what_it_left_out(tmp_pat
 def test_the_headline_names_a_winner_only_where_the_game_does(tmp_path, results, headline):
     game = write_episode(tmp_path / "g", 0, ["a:v1", "b:v1"], results)
     (game / "events.json").write_text('[{"tick": 7, "kind": "end"}]')
-    assert f"<h1>{headline}, after 7 ticks." in Path(cli_json("view", game)["page"]).read_text()
+    assert f"<h1>{headline}.</h1>" in viewed(game)
+
+
+def viewed(*args):
+    return Path(cli_json("view", *args)["page"]).read_text()
+
+
+def drawn(page):
+    return json.loads(re.search(r'<script id="scene"[^>]*>(.*?)</script>', page)[1])
+
+
+@pytest.mark.parametrize(("stated", "length"), [({"ticks": 900}, 900), ({"ticks": 3}, None), ({"rounds": 9}, None)])
+def test_a_game_with_no_map_has_the_length_that_its_results_give_or_none(tmp_path, stated, length):
+    game = write_episode(tmp_path / "g", 0, ["a:v1", "b:v1"], {"scores": [1, 0], "winner": 0} | stated)
+    (game / "events.json").write_text('[{"tick": 7, "kind": "goal"}]')
+    page = viewed(game)
+    assert (f"won, after {length} ticks.</h1>" if length else "won.</h1>") in page
+    assert (drawn(page)["ticks"], "may have gone on" in page) == (length or 7, not length)
+
+
+def test_a_game_with_a_dropped_seat_is_shown_up_to_where_it_ends_and_is_still_not_measured():
+    ops = CREWRIFT / "ops"
+    warehouse = cli_json("build", ops)["warehouse"]
+    said = cli("survey", ops, "--highlight", "skipper", "--out", "s.html").stdout
+    first = said.partition("Worth watching:\n")[2].splitlines()[1]
+    page = viewed(*shlex.split(first.partition(" view ")[2]))
+    scene = drawn(page)
+    assert (scene["id"], scene["ticks"], scene["policy"]) == (id_of(ops / "ops-004"), 901, "skipper:v1")
+    assert len(scene["tracks"]) == len(scene["actors"]) == 8
+    assert "<h1>The game died" in page
+    assert "only up to tick 901" in Path("s-games", f"{scene['id']}.html").read_text()
+    went_on = viewed(ops / "ops-006")
+    assert ("<h1>The imposter side won.</h1>" in went_on, drawn(went_on)["ticks"]) == (True, 1001)
+    assert asker(warehouse)("SELECT count(DISTINCT episode_id) FROM states") == [(1,)]
+    assert "before play began" in error_of("view", ops / "ops-001", code=2)
+
+
+def test_what_an_expander_printed_before_it_lost_the_game_is_shown_without_it(tmp_path):
+    game = copy(CREWRIFT / "ops" / "ops-006", tmp_path / "g")
+    printed = tmp_path / "printed"
+    printed.write_text("".join(json.dumps(row) + "\n" for row in trace_rows(game)))
+    (game / "trace-24.jsonl.zst").unlink()
+    expander = stand_in(tmp_path / "expander", f"print(open({str(printed)!r}).read(), end='')")
+    cli("build", game, "--out", "w", "--expand-replay", expander, code=1)
+    assert drawn(viewed(game, "--warehouse", "w"))["ticks"] == 1001
+    assert "Give the episode's folder" in error_of("view", id_of(game), "--warehouse", "w", code=2)
+
+
+def test_a_trace_that_breaks_off_in_a_vote_blames_nobody_for_missing_it(tmp_path):
+    game = copy(GAME, tmp_path / "g")
+    rows = trace_rows(game)
+    opens = next(row["ts"] for row in rows if row["key"] == "phase" and row["value"]["phase"] == "Voting")
+    write_trace(game, [row for row in rows if row["ts"] <= opens + 24])
+    lines = [line[3] for line in drawn(viewed(game))["events"]]
+    assert any(line.startswith("blue kills cyan") for line in lines)
+    assert not [line for line in lines if "time out" in line]
+
+
+def test_a_part_of_another_games_trace_is_not_shown(tmp_path):
+    game = copy(GAME, tmp_path / "g")
+    write_trace(game, [row for row in trace_rows(game) if row["ts"] <= 1200])
+    edit(game / "results.json", kills=[0] * 8)
+    assert "kills are" in error_of("view", game, code=2)
 
 
 def viewers_of(*folders, warehouse=None):
@@ -149,8 +229,8 @@ def test_each_game_that_a_survey_names_has_a_viewer_or_a_reason(games):
     cli("build", games, "--out", "w")
     late = copy(BASE / "ab_base-004", games / "ab_base-004")
     viewers = viewers_of(games, warehouse=Path("w"))
-    assert list(viewers.links) == [id_of(GAME)]
+    assert list(viewers.links) == [id_of(GAME), id_of(games / "ab_base-003")]
     assert "ab_base-001" in Path(viewers.links[id_of(GAME)]).read_text()
     assert "no expander" in viewers.missing[id_of(games / "ab_base-002")]
-    assert "the trace ends before the game does" in viewers.missing[id_of(games / "ab_base-003")]
+    assert "the trace ends before the game does" in Path(viewers.links[id_of(games / "ab_base-003")]).read_text()
     assert "not in the warehouse" in viewers.missing[id_of(late)]

@@ -76,7 +76,7 @@ def survey(
     from coworld_survey.shortlist import read_reasons
     from coworld_survey.survey import of_game_version
     from coworld_survey.survey import survey as take_survey
-    from coworld_survey.viewer import write_viewers
+    from coworld_survey.viewer import watch_lines, write_viewers
     from coworld_warehouse.measurements import EventSource
 
     sources = [*paths, *episodes]
@@ -90,15 +90,16 @@ def survey(
     own_reasons = read_reasons(reasons, found.episodes) if reasons else {}
     result = take_survey(found, highlight=highlight, source=source, extra_metrics=metrics, reasons=own_reasons)
     remember_leads(result.leads, found.usable)
-    warehouse = result.warehouse
     page = page_path(out, "survey", f"{name_after(sources)}-{slug(f'{result.highlight} {period.typed}')}")
-    viewers = write_viewers(result, page)
+    viewers = write_viewers(result, page, source.expanders)
+    watch = watch_lines(result, viewers, warehouse)
+    warehouse = result.warehouse
     then = f"Next, for behaviour and a viewer, build and then survey again: {command_line('build', *sources)}"
     if warehouse:
         then = "Next, the experiment skill, or to look into a lead" if result.leads else "Next"
         then += f": {command_line('query', warehouse, '--recipes')}"
     write_file(page, wording.page(result, title, viewers.links, viewers.missing))
-    lines = [*wording.text(result), "", f"Page: {shown(page)}", then]
+    lines = [*wording.text(result), *watch, "", f"Page: {shown(page)}", then]
     places = {"page": str(page.absolute()), "warehouse": warehouse and str(warehouse.absolute())}
     answer(lines, result.to_json() | {"leads": wording.all_leads(result)} | places, json_file, preferences)
 
@@ -107,6 +108,7 @@ def survey(
 @click.argument("episode")
 @click.option("--warehouse", type=PATH, help="Take EPISODE as an id in this warehouse.")
 @click.option("--tick", type=click.IntRange(min=0), help="Give the link that opens at this tick.")
+@click.option("--highlight", metavar="NAME[:vN]", help="Your policy, whose seats are marked.")
 @expander_option
 @page_option
 @json_option
@@ -115,6 +117,7 @@ def view(
     episode: str,
     warehouse: Path | None,
     tick: int | None,
+    highlight: str | None,
     expanders: tuple[str, ...],
     out: Path | None,
     as_json: bool,
@@ -126,8 +129,9 @@ def view(
 
     \b
     Example:
-      coworld-skills view episodes/ereq_... --tick 1115
+      coworld-skills view episodes/ereq_... --highlight rookie:v1 --tick 1115
     """
+    from coworld_shared.policy import pick_policy
     from coworld_survey.scene import Scenes
     from coworld_survey.viewer import Framing, viewer_page
     from coworld_warehouse.answers.recipes import only_episode
@@ -135,17 +139,23 @@ def view(
     from coworld_warehouse.query import Warehouse
 
     source = EventSource.from_flags(warehouse, expanders, preferences)
-    name = None
+    on_disk = None
     if Path(episode).exists() or warehouse is None:
         found = only_episode(episode)
-        episode = found.episodes[0].id
-        name = found.episodes[0].path.name
+        on_disk = found.episodes[0]
+        episode = on_disk.id
         warehouse, _ = warehouse_for(found, source)
     assert warehouse
     page = page_path(out, "view", slug(episode))
     with Warehouse(warehouse) as opened:
         opened.narrow_to([episode])
-        write_file(page, viewer_page(Scenes(opened).of(episode), Framing(name)))
+        scenes = Scenes(opened, source.expanders)
+        scene = scenes.of_episode(on_disk) if on_disk else scenes.of(episode)
+        seated = opened.rows("SELECT policy_version, policy FROM episode_players WHERE episode_id = $id", id=episode)
+    if on_disk:
+        seated = [(seat.who.version_id, seat.policy) for seat in on_disk.seats]
+    policy = pick_policy(highlight, seated, "this game") if highlight else None
+    write_file(page, viewer_page(scene, Framing(on_disk.path.name if on_disk else None, policy)))
     link = page.absolute().as_uri() + ("" if tick is None else f"#tick={tick}")
     answer(
         [f"Page: {shown(page)}", f"Open: {link}"], {"page": str(page.absolute()), "link": link}, as_json, preferences

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
-from coworld_shared.estimator import Mask, differences, student
+from coworld_shared.estimator import Mask, differences, estimate, student
 from coworld_shared.metric import Metric
 from coworld_shared.seats import Seats
+from coworld_survey.chance import allowing_for_skew
 
 FALSE_DISCOVERY_RATE = 0.05
 FEWEST_EPISODES = 8
@@ -29,6 +31,8 @@ class Gap:
     p: float
     q: float = 1.0
     """Benjamini and Hochberg's (1995) adjusted p, over all the gaps that were tried with this one."""
+    p_without_skew: float | None = None
+    """What `p` was, if it has since allowed for a long tail."""
 
     @property
     def sign(self) -> int:
@@ -82,27 +86,76 @@ def discoveries(gaps: Sequence[Gap]) -> list[Gap]:
     return kept[::-1]
 
 
-def _gaps(seats: Seats, metrics: Sequence[Metric], ours: Mask, theirs: Mask) -> list[Gap]:
-    tried = (gap(seats, m, group, ours, theirs) for group in seats.groups for m in metrics if not m.counts_dead_games)
-    return [found for found in tried if found]
+def gaps_between(seats: Seats, metrics: Sequence[Metric], ours: Mask, theirs: Mask) -> list[Gap]:
+    """Each metric in each role. Only the smallest p-values will count, so they allow for a metric's long tail."""
+    found = []
+    for group in seats.groups:
+        inside = seats.in_group(group)
+        for metric in metrics:
+            plain = None if metric.counts_dead_games else gap(seats, metric, group, ours, theirs)
+            if plain:
+                skew = _skew_of_the_gap(seats, metric, ours & inside, theirs & inside)
+                found.append(replace(plain, p=allowing_for_skew(plain.p, plain.sign, skew), p_without_skew=plain.p))
+    return found
 
 
-def against_the_field(seats: Seats, policy: str, metrics: Sequence[Metric]) -> list[Gap]:
-    """Strengths and weaknesses: where `policy` differs from everyone else, on metrics that have a better end."""
+def _skew_of_the_gap(seats: Seats, metric: Metric, ours: Mask, theirs: Mask) -> float:
+    """If both sets of seats were drawn from one pool. Between sets of one size, the two tails cancel."""
+    pool = np.flatnonzero(ours | theirs)
+    tally = seats.tally(metric, pool, np.arange(len(pool)))
+    measured = tally.denominator[:, 0] > 0
+    mean = tally.numerator.sum() / tally.denominator.sum()
+    residuals = (tally.numerator - mean * tally.denominator)[measured, 0]
+    squares = residuals * residuals
+    if not squares.any():
+        return 0.0
+    of_a_seat = (squares * residuals).mean() / squares.mean() ** 1.5
+    pool = pool[measured]
+    share = ours[pool].mean()
+    fewer = ours if share < 0.5 else theirs
+    games = np.count_nonzero(np.bincount(seats.episode[pool[fewer[pool]]]))
+    return float(of_a_seat * (1 - 2 * share) / (max(share, 1 - share) * games) ** 0.5)
+
+
+def gaps_to_the_field(seats: Seats, policy: str, metrics: Sequence[Metric]) -> list[Gap]:
+    """Between `policy` and everyone else, on metrics that have a better end."""
     directed = [metric for metric in metrics if metric.better != "neither"]
-    return discoveries(_gaps(seats, directed, seats.of(policy), ~seats.of(policy)))
+    return gaps_between(seats, directed, seats.of(policy), ~seats.of(policy))
 
 
-def leaders(seats: Seats, policy: str, group: str) -> list[str]:
-    """The others that succeed most in a role. A few lucky games count for little."""
+def too_skewed(gaps: Sequence[Gap]) -> list[str]:
+    """The metrics that only their long tail keeps from being discoveries."""
+    clear = {found.metric for found in discoveries(gaps)}
+    trusting = discoveries([replace(found, p=found.p_without_skew or 0.0) for found in gaps])
+    return list(dict.fromkeys(found.metric for found in trusting if found.metric not in clear))
+
+
+def leaders(seats: Seats, policy: str, group: str, ranks_by: Metric | None = None) -> list[str]:
+    """Of those that are ahead of `policy` in a role, the ones that succeed most. A few lucky games count for little.
+
+    Where everyone is on one team, nobody is ahead, and its teammates stand in.
+    """
     inside = seats.in_group(group) & seats.decided
     if not inside.any():
         return []
     success, holder = seats.succeeded[inside].astype(float), seats.policy[inside]
     games = np.bincount(holder, minlength=len(seats.policies))
     merit = np.bincount(holder, success - success.mean(), len(games)) / (games + 30)
-    best = (seats.policies[n] for n in np.argsort(-merit, kind="stable") if games[n])
-    return [name for name in best if name != policy][:_LEADERS]
+    best = [seats.policies[n] for n in np.argsort(-merit, kind="stable") if games[n]]
+    others = [name for name in best if name != policy]
+    if seats.one_team or policy not in best:
+        return others[:_LEADERS]
+    own = _standing(seats, seats.of(policy) & inside, ranks_by)
+    ahead = (name for name in others if _standing(seats, seats.of(name) & inside, ranks_by) > own)
+    return list(islice(ahead, _LEADERS))
+
+
+def _standing(seats: Seats, chosen: Mask, ranks_by: Metric | None) -> float:
+    """More is better. With no metric to rank by, it is the share of wins, or else the score."""
+    if ranks_by is None:
+        return float((seats.won if seats.names_winner else seats.merit)[chosen].mean())
+    found = estimate(seats.tally(ranks_by, np.flatnonzero(chosen)))
+    return ranks_by.sign * found.value if found else -np.inf
 
 
 def goes_with_winning(seats: Seats, metric: Metric, group: str) -> int:
@@ -112,14 +165,17 @@ def goes_with_winning(seats: Seats, metric: Metric, group: str) -> int:
 
 
 def find_leads(seats: Seats, policy: str, metrics: Sequence[Metric]) -> Iterator[Lead]:
-    """Within each kind: those that go with winning, then those with a better end, and each clearest first."""
+    """Within each kind: those that go with winning, then those with a better end, and each clearest first.
+
+    The first of the `metrics` is the one that policies are ranked by.
+    """
     behaviours = {metric.name: metric for metric in metrics if not metric.is_outcome}
     ours = seats.of(policy)
     leading = np.any(
-        [seats.of(*leaders(seats, policy, group)) & seats.in_group(group) for group in seats.groups], axis=0
+        [seats.of(*leaders(seats, policy, group, metrics[0])) & seats.in_group(group) for group in seats.groups], axis=0
     )
     for kind, masks in {"leaders": (ours, leading), "wins": (ours & seats.succeeded, ours & seats.fell_short)}.items():
-        found = discoveries(_gaps(seats, list(behaviours.values()), *masks))
+        found = discoveries(gaps_between(seats, list(behaviours.values()), *masks))
         linked = [Lead(kind, policy, g, goes_with_winning(seats, behaviours[g.metric], g.group)) for g in found]
         yield from sorted(
             linked, key=lambda lead: (not lead.with_winning, behaviours[lead.gap.metric].better == "neither")

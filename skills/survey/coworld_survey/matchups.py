@@ -1,6 +1,6 @@
 """Who beats whom, who wins with whom, and how strong each policy is once its company is allowed for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +8,13 @@ import numpy as np
 from coworld_shared.estimator import ALL, Floats, Indexes, Mask, estimate, ratio
 from coworld_shared.metric import Estimate, Metric
 from coworld_shared.seats import NO_ROLE, Seats
+from coworld_survey.chance import of_losing_so_often
 
 _PRIOR_SD, _ROLE_PRIOR_SD = 1.0, 3.0
 """Log-odds. The prior keeps a policy that never lost finite, and says that large strengths need evidence."""
 _ROWS_AT_ONCE = 20_000
+_FALSE_ALARM_RATE = 0.05
+"""For all of a policy's rivals together."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,35 @@ class Teammate:
     policy: str
     group: str
     result: Estimate
+
+
+@dataclass(frozen=True)
+class Deficit:
+    """A rival that a policy is behind."""
+
+    rival: str
+    share: Estimate
+    is_clear: bool
+    """It is beyond chance, allowing for the number of rivals."""
+
+
+@dataclass(frozen=True)
+class _Meetings:
+    """Between the opposing seats of two policies, with an entry for each game in which they met."""
+
+    wins: Floats
+    losses: Floats
+    total: Floats
+
+    @property
+    def share(self) -> Estimate:
+        draws = self.total - self.wins - self.losses
+        return ratio(self.wins + draws / 2, self.total, is_rate=True)
+
+    @property
+    def chance(self) -> float:
+        """Of doing this badly against an equal. A game weighs as one meeting, however many it held."""
+        return of_losing_so_often(float((self.wins / self.total).sum()), float((self.losses / self.total).sum()))
 
 
 def _pairs(episode: Indexes, chosen: Mask) -> tuple[Indexes, Indexes]:
@@ -47,8 +79,24 @@ def _result(seats: Seats, first: Indexes, second: Indexes) -> Floats:
     return np.asarray(0.5 + 0.5 * np.where(by_result != 0, by_result, by_score))
 
 
-def head_to_head(seats: Seats, policies: Sequence[str], only: str | None = None) -> dict[tuple[str, str], Estimate]:
-    """The row policy's share of its meetings with the column policy's opposing seats. `only` keeps one row."""
+def head_to_head(seats: Seats, policies: Sequence[str]) -> dict[tuple[str, str], Estimate]:
+    """The row policy's share of its meetings with the column policy's opposing seats."""
+    return {(row, column): met.share for row, column, met in _meetings(seats, policies)}
+
+
+def deficits(seats: Seats, policy: str) -> list[Deficit]:
+    """The clearest first."""
+    rivals = {rival: met for _, rival, met in _meetings(seats, seats.policies, only=policy)}
+    behind = [rival for rival, met in rivals.items() if met.losses.sum() > met.wins.sum()]
+    behind.sort(key=lambda rival: rivals[rival].chance)
+    return [
+        Deficit(rival, rivals[rival].share, is_clear=rivals[rival].chance * len(rivals) <= _FALSE_ALARM_RATE)
+        for rival in behind
+    ]
+
+
+def _meetings(seats: Seats, policies: Sequence[str], only: str | None = None) -> Iterator[tuple[str, str, _Meetings]]:
+    """Of each policy with each other. `only` keeps those of one."""
     first, second = _pairs(seats.episode, seats.of(*policies) & seats.decided)
     opposed = (seats.side[first] != seats.side[second]) & (seats.policy[first] != seats.policy[second])
     first, second = np.concatenate([first[opposed], second[opposed]]), np.concatenate([second[opposed], first[opposed]])
@@ -60,14 +108,13 @@ def head_to_head(seats: Seats, policies: Sequence[str], only: str | None = None)
     won = _result(seats, first, second)
     order = np.argsort(cell, kind="stable")
     codes, starts = np.unique(cell[order], return_index=True)
-    cells = {}
     for code, rows in zip(codes.tolist(), np.split(order, starts[1:]), strict=False):
         episodes = np.unique(seats.episode[first[rows]], return_inverse=True)[1]
-        wins = np.bincount(episodes, won[rows]).astype(float)
-        meetings = np.bincount(episodes).astype(float)
+        wins = np.bincount(episodes, won[rows] == 1).astype(float)
+        losses = np.bincount(episodes, won[rows] == 0).astype(float)
+        total = np.bincount(episodes).astype(float)
         row, column = divmod(code, len(seats.policies))
-        cells[seats.policies[row], seats.policies[column]] = ratio(wins, meetings, is_rate=True)
-    return cells
+        yield seats.policies[row], seats.policies[column], _Meetings(wins, losses, total)
 
 
 def teammates(seats: Seats, policy: str, metric: Metric) -> list[Teammate]:

@@ -50,6 +50,10 @@ _PHRASES = {
 }
 
 
+def named(name: str, group: str) -> str:
+    return name if group == ALL else f"{name} as {group}"
+
+
 def does(metric: Metric, sign: int, group: str = ALL) -> str:
     """Such as `as imposter it idles less`, for a value that is lower (-1) or higher (1) than another's."""
     phrase = _PHRASES.get(metric.name)

@@ -14,15 +14,18 @@ from coworld_shared.episodes.model import Episode, EpisodeSet, one_game
 from coworld_shared.errors import InputError
 from coworld_shared.estimator import ALL
 from coworld_shared.games.game import Game
-from coworld_shared.games.metrics import OF_THE_WINNER, OUTSCORED_SHARE, TOP_SCORE
+from coworld_shared.games.metrics import OF_THE_WINNER, OUTSCORED_SHARE, TOP_SCORE, WIN_RATE
 from coworld_shared.games.scoresheet import Measure
 from coworld_shared.metric import Estimate, Metric
 from coworld_shared.seats import Seats
 from coworld_shared.words import listing
 from coworld_survey import failures, leads, matchups, scores
+from coworld_survey.age import Played
 from coworld_survey.checks import concerns_about
+from coworld_survey.contrasts import Contrast, contrasts
 from coworld_survey.errors import Errors, errors_of_ours, require_usable
 from coworld_survey.shortlist import Pick, shortlist
+from coworld_survey.splits import Split, splits
 from coworld_survey.standings import Standing, standings
 from coworld_warehouse.measurements import EventSource, measure
 
@@ -90,11 +93,28 @@ class Survey:
         return matchups.head_to_head(self.seats, self.featured)
 
     @cached_property
-    def loses_to(self) -> dict[str, Estimate]:
-        """The rivals that the highlighted policy is behind, the clearest first, with its share against each."""
-        shares = matchups.head_to_head(self.seats, self.seats.policies, only=self.highlight)
-        behind = {rival: share for (_, rival), share in shares.items() if share.value < 0.5}
-        return dict(sorted(behind.items(), key=lambda entry: entry[1].high or 1))
+    def loses_to(self) -> list[matchups.Deficit]:
+        return matchups.deficits(self.seats, self.highlight)
+
+    @property
+    def has_winners(self) -> bool:
+        """The game names them, and often enough that a count of wins is fair."""
+        return self.seats.names_winner and WIN_RATE.name in self.metrics
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        return splits(self.seats, self.highlight, self.ranks_by, has_winners=self.has_winners)
+
+    @cached_property
+    def contrasts(self) -> list[Contrast]:
+        return contrasts(self.seats, self.highlight, self.splits, self.metrics)
+
+    def contrast_of(self, split: Split) -> Contrast | None:
+        return next((contrast for contrast in self.contrasts if contrast.split is split), None)
+
+    @cached_property
+    def played(self) -> Played:
+        return Played.of(self.seats.episodes)
 
     @cached_property
     def assumed(self) -> list[str]:
@@ -113,12 +133,21 @@ class Survey:
         return scores.benchmark(self.seats, self.highlight) if "score" in self.metrics else None
 
     @cached_property
+    def _gaps_to_the_field(self) -> list[leads.Gap]:
+        return leads.gaps_to_the_field(self.seats, self.highlight, list(self.metrics.values()))
+
+    @cached_property
     def against_the_field(self) -> list[leads.Gap]:
-        return leads.against_the_field(self.seats, self.highlight, list(self.metrics.values()))
+        """Its strengths and weaknesses."""
+        return leads.discoveries(self._gaps_to_the_field)
+
+    @cached_property
+    def too_skewed(self) -> list[str]:
+        return leads.too_skewed(self._gaps_to_the_field)
 
     @cached_property
     def leaders(self) -> dict[str, list[str]]:
-        return {group: leads.leaders(self.seats, self.highlight, group) for group in self.seats.groups}
+        return {group: leads.leaders(self.seats, self.highlight, group, self.ranks_by) for group in self.seats.groups}
 
     @cached_property
     def leads(self) -> list[leads.Lead]:
@@ -153,8 +182,11 @@ class Survey:
             "cautions": self.cautions,
             "assumed": self.assumed,
             "ranked_by": self.ranks_by.name,
-            "loses_to": [{"policy": rival, **asdict(share)} for rival, share in self.loses_to.items()],
+            "loses_to": [{"policy": d.rival, **asdict(d.share), "beyond_chance": d.is_clear} for d in self.loses_to],
+            "splits": [split.to_json() | {"beyond_chance": bool(self.contrast_of(split))} for split in self.splits],
+            "played": self.played.to_json(),
             "against_the_field": [asdict(found) for found in self.against_the_field],
+            "needs_more_games": self.too_skewed,
             "leaders": self.leaders,
             "head_to_head": [{"policy": a, "against": b, **asdict(e)} for (a, b), e in self.head_to_head.items()],
             "teammates": [asdict(mate) for mate in self.teammates],

@@ -1,6 +1,7 @@
 """A survey in plain words, for the terminal and the page alike."""
 
 from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +9,22 @@ from coworld_shared.estimator import ALL
 from coworld_shared.games.metrics import DRAW_RATE, OUTSCORED_SHARE
 from coworld_shared.metric import Estimate, Metric
 from coworld_shared.pages import render
-from coworld_shared.terminal import shown, table
+from coworld_shared.policy import PolicyRef
+from coworld_shared.terminal import table
 from coworld_shared.words import count, listing
+from coworld_survey import split_wording
 from coworld_survey.leads import FEWEST_EPISODES, Gap, Lead
-from coworld_survey.phrases import does
+from coworld_survey.matchups import Deficit
+from coworld_survey.phrases import does, named
 from coworld_survey.shortlist import link_to
 from coworld_survey.standings import Standing
 from coworld_survey.survey import Survey
 
 _TEXT_ROWS = 10
 _TEXT_LEADS = 5
+_TEXT_CONTRASTS = 4
 _NAMED = 3
+_KEPT_LETTERS = 4
 _TABLE_METRICS = 3
 
 
@@ -45,6 +51,8 @@ class Listed:
 
 def headline(survey: Survey) -> str:
     sentence = how_it_did(survey, survey.highlight)
+    if survey.contrasts:
+        return f"{sentence} {split_wording.claim(survey, survey.contrasts[0])}"
     for word, sign in (("weakness", -1), ("strength", 1)):
         for gap in (gap for gap in _flagged(survey, sign) if not survey.metrics[gap.metric].is_outcome):
             what = does(survey.metrics[gap.metric], gap.sign, gap.group)
@@ -74,7 +82,38 @@ def _others(survey: Survey) -> str:
     return "its teammates" if survey.seats.one_team else "the rest of the field"
 
 
-def strengths_and_weaknesses(survey: Survey) -> list[Listed]:
+def findings(survey: Survey) -> list[Listed]:
+    """What follows the headline, in order."""
+    return [
+        *_other_contrasts(survey),
+        *_strengths_and_weaknesses(survey),
+        *_losing_matchups(survey),
+        *_undecided(survey),
+    ]
+
+
+def _undecided(survey: Survey) -> list[Listed]:
+    if not survey.too_skewed:
+        return []
+    metrics = listing(survey.too_skewed, _NAMED)
+    return [Listed(f"It takes more games to judge {metrics}, where a few unusual games can sway the average")]
+
+
+def _other_contrasts(survey: Survey) -> list[Listed]:
+    """The headline has the first claim, so only its remarks are here."""
+    lines = []
+    for place, contrast in enumerate(survey.contrasts[:_TEXT_CONTRASTS]):
+        sentences = [split_wording.claim(survey, contrast)] if place else []
+        sentences += split_wording.remarks(survey, contrast)
+        if sentences:
+            lines.append(Listed(" ".join(sentences).removesuffix(".")))
+    rest = tuple(split_wording.claim(survey, contrast) for contrast in survey.contrasts[_TEXT_CONTRASTS:])
+    if rest:
+        lines.append(Listed("Other parts of its games stand out too", rest, most=0))
+    return lines
+
+
+def _strengths_and_weaknesses(survey: Survey) -> list[Listed]:
     def describe(found: Gap) -> str:
         metric = survey.metrics[found.metric]
         figures = f"{metric.name} {metric.show(found.value)} against {metric.show(found.other)}"
@@ -83,7 +122,8 @@ def strengths_and_weaknesses(survey: Survey) -> list[Listed]:
     others = _others(survey)
     sides = {"Worse": _flagged(survey, -1), "Better": _flagged(survey, 1)}
     lines = [Listed(f"{word} than {others}: ", tuple(map(describe, gaps))) for word, gaps in sides.items() if gaps]
-    if lines or len(survey.seats.policies) < 2:
+    has_a_finding = survey.contrasts or any(deficit.is_clear for deficit in survey.loses_to)
+    if lines or has_a_finding or len(survey.seats.policies) < 2:
         return lines
     if all(own.episodes < FEWEST_EPISODES for group in survey.seats.groups if (own := survey.own(group))):
         each = "" if survey.seats.groups == [ALL] else " in one role"
@@ -92,20 +132,28 @@ def strengths_and_weaknesses(survey: Survey) -> list[Listed]:
     return [Listed(f"These games show no clear strength or weakness against {others}")]
 
 
-def losing_matchups(survey: Survey) -> list[Listed]:
-    def describe(rival: str, share: Estimate) -> str:
-        return f"{rival} ({DRAW_RATE.show(share.value)} in {count(share.episodes, 'game')})"
+def _losing_matchups(survey: Survey) -> list[Listed]:
+    """A rival is named only if the gap is beyond chance. Among equals, a policy is behind about half of them."""
 
-    clear = tuple(describe(rival, share) for rival, share in survey.loses_to.items() if (share.high or 1) < 0.5)
-    unclear = tuple(describe(rival, share) for rival, share in survey.loses_to.items() if (share.high or 1) >= 0.5)
-    key = " Each figure is its share of the games between them, with a draw as half."
+    def describe(deficit: Deficit) -> str:
+        return f"{deficit.rival} ({DRAW_RATE.show(deficit.share.value)} in {count(deficit.share.episodes, 'game')})"
+
+    clear = tuple(describe(deficit) for deficit in survey.loses_to if deficit.is_clear)
+    unclear = len(survey.loses_to) - len(clear)
     lines = []
     if clear:
         verb = "loses to" if survey.seats.names_winner else "is outscored by"
-        lines.append(Listed(f"It {verb} ", clear, 5, "" if unclear else key))
+        key = " Each figure is its share of the games between them, with a draw as half."
+        lines.append(Listed(f"It {verb} ", clear, 5, key))
     if unclear:
-        lines.append(Listed("It is behind ", unclear, closing=f" That could be chance.{key}"))
+        rivals = count(unclear, "other rival" if clear else "rival")
+        gaps = "that gap" if unclear == 1 else "any one of those gaps"
+        lines.append(Listed(f"It is behind {rivals}, but {gaps} could be chance"))
     return lines
+
+
+def age(survey: Survey) -> str:
+    return survey.played.in_words(datetime.now(UTC))
 
 
 def no_leads(survey: Survey) -> str:
@@ -116,7 +164,8 @@ def no_leads(survey: Survey) -> str:
         return "These games measure no behaviour, only who won."
     scope = f"Of what was measured ({listing(tried, 3)}), nothing clearly tells"
     if not leaders(survey):
-        return f"{scope} {games}."
+        nobody = " No other policy here is ahead of it." if len(survey.seats.policies) > 1 else ""
+        return f"{scope} {games}.{nobody if survey.own(ALL) else ''}"
     return f"{scope} it from {leaders_name(survey)} ({leaders(survey)}), nor {games}."
 
 
@@ -131,10 +180,6 @@ def _flagged(survey: Survey, sign: int) -> list[Gap]:
         if found.sign * survey.metrics[found.metric].sign == sign:
             clearest.setdefault(found.metric, found)
     return list(clearest.values())
-
-
-def named(name: str, group: str) -> str:
-    return name if group == ALL else f"{name} as {group}"
 
 
 def lead_facts(survey: Survey, number: int, lead: Lead) -> dict[str, Any]:
@@ -245,14 +290,15 @@ def _errors(survey: Survey) -> list[str]:
 def text(survey: Survey) -> list[str]:
     lines = [
         headline(survey),
-        *map(str, strengths_and_weaknesses(survey)),
-        *map(str, losing_matchups(survey)),
+        *map(str, findings(survey)),
         f"Episodes: {survey.accounting}",
+        age(survey),
     ]
     lines += [*map(str, survey.causes), *filter(None, [survey.whose_fault])]
     lines += _errors(survey)
     lines += [f"Caution: {caution}" for caution in survey.cautions]
     lines += [f"Assumed: {line}" for line in survey.assumed] + benchmark_lines(survey)
+    lines += split_wording.record_lines(survey)
     lines += ["", f"Rows are sorted by the worse end of the 95% interval of {survey.ranks_by.name}, in brackets."]
     for group in survey.seats.groups:
         rows = top(survey, group, _TEXT_ROWS)
@@ -269,16 +315,19 @@ def text(survey: Survey) -> list[str]:
     found = all_leads(survey)
     kept = [lead for kind in ("leaders", "wins") for lead in [f for f in found if f["kind"] == kind][:_TEXT_LEADS]]
     others = leaders_name(survey).capitalize()
-    lines += ["", f"Leads (exploratory). {others}: {leaders(survey)}." if found else f"Leads: none. {no_leads(survey)}"]
+    against = f"{others}: {leaders(survey)}." if leaders(survey) else "No other policy here is ahead of it."
+    lines += ["", f"Leads (exploratory). {against}" if found else f"Leads: none. {no_leads(survey)}"]
     lines += [f"  {lead['number']}. {lead['sentence']} {lead['link_to_winning']}" for lead in kept]
     if len(kept) < len(found):
         lines.append(f"  ... and {len(found) - len(kept)} more, on the page and in --json.")
-    if survey.shortlist:
-        lines += ["", "Worth watching:"]
-        for pick in survey.shortlist:
-            tick = "" if pick.tick is None else f" --tick {pick.tick}"
-            lines += [f"  {pick.reason}", f"    {shown(Path(pick.folder))}{tick}"]
     return lines
+
+
+def name_in_two(policy: str) -> tuple[str, str]:
+    """The start of a label, which a narrow place may cut short, and its end with the version, which it must keep."""
+    name = PolicyRef.parse(policy).name
+    cut = max(0, len(name) - _KEPT_LETTERS)
+    return policy[:cut], policy[cut:]
 
 
 def page(survey: Survey, title: str | None, viewers: dict[str, str], no_viewer: dict[str, str]) -> str:
@@ -288,6 +337,7 @@ def page(survey: Survey, title: str | None, viewers: dict[str, str], no_viewer: 
         title=title or f"Survey of {survey.game}",
         viewers=viewers,
         no_viewer=no_viewer,
+        split_wording=split_wording,
         **page_context(survey),
     )
 
@@ -296,8 +346,8 @@ def page_context(survey: Survey) -> dict[str, Any]:
     episodes = {episode.id: episode for episode in survey.episodes.episodes}
     helpers = (
         headline,
-        strengths_and_weaknesses,
-        losing_matchups,
+        findings,
+        age,
         all_leads,
         columns,
         main_columns,
@@ -307,5 +357,6 @@ def page_context(survey: Survey) -> dict[str, Any]:
         leaders,
         leaders_name,
         no_leads,
+        name_in_two,
     )
     return {"survey": survey, "episodes": episodes} | {helper.__name__: helper for helper in helpers}

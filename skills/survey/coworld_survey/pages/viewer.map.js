@@ -1,6 +1,7 @@
 // The map. What never changes is drawn once for each size and theme, and the rest on top of it at each tick.
 const SMALLEST_PLAYER = 7; // pixels of radius that still hold a seat's number
 const FLOOR_MARGIN = 5; // map units of floor on either side of where a player's centre has been
+const isTiled = !scene.areas.length && !scene.blocks.length; // with no rooms or walls, only its tiles show a board
 const ground = document.createElement("canvas");
 let zoom = 1;
 let tone = {};
@@ -23,9 +24,16 @@ function fillBox(pen, colour, [x, y, w, h], grow = 0) {
   pen.fillRect(x * zoom - grow, y * zoom - grow, w * zoom + 2 * grow, h * zoom + 2 * grow);
 }
 
+function drawGrid(pen) {
+  const steps = (length) => Array.from({ length: length - 1 }, (_, n) => (n + 1) * zoom);
+  lines(pen, steps(width).map((x) => [x, 0, x, height * zoom]), tone.wall, 0.5);
+  lines(pen, steps(height).map((y) => [0, y, width * zoom, y]), tone.wall, 0.5);
+}
+
 function drawGround(pen) {
   const strips = scene.floor[0]?.[1] ?? [];
   fillBox(pen, scene.areas.length ? tone.void : tone.floor, [0, 0, width, height]);
+  if (isTiled) drawGrid(pen);
   // Corridors go over the rooms' walls, so that a wall opens wherever somebody has walked through.
   for (const area of scene.areas) fillBox(pen, tone.wall, area, 1.5);
   for (const strip of strips) fillBox(pen, tone.corridor, strip, FLOOR_MARGIN * zoom);

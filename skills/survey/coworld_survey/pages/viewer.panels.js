@@ -45,7 +45,8 @@ function showState(at) {
     state.textContent = [...(isOut(seat, at) ? ["out"] : []), ...counts, ...spellWords(seat, at)].join(" · ");
   }
   const pause = scene.pauses.find(([from, to]) => from <= at && at < to);
-  $("clock").textContent = `${pause ? pause[2] + " · " : ""}tick ${Math.floor(at)} of ${scene.ticks}`;
+  const outOf = scene.is_whole ? ` of ${scene.ticks}` : `, shown up to ${scene.ticks}`;
+  $("clock").textContent = `${pause ? pause[2] + " · " : ""}tick ${Math.floor(at)}${outOf}`;
 }
 
 // The legend.

@@ -43,7 +43,7 @@ function setSpeed(times) {
 
 function tickInAddress() {
   const typed = /tick=(\d+)/.exec(location.hash);
-  return typed ? Number(typed[1]) : (scene.moment ?? 0);
+  return typed ? Number(typed[1]) : (scene.moment ?? openingTick);
 }
 
 function layOut() {

@@ -25,6 +25,8 @@ for (const [slot, name, out, outlined] of scene.actors) {
   Object.assign(seats[slot], { name, out, outlined, colour: colourNamed(name) ?? seats[slot].colour });
 }
 for (const [slot, ticks, xs, ys] of scene.tracks) seats[slot].track = ticks.map((at, n) => [at, xs[n], ys[n]]);
+/** The first tick at which every player is on the map. */
+const openingTick = Math.max(0, ...scene.tracks.map(([, ticks]) => ticks[0]));
 /** Whether a mark on our seats tells them from any others. */
 const marksOurs = seats.some((seat) => seat.ours) && seats.some((seat) => !seat.ours);
 
