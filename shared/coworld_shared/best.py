@@ -103,7 +103,7 @@ def _pairs(entry: Entry) -> Iterator[tuple[str, str]]:
 
 def best_versions(entries: Sequence[Entry]) -> dict[str, Best]:
     """By league. The best version is the human's choice or the first winner, and then whichever has beaten it."""
-    places = list({(entry.league, entry.league_id, entry.game): entry for entry in entries}.values())
+    places = places_in(entries)
     rankings = {ANY_LEAGUE: _Ranking()}
     anywhere = rankings[ANY_LEAGUE]
     trials = trial_versions(entries)
@@ -130,6 +130,11 @@ def refuse_trials(labels: Iterable[str], entries: Iterable[Entry]) -> None:
     trials = trial_versions(entries).intersection(labels)
     if trials:
         raise InputError(f"{min(trials)} is {A_TRIAL}. Name a version whose knobs each have one value.")
+
+
+def places_in(entries: Sequence[Entry]) -> list[Entry]:
+    """One entry for each way in which a league and its game are named."""
+    return list({(entry.league, entry.league_id, entry.game): entry for entry in entries}.values())
 
 
 def league_of(entry: Entry, entries: Sequence[Entry]) -> str:

@@ -34,3 +34,7 @@ class RefusedError(PlatformError):
 
 class QueueFullError(PlatformError):
     """The account has too many episodes waiting. The same call will pass later."""
+
+
+class PermitError(PlatformError):
+    """A hosted agent needs its human's permit for this call. Nothing was done."""

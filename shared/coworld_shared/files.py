@@ -94,6 +94,14 @@ def make_ignored_folder(folder: Path) -> None:
         write_file(folder / ".gitignore", "*\n")
 
 
+def keep_out_of_git(folder: Path) -> None:
+    """For the folder of a paid job, even one that was there already. A committed ledger would go back with a branch."""
+    is_shared = (folder / ".git").exists() or (folder / "coworld-lab").exists()
+    is_exposed = checkouts(folder.resolve()) and _DATA not in folder.resolve().parts
+    if is_exposed and folder.is_dir() and not is_shared and not (folder / ".gitignore").exists():
+        write_file(folder / ".gitignore", "*\n")
+
+
 def project_root() -> Path:
     """Where data and preferences are kept. It is the same from a submodule, and from a subfolder without git."""
     here = Path.cwd()

@@ -3,13 +3,16 @@
 An entry's file is named after what it is about, so a resumed run rewrites its own, and branches merge.
 """
 
+import math
 import os
-import subprocess
+import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
+from coworld_shared import git
 from coworld_shared.concerns import Concern
 from coworld_shared.errors import InputError
 from coworld_shared.failures import redact
@@ -22,6 +25,7 @@ from coworld_shared.records import Format
 from coworld_shared.words import plain
 
 LONGEST_TEXT = 2000
+_MOST_CREDITS = 1e15
 
 
 @dataclass(frozen=True)
@@ -108,11 +112,25 @@ class Entry:
     server: str | None = None
     """Unless it is the platform."""
     requests: list[str] = field(default_factory=list)
+    place: str | None = None
+    """A digest of a paid job's folder, by which the same command knows it in another clone."""
+    revision: int = 0
+    """How often it has changed. Git may bring several of its states together, each in a file of its own."""
     finding: str | None = None
     commit: str | None = None
     """Of the player's repository."""
     weights: str | None = None
     """For a refit: the player's file, from the root of the repository."""
+
+    def __post_init__(self) -> None:
+        figures = (figure for result in self.results for figure in (result.gain, result.low, result.high))
+        if not all(math.isfinite(figure or 0) for figure in figures) or not 0 <= self.credits < _MOST_CREDITS:
+            raise ValueError("its credits or a result is no ordinary number")
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        """Of two states of one entry, the later has more."""
+        return len(self.requests), self.revision
 
     @property
     def day(self) -> str:
@@ -153,7 +171,7 @@ def is_on() -> bool:
 
 
 def read() -> Journal:
-    entries = {}
+    entries = []
     damaged = []
     unread_evidence = []
     for file in sorted(lab_folder("journal").glob("*.json")):
@@ -165,8 +183,14 @@ def read() -> Journal:
                 unread_evidence.append(damaged[-1])
             continue
         if entry:
-            entries[entry.id] = replace(entry, at=zoned(entry.at))
-    return Journal(sorted(entries.values(), key=lambda entry: entry.at), damaged, unread_evidence)
+            entries.append(replace(entry, at=zoned(entry.at)))
+    return Journal(latest(entries), damaged, unread_evidence)
+
+
+def latest(states: Iterable[Entry]) -> list[Entry]:
+    """The furthest state of each entry, the oldest entry first."""
+    furthest = {entry.id: entry for entry in sorted(states, key=lambda entry: (*entry.progress, entry.finished))}
+    return sorted(furthest.values(), key=lambda entry: entry.at)
 
 
 def write(entry: Entry, *, is_now: bool = True) -> Entry:
@@ -179,43 +203,55 @@ def write(entry: Entry, *, is_now: bool = True) -> Entry:
     entry = replace(entry, concerns=concerns)
     if not is_on():
         return entry
-    file = _file_of(entry)
     try:
-        before = _FORMAT.load(file)
+        states = {file: state for file in _files_of(entry) if (state := _FORMAT.load(file))}
+        before = next(iter(latest(states.values())), None)
+        if before and _goes_backwards(entry, before, is_now=is_now):
+            return before
         if before:
             is_news = (entry.verdict, entry.finished) != (before.verdict, before.finished) and entry.kind != "request"
-            at = entry.at if is_news else before.at
-            entry = replace(entry, at=at, commit=before.commit, finding=entry.finding or before.finding)
+            entry = replace(entry, at=entry.at if is_news else before.at, finding=entry.finding or before.finding)
+            entry = replace(entry, commit=before.commit, revision=before.revision, place=before.place or entry.place)
         elif is_now:
-            entry = replace(entry, commit=_commit())
+            entry = replace(entry, commit=git.commit(project_root()))
         if entry != before:
-            _FORMAT.save(file, entry)
+            entry = replace(entry, revision=entry.revision + 1)
+            _save(entry, list(states))
     except (InputError, OSError) as error:
         note(f"The journal was not updated: {error}")
     return entry
 
 
+def _goes_backwards(entry: Entry, before: Entry, *, is_now: bool) -> bool:
+    """As one does that is made from an old copy of its job's folder. Only a running job can take its verdict back."""
+    if not set(entry.requests).issuperset(before.requests):
+        return True
+    return entry.requests == before.requests and before.finished and not (entry.finished or is_now)
+
+
+def _save(entry: Entry, earlier: list[Path]) -> None:
+    """A file that git has is never changed, and no two checkouts choose the same name. So branches never conflict."""
+    ours = git.untracked(earlier)
+    new = lab_folder("journal") / f"{_stem(entry)}.{secrets.token_hex(3)}.json"
+    _FORMAT.save(ours[0] if ours else new, entry)
+
+
 def has(entry: Entry) -> bool:
-    return _file_of(entry).exists()
+    return bool(_files_of(entry))
 
 
-def _file_of(entry: Entry) -> Path:
-    return lab_folder("journal") / f"{entry.kind}-{slug(entry.id)}.json"
+def _files_of(entry: Entry) -> list[Path]:
+    return sorted(lab_folder("journal").glob(f"{_stem(entry)}.*json"))
+
+
+def _stem(entry: Entry) -> str:
+    return f"{entry.kind}-{slug(entry.id)}"
 
 
 def shareable(text: str) -> str:
     """Short, and with no secret or path of this machine."""
     text = redact(text.replace(f"{project_root()}{os.sep}", "").strip()[: 2 * LONGEST_TEXT])
     return text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]} [cut]"
-
-
-def _commit() -> str | None:
-    command = ["git", "describe", "--always", "--abbrev=12", "--exclude=*"]
-    try:
-        done = subprocess.run(command, cwd=project_root(), capture_output=True, text=True, timeout=10, check=False)
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    return done.stdout.strip() or None
 
 
 def now() -> datetime:

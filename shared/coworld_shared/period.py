@@ -33,7 +33,10 @@ class Period:
         """What has no date is in no period but all time."""
         if moment is None:
             return not self.typed
-        return not (self.began_after(moment) or (self.until and moment > self.until))
+        return not (self.began_after(moment) or self.ended_before(moment))
+
+    def ended_before(self, moment: datetime | None) -> bool:
+        return bool(self.until and moment and moment > self.until)
 
     def began_after(self, moment: datetime | None) -> bool:
         return bool(self.since and moment and moment < self.since)

@@ -116,17 +116,16 @@ def test_a_budget_under_half_a_credit_for_each_arm_buys_nothing(limit, step):
     assert decide(run(arm(), arm(), budget=Budget.of(limit, []))) == step
 
 
-def test_with_no_price_yet_a_run_begins_with_what_the_highest_quote_allows():
-    """30 credits are nine episodes at 3.3."""
-    unpriced = Budget.of(30, [])
-    assert decide(run(arm(), arm(), wave=12, round=3, budget=unpriced)) == Buy({"old": 3, "new": 3})
-    assert decide(run(arm(), arm(), wave=12, round=6, budget=unpriced)) == Buy({"old": 4, "new": 4})
-    assert decide(run(arm(12, reused=12), arm(), wave=12, round=6, budget=unpriced)) == Buy({"new": 6})
+@pytest.mark.parametrize(("limit", "games"), [(30, 2), (79, 2), (80, 12)])
+def test_with_no_price_yet_a_few_games_go_first_unless_the_highest_quote_leaves_room(limit, games):
+    """Two waves of 12 cost 79.2 credits at 3.3."""
+    progress = run(arm(), arm(), wave=12, round=3, budget=Budget.of(limit, []))
+    assert decide(progress) == Buy({"old": games, "new": games})
 
 
 def test_an_open_run_may_buy_its_first_wave_although_the_look_seems_out_of_reach():
     facts = {"size": 28, "wave": 14, "is_open": True, "budget": Budget(20, price=1)}
-    assert decide(run(arm(28, reused=28), arm(), **facts)) == Buy({"new": 14})
+    assert decide(run(arm(28, reused=28), arm(), **facts)) == Buy({"new": 2})
     assert decide(run(arm(28, reused=28), arm(1), **facts)) == Stop("budget")
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-import money
+import hostile_platform
+import upheavals
 from coworld_bundle.sandbox.state import HttpError
 from coworld_requests.hangs import hung_episodes
 from coworld_requests.watch import Watch
@@ -72,7 +73,7 @@ def test_whatever_the_price_the_budget_is_used_and_not_passed(league, switches):
 
 
 def test_a_run_whose_wave_was_cancelled_for_its_quote_carries_on_with_a_larger_budget(league):
-    league(faults={"price-rise": 4}, pace=0.02, clone=True)
+    league(faults={"price-rise": 5}, pace=0.02, clone=True)
     assert cli_json(*RUN, "-n20", "--budget=40")["episodes"]["candidate"]["excluded"].keys() == {"over_budget"}
     result = cli_json(*RUN, "-n20", "--budget=200")
     assert (result["stopped"], usable(result), result["complete"]) == ("size", [20, 20], True)
@@ -206,4 +207,10 @@ def test_ctrl_c_says_what_is_costing_and_one_command_ends_it(league, monkeypatch
 
 @pytest.mark.parametrize("seed", [*range(3), *(pytest.param(n, marks=pytest.mark.slow) for n in range(3, 30))])
 def test_through_random_prices_refusals_lost_answers_stragglers_and_restarts(seed, tmp_path):
-    assert money.trial(seed, tmp_path / "trial").faults == []
+    assert hostile_platform.trial(seed, tmp_path / "trial").faults == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(12))
+def test_through_branches_worktrees_moved_folders_hidden_costs_and_vanished_requests(seed, tmp_path):
+    assert upheavals.trial(seed, tmp_path / "trial").faults == []

@@ -119,7 +119,7 @@ def test_the_budget_only_pauses_it_and_buys_nothing_short_of_a_look(league):
     sandbox = league("v1", "v3")
     said = cli(*pair("v1", "v3"), "--budget=50").stdout
     assert "needs a budget of about 56" in said
-    assert bought(sandbox) == {"v1": 7, "v3": 7}  # what 50 credits surely covered
+    assert bought(sandbox) == {"v1": 2, "v3": 2}  # enough to learn the price
     assert cli_json(*pair("v1", "v3"), "--budget=56")["winner"] == "p:v3"
 
 

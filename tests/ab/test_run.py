@@ -52,7 +52,12 @@ def test_the_main_job(serve):
     assert [body["num_episodes"] for body in bodies] == [14, 14, 10, 10]
     baseline, candidate = sorted(bodies[:2], key=lambda body: body["roster"][0]["player"]["policy_ref"])
     assert [entry["player"]["policy_ref"] for entry in baseline["roster"]] == ["rookie:v1", *LINEUP]
-    assert {key for key in baseline if baseline[key] != candidate[key]} == {"title", "roster", "idempotency_key"}
+    assert {key for key in baseline if baseline[key] != candidate[key]} == {
+        "title",
+        "description",
+        "roster",
+        "idempotency_key",
+    }
     assert baseline["roster"][1:] == candidate["roster"][1:]
     folder = Path(result["folder"])
     assert "This is a rehearsal" in (folder / "report.html").read_text()

@@ -49,6 +49,7 @@ def ab(baseline, candidate, *flags, **code):
 
 
 def clone():
+    shutil.rmtree(".git/coworld-skills", ignore_errors=True)
     """Only what git would carry."""
     shutil.rmtree(".coworld-skills")
 
@@ -202,7 +203,7 @@ def test_offline_it_says_what_it_could_not_check(server, monkeypatch, dead_serve
 def test_it_stays_short_and_can_be_searched_and_names_a_damaged_entry():
     status_cost.fill(300)
     cli("status", "note", "p:v12", "Tries <b>the", "vents</b>.")
-    (JOURNAL / "ab-7.json").write_text("<<<<<<< HEAD")
+    next(JOURNAL.glob("ab-7.*json")).rename(JOURNAL / "ab-7.json").write_text("<<<<<<< HEAD")
     text = cli("status", "--out=page.html").stdout
     assert len(text.splitlines()) < 20
     assert "Skipped: coworld-lab/journal/ab-7.json is damaged" in text

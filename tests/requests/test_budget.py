@@ -25,7 +25,7 @@ def sizes(sandbox):
 def test_a_budget_that_cannot_finish_the_order_buys_nothing(serve):
     sandbox = serve(clone=True)
     save(episodes=14)
-    assert "the lowest price seen" in error_of(*CREATE, "--budget", 5, code=1)
+    assert "the lowest quote seen" in error_of(*CREATE, "--budget", 5, code=1)
     assert not sandbox.state.batches
     sandbox.state.create(request_body(episodes=2))
     save(episodes=150)

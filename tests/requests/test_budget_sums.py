@@ -143,6 +143,6 @@ def test_a_missing_quote_or_charge_is_not_said_to_be_zero(costs, said):
     assert str(Spending.of(costs)) == f"Credits: {said}"
 
 
-@pytest.mark.parametrize(("balance", "episodes"), [(100, (30, 200)), (0.4, (0, 0)), (-20, (0, 0))])
+@pytest.mark.parametrize(("balance", "episodes"), [(100, (30, 666)), (0.1, (0, 0)), (-20, (0, 0))])
 def test_what_a_balance_buys_at_past_prices(balance, episodes):
     assert episodes_for(balance) == episodes

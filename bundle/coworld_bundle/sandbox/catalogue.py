@@ -1,5 +1,6 @@
 """What a folder of recordings looks like from outside: its games, leagues, policies and standings."""
 
+import hashlib
 import json
 import uuid
 from collections import Counter, defaultdict
@@ -70,7 +71,13 @@ class World:
 
     @cached_property
     def coworld(self) -> Document:
-        return {"id": self.id, "name": self.name, "version": self.version, "canonical": True, "manifest": self.manifest}
+        manifest = json.dumps(self.manifest).encode()
+        pages = ("forum_markdown", "wiki_markdown", "documentation", "certification_status", "certification_transcript")
+        return (
+            {"id": self.id, "name": self.name, "version": self.version, "canonical": True, "visibility": "public"}
+            | {"manifest": self.manifest, "manifest_hash": hashlib.sha256(manifest).hexdigest()}
+            | {"size_bytes": len(manifest), **{f"{page}_url": "" for page in pages}}
+        )
 
     @cached_property
     def league(self) -> Document:

@@ -35,6 +35,8 @@ class Play:
     run_out: bool = False
     cancelled: float = math.inf
     price: float = 0.0
+    model_calls: float = 0.0
+    """Their cost, which no row shows."""
     shows_cost: bool = True
     mishap: str | None = None
     """The error of a failure that is the platform's own."""
@@ -133,9 +135,15 @@ class Batch:
     cancelled: bool = False
     quote: float | None = None
     """For an episode."""
+    reads_left: float = math.inf
+    """Then it has vanished."""
 
     def charged(self, now: float) -> float:
         return sum(play.charge(now) for play in self.plays)
+
+    def drained(self, now: float) -> float:
+        """With its model calls."""
+        return sum(play.price + play.model_calls for play in self.plays if play.charge(now))
 
     def held(self, now: float) -> float:
         return sum(self.quote or play.price for play in self.plays if play.status(now) in _STAGES)

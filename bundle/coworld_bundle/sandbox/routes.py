@@ -43,7 +43,7 @@ class Call:
         return {"entries": entries[start : start + limit], "next_cursor": str(start + limit) if more else None}
 
     def batch(self, request_id: str) -> Batch:
-        return _found([self.state.batches.get(request_id)])
+        return _found(batch for batch in [self.state.batches.get(request_id)] if batch and batch.reads_left > 0)
 
     def play(self, episode_id: str) -> Play:
         return _found([self.state.plays.get(episode_id)])
@@ -92,13 +92,14 @@ def whoami(call: Call) -> Document:
 
 @route("/usage/me/credits")
 def account(call: Call) -> Document:
-    balance, start = call.state.balance, call.state.switches.credits
+    balance = call.state.balance
+    spent = sum(batch.drained(call.now) for batch in list(call.state.batches.values()))
     refill = {
         "refill_credits": 71,
         "refill_cadence": "daily",
         "next_refill_at": timestamp((call.now // 86400 + 1) * 86400),
     }
-    status = {"balance_credits": balance, "max_balance_credits": 1000, "spent_this_period_credits": start - balance}
+    status = {"balance_credits": balance, "max_balance_credits": 1000, "spent_this_period_credits": spent}
     recent = [
         {
             "experience_request_id": batch.id,
@@ -109,7 +110,7 @@ def account(call: Call) -> Document:
             "episodes": sum(bool(play.charge(call.now)) for play in batch.plays),
             "last_activity_at": timestamp(call.now),
         }
-        for batch in list(call.state.batches.values())[::-1][:_RECENT_REQUESTS]
+        for batch in call.state.listed[::-1][:_RECENT_REQUESTS]
         if batch.plays[0].shows_cost
     ]
     return {
@@ -128,7 +129,7 @@ def create(call: Call) -> Document:
 
 @route("/v2/experience-requests")
 def requests(call: Call) -> Document:
-    rows = [batch.row(call.now) for batch in reversed(list(call.state.batches.values()))]
+    rows = [batch.row(call.now) for batch in reversed(call.state.listed)]
     return call.page([row for row in rows if call.admits("status", row["status"])], 1000)
 
 
@@ -136,7 +137,9 @@ def requests(call: Call) -> Document:
 def request(call: Call, request_id: str) -> Document:
     if call.state.switches.strikes("new-404"):
         raise HttpError(404, "Not found")
-    return call.batch(request_id).detail(call.now)
+    batch = call.batch(request_id)
+    batch.reads_left -= 1
+    return batch.detail(call.now)
 
 
 @route("/v2/experience-requests/{}/episodes")
@@ -289,7 +292,8 @@ def divisions(call: Call) -> list[Document]:
 @route("/v2/(league|division|coworld)s/{}")
 def one(call: Call, kind: str, identifier: str) -> Any:
     if kind == "coworld":
-        return call.world(identifier).coworld
+        coworld = call.world(identifier).coworld
+        return coworld | {"version": f"{coworld['version']}.1"} if call.state.holds("new-build") else coworld
     return _found(each for each in (leagues if kind == "league" else divisions)(call) if each["id"] == identifier)
 
 
@@ -328,6 +332,11 @@ def memberships(call: Call) -> Any:
     return page["entries"]
 
 
+@route("/v2/league-submissions")
+def submissions(call: Call) -> Document:
+    return call.page(call.state.submissions, 200)
+
+
 def _version(entry: Document) -> Document:
     policy = {"id": entry["policy_id"], "name": entry["policy_name"]}
     return {"id": entry["policy_version_id"], "version": entry["version"], "policy": policy}
@@ -335,10 +344,13 @@ def _version(entry: Document) -> Document:
 
 @route("/v2/rounds")
 def rounds(call: Call) -> Document:
-    worlds = {play.round_id: play.world for play in call.state.all_plays() if play.round_id}
+    plays = [play for play in call.state.all_plays() if play.round_id]
+    worlds = {play.round_id: play.world for play in plays}
+    began = {play.round_id: play.created_at for play in sorted(plays, key=lambda play: play.created_at, reverse=True)}
     rows = [
         {"id": round_id, "round_number": number, "status": "completed", "division": world.division}
-        | {"round_config": {}, "commissioner_key": "platform", "execution_backend": "k8s", "created_at": EPOCH}
+        | {"round_config": {}, "commissioner_key": "platform", "execution_backend": "k8s"}
+        | {"created_at": began[round_id]}
         for number, (round_id, world) in enumerate(worlds.items(), 1)
         if call.admits("division_id", world.division["id"]) and call.admits("league_id", world.league["id"])
     ]

@@ -39,6 +39,8 @@ class State:
         self.batches: dict[str, Batch] = {}
         self.calls: Counter[str] = Counter()
         """How often each route was called."""
+        self.submissions: list[Document] = []
+        """The sandbox takes none itself."""
         self.lock = threading.Lock()
         self.plays = {
             recording.id: Play(
@@ -62,8 +64,13 @@ class State:
     def balance(self) -> float:
         now = time.time()
         return self.switches.credits - sum(
-            batch.charged(now) + batch.held(now) for batch in list(self.batches.values())
+            batch.drained(now) + batch.held(now) for batch in list(self.batches.values())
         )
+
+    @property
+    def listed(self) -> list[Batch]:
+        """The oldest first, without those that have vanished."""
+        return [batch for batch in list(self.batches.values()) if batch.reads_left > 0]
 
     def holds(self, condition: str) -> bool:
         """For the next request."""
@@ -97,10 +104,13 @@ class State:
                     batch.add(_reversed(recording) if reverse else recording, config, pace, own_id=not repeat)
             for play in batch.plays:
                 play.price = price
+                play.model_calls = 3 * price * self.holds("model-calls")
                 play.shows_cost = not self.holds("no-charges")
             if hangs:
                 batch.plays[0].ends = math.inf
             self._afflict(batch.plays[0])
+            if self.switches.strikes("vanished"):
+                batch.reads_left = 1
             self.plays |= {play.id: play for play in batch.plays}
             self.batches[batch.id] = batch
             return batch
@@ -173,6 +183,8 @@ class State:
     def _admit(self, episodes: int, held_for_each: float) -> None:
         now = time.time()
         waiting = sum(play.status(now) == "pending" for play in self.plays.values())
+        if self.switches.strikes("permit-required"):
+            raise HttpError(403, {"type": "permit_required", "message": "This agent's human has not allowed it."})
         if self.switches.strikes("no-credits") or self.balance < held_for_each * episodes:
             raise HttpError(
                 402, {"type": "insufficient_credits", "message": "The balance does not cover this request."}

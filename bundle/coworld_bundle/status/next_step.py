@@ -42,7 +42,11 @@ def _for_the_best(best: Best, standing: Standing | None, entries: list[Entry]) -
     entry = best.entry
     if standing and standing.changes:
         return f"the league has changed, so survey it again: {_fetch_command(best)}"
-    if standing and best.version in standing.versions:
+    state = standing.versions.get(best.version) if standing else None
+    if state and state.startswith("out"):
+        games = _fetch_command(best)
+        return f"{best.version} was submitted, and is {state}. Tell the human, and find out why in its games: {games}"
+    if state:
         return None
     if best.may_be_submitted:
         command = submit_command(best.version, entry.league_id, entry.server)

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Sequence
 
 from coworld_shared import journal
-from coworld_shared.best import league_of, refuse_trials
+from coworld_shared.best import league_of, places_in, refuse_trials
 from coworld_shared.errors import CoworldError, InputError
 from coworld_shared.journal import Entry
 from coworld_shared.policy import PolicyRef
@@ -38,7 +38,8 @@ def _only_league(version: str, entries: Sequence[Entry]) -> str | None:
     placed = [entry for entry in entries if entry.league or entry.game]
     name = PolicyRef(PolicyRef.parse(version).name)
     own = [entry for entry in placed if any(map(name.covers, entry.versions))]
-    leagues = sorted({league_of(entry, entries) for entry in own or placed})
+    known = places_in(placed)
+    leagues = sorted({league_of(entry, known) for entry in places_in(own or placed)})
     if len(leagues) > 1:
         raise InputError(
             f"{name if own else 'This repository'} has played in {listing(leagues)}. Say which with --league."

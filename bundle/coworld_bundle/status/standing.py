@@ -1,17 +1,22 @@
 """What the platform says today: our place in each league, and whether our evidence is still of today's league."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import islice
 from pathlib import Path
+from textwrap import shorten
 
 from coworld_requests.budget import Spending
 from coworld_requests.journaling import take_bills
 from coworld_requests.lookup import competitors, find_division, find_league, our_players
-from coworld_shared import journal
+from coworld_shared import git, journal
 from coworld_shared.best import best_in
-from coworld_shared.errors import InputError, RefusedError
+from coworld_shared.episodes.model import NEVER
+from coworld_shared.errors import InputError, PlatformError
+from coworld_shared.failures import redact
 from coworld_shared.files import lab_folder, slug
 from coworld_shared.journal import Entry
 from coworld_shared.platform.auth import typed_server
@@ -23,6 +28,8 @@ from coworld_shared.words import listing
 _MOST_LEAGUES = 4
 _MOST_VERSIONS = 4
 _MOST_REQUESTS = 12
+_NEWEST_ROUNDS = 20
+_QUIET = timedelta(days=2)
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,10 @@ class Look:
     rating: float
     server: str | None = None
 
+    def __post_init__(self) -> None:
+        if not math.isfinite(self.rating):
+            raise ValueError("its rating is no number")
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -47,6 +58,8 @@ class Standing:
     """The state of each that was submitted, the newest first."""
     changes: list[str] = field(default_factory=list)
     """Since our evidence."""
+    quiet_since: datetime | None = None
+    """The league's last round, if that was days ago."""
 
 
 _FORMAT = Format("standing", Look)
@@ -69,20 +82,42 @@ def standings(client: Client, entries: Sequence[Entry], named: str | None) -> li
     entries = [
         entry for entry in entries if entry.kind == "note" or entry.server in (None, typed_server(client.server))
     ]
+    submissions = _submissions(client)
     leagues = [find_league(client, named)] if named else []
     for league in () if named else client.leagues():
-        is_entered = any(each.league_id == league.id for each in memberships)
+        is_entered = any(each.league_id == league.id for each in memberships) or league.id in submissions
         if is_entered or any(entry.league and entry.is_in(league.name) for entry in entries):
             leagues.append(league)
     leagues.sort(key=lambda league: not any(entry.is_in(league.name, league.coworld_name) for entry in entries))
-    return [_standing(client, league, memberships, entries) for league in leagues[:_MOST_LEAGUES]]
+    shown = leagues[:_MOST_LEAGUES]
+    return [_standing(client, each, memberships, submissions.get(each.id, {}), entries) for each in shown]
 
 
-def _standing(client: Client, league: League, memberships: list[Membership], entries: Sequence[Entry]) -> Standing:
+def _submissions(client: Client) -> dict[str, dict[str, str]]:
+    """By league, the state of each version whose latest submission is pending or was rejected."""
+    found = []
+    with suppress(PlatformError):  # not every login may list them
+        found = sorted(client.my_submissions(), key=lambda each: each.created_at or NEVER)
+    newest = {(each.league_id, each.policy.label): each for each in found}
+    states: dict[str, dict[str, str]] = {}
+    for (league_id, label), each in reversed(newest.items()):
+        if each.status in ("pending", "processing"):
+            states.setdefault(league_id, {})[label] = "pending"
+        elif each.status in ("rejected", "failed"):
+            why = f": {shorten(redact(each.notes), 160, placeholder=' ...')}" if each.notes else ""
+            states.setdefault(league_id, {})[label] = f"out ({each.status}{why})"
+    return states
+
+
+def _standing(
+    client: Client, league: League, memberships: list[Membership], unplaced: dict[str, str], entries: Sequence[Entry]
+) -> Standing:
     ours = [each for each in memberships if each.league_id == league.id]
     versions: dict[str, str] = {}
     for each in sorted(ours, key=lambda each: _state(each).startswith("out")):  # a version can be entered twice
         versions.setdefault(each.policy.label, _state(each))
+    playing = {label: state for label, state in versions.items() if not state.startswith("out")}
+    versions = {**unplaced, **versions, **unplaced, **playing}
     versions = dict(list(versions.items())[:_MOST_VERSIONS])
     server = typed_server(client.server)
     earlier = [look for look in looks() if (look.league, look.server) == (league.name, server)]
@@ -97,7 +132,15 @@ def _standing(client: Client, league: League, memberships: list[Membership], ent
         row = min(rows, key=lambda row: row.rank or 0)
         now = Look(journal.now(), league.name, row.rank or 0, len(board), round(row.score, 2), server)
         _keep(now, earlier)
-    return Standing(league.name, now, earlier, versions, list(_changes(client, division, entries)))
+    changes = list(_changes(client, division, entries))
+    return Standing(league.name, now, earlier, versions, changes, _quiet_since(client, division))
+
+
+def _quiet_since(client: Client, division: Division) -> datetime | None:
+    dates = []
+    with suppress(PlatformError):
+        dates = [each.created_at for each in islice(client.rounds(division.id), _NEWEST_ROUNDS) if each.created_at]
+    return max(dates) if dates and journal.now() - max(dates) > _QUIET else None
 
 
 def _state(membership: Membership) -> str:
@@ -113,9 +156,10 @@ def _keep(now: Look, earlier: Sequence[Look]) -> None:
     if not journal.is_on() or (earlier and replace(earlier[-1], at=now.at) == now):
         return
     today = [look for look in earlier if look.at.date() == now.at.date()]
-    for look in today[1:]:
-        _file_of(look).unlink(missing_ok=True)
-    _FORMAT.save(_file_of(now), now)
+    with suppress(OSError):  # the checkout may be read-only
+        for file in git.untracked([_file_of(look) for look in today[1:]]):
+            file.unlink(missing_ok=True)
+        _FORMAT.save(_file_of(now), now)
 
 
 def _file_of(look: Look) -> Path:
@@ -147,13 +191,20 @@ def settle_requests(client: Client, entries: Sequence[Entry]) -> None:
     server = typed_server(client.server)
     waiting = [entry for entry in entries if entry.kind == "request" and not entry.finished and entry.server == server]
     for entry in waiting[-_MOST_REQUESTS:]:
-        try:
-            requests = [client.request(id_, patience=0) for id_ in entry.requests]
-        except RefusedError:  # as after a sandbox's restart
+        answers = {id_: client.request_unless_gone(id_, patience=0) for id_ in entry.requests}
+        requests = list(filter(None, answers.values()))
+        if not requests:  # as after a sandbox's restart
             journal.write(replace(entry, finished=True, verdict="gone from the server"))
             continue
-        costs = take_bills(client, requests)
-        if all(request.finished for request in requests) and not any(cost.quote for cost in costs):
+        try:
+            costs = take_bills(client, requests, [id_ for id_, request in answers.items() if request is None])
+        except OSError:  # the checkout is read-only
+            continue
+        if (
+            len(requests) == len(answers)
+            and all(request.finished for request in requests)
+            and not any(cost.quote for cost in costs)
+        ):
             spending = Spending.of(costs)  # an order of another checkout
             credits = entry.credits if spending.unknown or spending.charged is None else spending.charged
             journal.write(replace(entry, finished=True, credits=credits, estimated_episodes=spending.unknown))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,18 +13,18 @@ from coworld_ab.stored.record import COMPARISON_FILE
 from coworld_experiment.journaling import record_experiment
 from coworld_experiment.records import load_record
 from coworld_refit.journaling import refit_entry
-from coworld_requests.handles import Handle, handle_folder
+from coworld_requests.handles import Handle, order_folders
 from coworld_requests.journaling import record_order
 from coworld_requests.ledger import LEDGER_FILE, Ledger
 from coworld_shared import journal
 from coworld_shared.errors import InputError
-from coworld_shared.files import data_dir, project_root, write_file
+from coworld_shared.files import data_dir, keep_out_of_git, lab_folder, project_root, write_file
 from coworld_shared.journal import Entry, Journal
 from coworld_tune.journaling import record_tuning
 from coworld_tune.record import TUNINGS
 
-_STAMP = "taken-in-2"
-"""Whatever has not changed since this file was written is in the journal already, in that version of its format."""
+_STAMP = "taken-in-3"
+"""Whatever has not changed since this file was written is in the journal's files, which it lists."""
 _DEEPEST_RUN = 3
 
 
@@ -32,31 +33,40 @@ def journal_of_today() -> Journal:
     stamp = data_dir(_STAMP, create=False)
     is_on = journal.is_on()
     began = journal.now()
-    since = stamp.stat().st_mtime if is_on and stamp.exists() else 0
+    since = stamp.stat().st_mtime if is_on and stamp.exists() and _has_all_that_it_had(stamp) else 0
     if not stamp.exists():
-        _find_stray_runs()
+        with suppress(OSError):
+            _find_stray_runs()
     found = []
     damaged = []
     for files, take_in in _stored():
         try:
-            if any(file.exists() and file.stat().st_mtime >= since for file in files):
+            if not files[0].exists() or any(file.exists() and file.stat().st_mtime >= since for file in files):
                 found.append(take_in())
         except (InputError, OSError) as error:
             damaged.append(str(error))
     if is_on and stamp.parent.is_dir() and not damaged:
-        write_file(stamp, "")
-        os.utime(stamp, (began.timestamp() - 1,) * 2)
+        with suppress(OSError):  # the checkout may be read-only
+            write_file(stamp, "\n".join(_files_of_the_journal()))
+            os.utime(stamp, (began.timestamp() - 1,) * 2)
     written = journal.read()
-    entries = {entry.id: entry for entry in (*filter(None, found), *written.entries)}
-    return Journal(
-        sorted(entries.values(), key=lambda entry: entry.at), [*written.damaged, *damaged], written.unread_evidence
-    )
+    entries = journal.latest([*filter(None, found), *written.entries])
+    return Journal(entries, [*written.damaged, *damaged], written.unread_evidence)
+
+
+def _files_of_the_journal() -> list[str]:
+    return [file.name for file in lab_folder("journal").glob("*.json")]
+
+
+def _has_all_that_it_had(stamp: Path) -> bool:
+    """After a change of branch it may not."""
+    return set(stamp.read_text(encoding="utf-8", errors="replace").splitlines()) <= set(_files_of_the_journal())
 
 
 def _stored() -> Iterator[tuple[list[Path], Callable[[], Entry | None]]]:
     """The files of each job, and what makes its entry."""
-    for ledger in handle_folder("").glob(f"*/{LEDGER_FILE}"):
-        yield [ledger], partial(_order, ledger.parent)
+    for folder in order_folders():
+        yield [folder / LEDGER_FILE], partial(_order, folder)
     experiments = data_dir("experiments", create=False)
     for record in experiments.glob("*/record.json"):
         yield [record, record.with_name("run") / LEDGER_FILE], partial(_experiment, record.parent.name)
@@ -80,6 +90,8 @@ def _experiment(digest: str) -> Entry | None:
 
 
 def _run(folder: Path) -> Entry | None:
+    with suppress(OSError):
+        keep_out_of_git(folder)
     entry = run_entry(folder)
     return journal.write(entry, is_now=False) if entry else None
 

@@ -11,9 +11,9 @@ from coworld_ab.flags import flags, run_command, terms
 from coworld_ab.stored.known_runs import known_runs
 from coworld_ab.stored.record import COMPARISON_FILE, RunRecord
 from coworld_experiment.records import load_record
-from coworld_requests.handles import Handle, saved_ledgers
+from coworld_requests.handles import Handle, is_a_run, saved_ledgers
 from coworld_requests.journaling import entry_id
-from coworld_requests.ledger import LEDGER_FILE, Ledger
+from coworld_requests.ledger import Ledger
 from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.files import data_dir, project_root
 from coworld_shared.journal import Entry
@@ -61,7 +61,7 @@ def unfinished(entries: Sequence[Entry]) -> list[Unfinished]:
             resume = command_line("fetch", *names, "--watch", server=entry.server)
         else:
             names = entry.requests
-            state = "its folder is not in this checkout, and running it here would pay again"
+            state = "its ledger is in another clone, so it can only go on there"
             resume = None
         cancel = command_line("request", "cancel", *names, server=entry.server)
         found.append(Unfinished(entry.id, entry.question, entry.credits, state, resume, cancel))
@@ -89,7 +89,7 @@ def _of_a_run(ledger: Ledger[RunRecord], entry: Entry) -> tuple[str, str]:
 
 
 def _tests_of(ledger: Ledger[TuneRecord]) -> list[Path]:
-    return [folder for folder in ledger.about.tests_in(ledger.folder) if (folder / LEDGER_FILE).exists()]
+    return [folder for folder in ledger.about.tests_in(ledger.folder) if is_a_run(folder)]
 
 
 def _of_a_tuning(ledger: Ledger[TuneRecord], entry: Entry) -> tuple[str, str]:

@@ -39,6 +39,10 @@ def text(found: Overview) -> list[str]:
     lines += [spent(found.entries)] if found.entries else []
     for standing in found.standings:
         lines += [place(standing), *(f"  {change}" for change in standing.changes)]
+        if standing.quiet_since:
+            lines.append(
+                f"  It has made no rounds since {standing.quiet_since:%Y-%m-%d}, so no rank or submission moves."
+            )
     if found.unchecked:
         lines.append(f"Not checked: rank, submissions, the game's version and the leaders. {found.unchecked}.")
     return [*lines, f"Next: {next_step(found)}"]

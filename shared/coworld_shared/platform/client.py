@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 from urllib.parse import quote
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 MAX_IDS = 50
 """How many ids one bulk call takes."""
 
+_LISTED = 300
 _READ_BACK_SECONDS = (0.25, 0.5, 1, 2, 4, 8, 15)
 
 T = TypeVar("T")
@@ -86,6 +88,15 @@ class Client:
         """A request with all its episode rows."""
         path = f"/v2/experience-requests/{_segment(request_id)}"
         return _once_it_is_there(lambda: self._one(models.Request.parse, path), patience)
+
+    def request_unless_gone(self, request_id: str, *, patience: float = 2) -> models.Request | None:
+        """None for one that has vanished: it is not found, and the account's list does not have it either."""
+        try:
+            return self.request(request_id, patience=patience)
+        except RefusedError as error:
+            if error.status != 404 or any(each.id == request_id for each in islice(self.my_requests(), _LISTED)):
+                raise
+        return None
 
     def my_requests(self, status: str | None = None) -> Iterator[models.Request]:
         return self._many(models.Request.parse, "/v2/experience-requests", mine=True, status=status, limit=100)
@@ -165,6 +176,12 @@ class Client:
         mine = self.own_version_ids()
         found = self._many(models.Membership.parse, "/v2/league-policy-memberships", mine=True, limit=1000)
         return [membership for membership in found if membership.policy.id in mine]
+
+    def my_submissions(self) -> list[models.Submission]:
+        """In every league, the newest hundred."""
+        mine = self.own_version_ids()
+        found = self._many(models.Submission.parse, "/v2/league-submissions", mine=True, limit=100)
+        return [submission for submission in islice(found, 100) if submission.policy.id in mine]
 
     def coworld(self, coworld_id: str) -> models.Coworld:
         if coworld_id not in self._coworlds:

@@ -186,6 +186,7 @@ class Request:
     created_at: datetime | None
     quote: float | None
     episodes: tuple[EpisodeRow, ...]
+    description: str | None = None
 
     @classmethod
     def parse(cls, data: Json) -> Self:
@@ -203,6 +204,7 @@ class Request:
             created_at=moment(data.get("created_at")),
             quote=_amount((data.get("cost_preview") or {}).get("estimated_cost_credits")),
             episodes=tuple(sorted(map(EpisodeRow.parse, rows), key=lambda row: row.job_index)),
+            description=str(data.get("description") or "") or None,
         )
 
     @property
@@ -268,11 +270,12 @@ class Round:
     id: str
     number: int
     over: bool
+    created_at: datetime | None = None
 
     @classmethod
     def parse(cls, data: Json) -> Self:
         over = data.get("status") in ("completed", "failed", "discarded")
-        return cls(str(data["id"]), int(data.get("round_number") or 0), over)
+        return cls(str(data["id"]), int(data.get("round_number") or 0), over, moment(data.get("created_at")))
 
 
 @dataclass(frozen=True)
@@ -311,6 +314,23 @@ class Membership:
             (data.get("league") or {}).get("id"),
             (data.get("division") or {}).get("id"),
         )
+
+
+@dataclass(frozen=True)
+class Submission:
+    """One that is pending or was rejected has no membership."""
+
+    policy: PolicyVersion
+    league_id: str
+    status: str
+    notes: str | None
+    created_at: datetime | None
+
+    @classmethod
+    def parse(cls, data: Json) -> Self:
+        version = PolicyVersion.parse(data["policy_version"])
+        notes = str(data.get("notes") or "") or None
+        return cls(version, data["league"]["id"], str(data["status"]), notes, moment(data.get("created_at")))
 
 
 @dataclass(frozen=True)
@@ -434,6 +454,8 @@ class Credits:
     enforced: bool
     per_usd: float = 10
     recent: tuple[Charge, ...] = ()
+    spent: float | None = None
+    """In this period. It alone has the cost of model calls."""
 
     @classmethod
     def parse(cls, data: Json) -> Self:
@@ -446,14 +468,16 @@ class Credits:
             bool(status["enforced"]),
             _amount(status.get("credits_per_usd")) or cls.per_usd,
             tuple(map(Charge.parse, data.get("recent_requests") or ())),
+            _amount(status.get("spent_this_period_credits")),
         )
 
     def charged_for(self, request_id: str) -> float:
         return sum(charge.credits for charge in self.recent if charge.request_id == request_id)
 
-    def price_in(self, coworld_name: str) -> float | None:
-        """What an episode of this game has lately cost."""
-        charges = [each for each in self.recent if each.coworld == coworld_name and each.credits and each.episodes]
+    def price_in(self, coworld_name: str | None) -> float | None:
+        """What an episode of this game has lately cost. With no game, of whichever was played last."""
+        paid = [each for each in self.recent if each.credits and each.episodes]
+        charges = [each for each in paid if each.coworld == (coworld_name or paid[0].coworld)]
         if not charges:
             return None
         return sum(charge.credits for charge in charges) / sum(charge.episodes for charge in charges)

@@ -12,7 +12,7 @@ from typing import Any
 import httpx
 import tenacity
 
-from coworld_shared.errors import PlatformError, QueueFullError, RefusedError
+from coworld_shared.errors import PermitError, PlatformError, QueueFullError, RefusedError
 from coworld_shared.platform.auth import is_loopback, login_command
 from coworld_shared.progress import note
 from coworld_shared.secrets import SHORTEST_SECRET, without_secrets
@@ -155,6 +155,9 @@ class Session:
             return PlatformError(f"{state} at {self.server}. Run `{login_command(self.server)}`.", status)
         if status == 402:
             return PlatformError(f"Out of credits: {said}. They refill at 00:00 UTC; rerun this command then.", status)
+        if status == 403 and "permit_required" in response.text:
+            fix = "Nothing was created. Ask your human to grant the permit, and then run the same command."
+            return PermitError(f"This needs a permit: {said}. {fix}", status)
         if status == 403:
             hint = " A player token may not do this; switch back to your user login." if self.is_player else ""
             return PlatformError(f"Your login may not use {path}: {said}.{hint}", status)

@@ -2,7 +2,7 @@
 # /// script
 # requires-python = ">=3.11"
 # dependencies = [
-#     "chardet>=7,<8",
+#     "chardet>=7.4.1,<8",
 #     "click>=8.2,<9",
 #     "filelock>=3.16,<5",
 #     "httpx>=0.28,<1",

@@ -113,9 +113,17 @@ class Download:
         # A fetch that adds nothing to an arm of a run leaves that run's plan as it is.
         if before and growing is None and index == replace(before, planned=None, growing=False):
             return
-        if index != before:
+        if index != before or not (self.folder / INDEX_FILE).exists():
             INDEX.save(self.folder / INDEX_FILE, index)
             self._index = index
+
+    def drop(self, kept: Collection[str]) -> None:
+        """Stop wanting every episode but these, since the platform no longer has the others."""
+        self._rows = {id_: row for id_, row in self._rows.items() if id_ in kept}
+        self._folders = {id_: folder for id_, folder in self._folders.items() if id_ in kept}
+        if self._index:
+            episodes = {id_: order for id_, order in self._index.episodes.items() if id_ in kept}
+            self._index = replace(self._index, episodes=episodes)
 
     @property
     def _written_off(self) -> Mapping[str, WriteOff]:
@@ -145,9 +153,9 @@ class Download:
         """Download whatever is ready. A failed transfer is tried again with a fresh URL."""
         for row in self._rows.values():
             known = self._folders.get(row.id)
-            if known and known.row.status == row.status:
+            if known and known.row.status == row.status and known.is_intact:
                 continue
-            self._folders.pop(row.id, None)  # the platform is trying it again
+            self._folders.pop(row.id, None)  # the platform is trying it again, or someone has deleted a file
             is_given_up = row.id in self._written_off
             if row.finished or is_given_up:
                 categories = () if is_given_up or row.status == "cancelled" else self._options.categories
@@ -265,8 +273,9 @@ class Download:
         free = shutil.disk_usage(self.folder).free
         if needed and needed + _SPARE_BYTES > free:
             raise CoworldError(
-                f"These files need {size(needed)}, and {self.folder} has {size(free)} free. Free some space, choose "
-                "another --out, or leave out the large ones (--no-replay, --no-logs); then run the same command."
+                f"These files need {size(needed)}, and we leave {size(_SPARE_BYTES)} spare, but {self.folder} has only "
+                f"{size(free)} free. Free some space, and run the same command; nothing is lost. "
+                "`fetch` can also leave out the large files (--no-replay, --no-logs)."
             )
         if needed >= _WORTH_MENTIONING_BYTES:
             note(f"Downloading {size(needed)} for {count(len(self._folders), 'episode')}; {size(free)} is free.")

@@ -59,6 +59,12 @@ class EpisodeFolder:
         return [entry for entry in self.entries if entry.category in self._categories]
 
     @property
+    def is_intact(self) -> bool:
+        """Nothing that was saved has been deleted since."""
+        saved = [entry.path for entry in self.wanted if entry.state == "saved" and entry.path]
+        return all((self.path / name).exists() for name in ("episode.json", *saved))
+
+    @property
     def due(self) -> set[str]:
         """The categories that have a file still to come."""
         return {entry.category for entry in self.wanted if entry.state == "pending"}

@@ -34,7 +34,10 @@ def past_rows(client: Client, selection: Selection) -> tuple[list[EpisodeRow], l
     league = find_league(client, selection.league) if selection.league else None
     for typed in selection.divisions:
         division = find_division(client, typed, league)
-        history = (row for played in client.rounds(division.id) for row in client.round_episodes(played.id))
+        rounds = (
+            played for played in client.rounds(division.id) if not selection.period.ended_before(played.created_at)
+        )
+        history = (row for played in rounds for row in client.round_episodes(played.id))
         rows += newest(division.name, [history])
     for typed in selection.policies:
         summaries = newest(typed, (client.policy_episodes(version.id) for version in policy_versions(client, typed)))

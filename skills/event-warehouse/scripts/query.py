@@ -2,7 +2,7 @@
 # /// script
 # requires-python = ">=3.11"
 # dependencies = [
-#     "chardet>=7,<8",
+#     "chardet>=7.4.1,<8",
 #     "click>=8.2,<9",
 #     "duckdb>=1.4.1,<3",
 #     "filelock>=3.16,<5",

@@ -1,15 +1,16 @@
 """The one rule on spending: nothing is sent when charged plus held plus its expected price passes the budget."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 from coworld_shared.platform.models import Credits, Request
 from coworld_shared.words import count
 
-LOWEST_PRICE = 0.5
+LOWEST_PRICE = 0.15
+LOWEST_QUOTE = 0.5
 HIGHEST_PRICE = 3.3
-"""Credits for an episode: the range of quotes that has been seen. No route gives a price before a request exists."""
+"""Credits for an episode, of the charges and quotes that have been seen. No route gives a price in advance."""
 DAILY_REFILL = 71
 """Credits, for an ordinary account."""
 
@@ -52,6 +53,8 @@ class Cost:
     episodes: int
     quote: float | None
     bill: Bill
+    unexplained: float = 0
+    """Its share of what the account spent, beyond all compute, while it was out."""
 
     @property
     def quoted_price(self) -> float:
@@ -71,15 +74,18 @@ class Budget:
     def of(cls, limit: float | None, costs: Sequence[Cost], usual_price: float | None = None) -> Self:
         """`costs` are a job's, oldest first. `usual_price` is what the account has lately paid in this game."""
         price = _expected_price(costs, usual_price)
+        beyond_compute = unexplained_price(costs)
         latest_quote = _latest_quote(costs)
-        committed = 0.0
+        committed = sum(cost.unexplained for cost in costs)
         for cost in costs:
             each = price
             if cost.quote and latest_quote:
                 each *= cost.quoted_price / latest_quote
+            if not cost.unexplained:
+                each += beyond_compute
             committed += cost.bill.credits + each * (cost.episodes - cost.bill.episodes)
         if costs:
-            return cls(limit, committed, price, "job")
+            return cls(limit, committed, price + beyond_compute, "job")
         return cls(limit, committed, price, "guess" if usual_price is None else "account")
 
     def must_learn_the_price(self, episodes: int) -> bool:
@@ -87,9 +93,13 @@ class Budget:
         if self.limit is None or self.priced_by == "job":
             return False
         if self.priced_by == "guess":
-            return self.limit >= LOWEST_PRICE
+            return self.limit >= LOWEST_QUOTE
         has_room = Budget(self.limit).affords(episodes) == episodes
         return bool(self.affords(1)) and not has_room
+
+    def may_fall_short_of(self, episodes: int) -> bool:
+        """At the highest price that is known."""
+        return replace(self, price=max(self.price, HIGHEST_PRICE)).affords(episodes) < episodes
 
     def affords(self, episodes: int) -> int:
         """How many of these `episodes` may be bought."""
@@ -118,6 +128,15 @@ def _expected_price(costs: Sequence[Cost], usual_price: float | None) -> float:
     return price
 
 
+def unexplained_price(costs: Sequence[Cost]) -> float:
+    """For an episode: the mean, or that of the latest request that is in, if that is higher."""
+    played = [cost for cost in costs if cost.bill.price is not None or cost.unexplained]
+    if not played:
+        return 0
+    mean = sum(cost.unexplained for cost in played) / sum(cost.episodes for cost in played)
+    return max(mean, played[-1].unexplained / played[-1].episodes)
+
+
 def _latest_quote(costs: Sequence[Cost]) -> float:
     """For an episode; 0 without one."""
     return next((cost.quoted_price for cost in reversed(costs) if cost.quote), 0)
@@ -131,13 +150,17 @@ class Spending:
     charged: float | None
     unknown: int
     """Episodes whose charge the platform has not given."""
+    unexplained: float = 0
+    """The part of `charged` that only the account's total showed."""
 
     @classmethod
     def of(cls, costs: Sequence[Cost]) -> Self:
         quotes = [cost.quote for cost in costs if cost.quote is not None]
-        charges = [cost.bill.credits for cost in costs if cost.bill.episodes]
+        charges = [cost.bill.credits + cost.unexplained for cost in costs if cost.bill.episodes or cost.unexplained]
         unknown = sum(cost.episodes - cost.bill.episodes for cost in costs)
-        return cls(round(sum(quotes), 6) if quotes else None, round(sum(charges), 6) if charges else None, unknown)
+        quoted = round(sum(quotes), 6) if quotes else None
+        charged = round(sum(charges), 6) if charges else None
+        return cls(quoted, charged, unknown, round(sum(cost.unexplained for cost in costs), 6))
 
     def __str__(self) -> str:
         quoted = "none quoted" if self.quoted is None else f"{round(self.quoted, 2):g} quoted"
@@ -148,7 +171,13 @@ class Spending:
             if self.unknown
             else ""
         )
-        return f"Credits: {quoted}, {round(self.charged, 2):g} charged{rest}."
+        said = f"Credits: {quoted}, {round(self.charged, 2):g} charged{rest}."
+        if not self.unexplained:
+            return said
+        return (
+            f"{said} That includes {round(self.unexplained, 2):g} that the account spent while these games were out, "
+            "and that no request explains. Model calls cost so, and it counts against the budget."
+        )
 
 
 def episodes_for(balance: float) -> tuple[int, int]:

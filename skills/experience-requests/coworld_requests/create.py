@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
-from coworld_requests.budget import LOWEST_PRICE, Budget
+from coworld_requests.budget import LOWEST_QUOTE, Budget
 from coworld_requests.checks import Origin, as_the_platform_spells_it, validate
 from coworld_requests.credits import read_account
 from coworld_requests.handles import PREFIX, Handle, handle_folder, saved_ledgers
@@ -19,7 +19,7 @@ from coworld_requests.repeats import LABELS, with_what_was_bought
 from coworld_requests.schemas import with_integers
 from coworld_requests.submit import submit
 from coworld_requests.watch import Watch
-from coworld_shared.errors import CoworldError, InputError, RefusedError
+from coworld_shared.errors import CoworldError, InputError
 from coworld_shared.files import digest, locked
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.models import Credits, Json
@@ -130,18 +130,15 @@ def prepare(client: Client, bodies: Bodies, again: str | None, preferred_overrid
 
 def refuse_if_futile(client: Client, ledger: Ledger[Handle], limit: float | None) -> None:
     """An order that this server has lost, or that the budget is most unlikely to finish, is not begun."""
-    if ledger.created:
-        try:
-            client.request(ledger.request_ids()[0])
-        except RefusedError as error:
-            raise InputError(
-                f"{ledger.about.handle} was created, but this server no longer has it (a sandbox that was "
-                "restarted?). To request it anew, add --again LABEL."
-            ) from error
+    if ledger.created and not any(client.request_unless_gone(id_) for id_ in ledger.request_ids()):
+        raise InputError(
+            f"{ledger.about.handle} was created, but this server no longer has it (a sandbox that was "
+            "restarted?). To request it anew, add --again LABEL."
+        )
     if limit is None or any(part.may_exist for part in ledger.parts):
         return
-    price = ledger.usual_price or LOWEST_PRICE
-    basis = "your recent requests in this game" if ledger.usual_price else "the lowest price seen"
+    price = ledger.usual_price or LOWEST_QUOTE
+    basis = "your recent requests in this game" if ledger.usual_price else "the lowest quote seen"
     affordable = Budget(limit, price=price).affords(ledger.unsent())
     if affordable < ledger.unsent():
         raise CoworldError(
@@ -179,7 +176,8 @@ def create(client: Client, order: Order, limit: float | None, interval: float, d
 
 def _send_within(limit: float | None, client: Client, ledger: Ledger[Handle]) -> str | None:
     """What the rest of the order waits for, if anything."""
-    earlier = [client.request(id_) for id_ in ledger.request_ids()] if limit is not None and ledger.unsent() else []
+    ids = ledger.request_ids() if limit is not None and ledger.unsent() else []
+    earlier = [request for id_ in ids if (request := ledger.read(client, id_))]
     if earlier:
         ledger.take_bills(earlier, read_account(client))
     submit(client, ledger, limit)

@@ -22,7 +22,7 @@ def cost_line(episodes: int, usual_price: float | None, label: str = "Cost") -> 
         return f"{label}: about {max(1, episodes * usual_price):,.0f} credits, {basis}."
     return (
         f"{label}: {episodes * LOWEST_PRICE:,.0f} to {episodes * HIGHEST_PRICE:,.0f} credits, "
-        f"since quotes for an episode have run from {LOWEST_PRICE} to {HIGHEST_PRICE}."
+        f"since an episode has been charged or quoted at {LOWEST_PRICE} to {HIGHEST_PRICE}."
     )
 
 

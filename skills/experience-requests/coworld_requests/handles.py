@@ -1,10 +1,11 @@
 """A handle is the one name that `request create` gives to all the requests that it makes of some bodies."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from coworld_requests import vault
 from coworld_requests.ledger import LEDGER_FILE, Ledger
 from coworld_shared.errors import InputError
 from coworld_shared.files import data_dir, locked
@@ -43,9 +44,15 @@ def request_names(typed: Iterable[str]) -> list[str]:
 
 def saved_ledgers(server: str) -> list[Ledger[Handle]]:
     """Every handle's ledger for this server, oldest first."""
-    files = sorted(handle_folder("").glob(f"*/{LEDGER_FILE}"), key=lambda file: file.stat().st_mtime)
-    ledgers = (Ledger.load(file.parent, Handle) for file in files)
-    return [ledger for ledger in ledgers if ledger and ledger.server == server]
+    ledgers = (Ledger.load(folder, Handle) for folder in order_folders())
+    own = [ledger for ledger in ledgers if ledger and ledger.server == server]
+    return sorted(own, key=lambda ledger: ledger.file.stat().st_mtime)
+
+
+def order_folders() -> list[Path]:
+    """Also those of another worktree, or that have been deleted."""
+    here = (file.parent for file in handle_folder("").glob(f"*/{LEDGER_FILE}"))
+    return list(dict.fromkeys([*here, *vault.places(Handle.__name__)]))
 
 
 def expand_handles(names: Iterable[str], server: str) -> tuple[list[str], int]:
@@ -62,13 +69,18 @@ def expand_handles(names: Iterable[str], server: str) -> tuple[list[str], int]:
     return list(dict.fromkeys(ids)), unsent
 
 
-def cancel_all(client: Client, names: Iterable[str]) -> None:
+def cancel_all(client: Client, names: Iterable[str], ours: Collection[str]) -> None:
+    """A request that is `ours` for certain may have vanished. Any other id that is not found is a slip."""
     for name in names:
         if name.startswith(PREFIX):
             with locked(handle_folder("", create=True)):
                 open_handle(name, client.server).close(client)
-        else:
+        elif name not in ours or client.request_unless_gone(name):
             client.cancel_request(name)
+
+
+def is_a_run(folder: Path) -> bool:
+    return (folder / LEDGER_FILE).is_file() or vault.job_at(folder) is not None
 
 
 def open_run(folder: Path, server: str) -> Ledger[dict[str, Any]]:

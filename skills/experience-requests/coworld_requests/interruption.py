@@ -22,7 +22,7 @@ def still_costing(ledger: Ledger[Any], watch: Watch, name: str | Path) -> str:
         if seen:
             left = sum(not row.finished and row.id not in part.hung for row in seen.episodes)
         else:
-            left = part.episodes - part.bill.episodes if part.may_exist else 0
+            left = part.episodes - part.bill.episodes if part.may_exist and not part.has_vanished else 0
         if left:
             episodes += left
             requests.append(part.request_id or "one whose answer has not come")

@@ -5,10 +5,11 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any, Literal
 
+from coworld_requests import vault
 from coworld_requests.budget import Bill, Budget, Cost, Spending
 from coworld_requests.credits import read_account
 from coworld_requests.handles import Handle, handle_folder, open_handle, saved_ledgers
-from coworld_requests.ledger import LEDGER_FILE, Ledger, Part
+from coworld_requests.ledger import Ledger, Part
 from coworld_shared import journal
 from coworld_shared.files import digest, locked
 from coworld_shared.journal import Entry
@@ -40,13 +41,13 @@ def paid_entry(
     if id_ is None:
         return None
     parts = bought(ledger)
-    costs = [Cost(part.episodes, part.quote, part.bill) for part in parts]
+    costs = [part.cost for part in parts]
     price = Budget.of(None, costs).price
     server = typed_server(ledger.server)
     return Entry(
         id=id_,
         kind=kind,
-        at=journal.modified(ledger.folder / LEDGER_FILE),
+        at=journal.modified(ledger.file),
         question=question,
         finished=False,
         rehearsal=is_loopback(ledger.server) if ledger.rehearsal is None else ledger.rehearsal,
@@ -54,12 +55,26 @@ def paid_entry(
         estimated_episodes=Spending.of(costs).unknown,
         games=sum(part.episodes for part in parts),
         server=server and without_secrets(server),
+        place=vault.place_id(ledger.folder),
         requests=[str(part.request_id) for part in parts],
     )
 
 
 def _credits(cost: Cost, expected_price: float) -> float:
-    return cost.bill.credits + (cost.episodes - cost.bill.episodes) * (cost.quoted_price or expected_price)
+    return (
+        cost.bill.credits
+        + cost.unexplained
+        + (cost.episodes - cost.bill.episodes) * (cost.quoted_price or expected_price)
+    )
+
+
+def recent_price(game: str | None) -> float | None:
+    """What an episode cost in the latest job of this game whose charges are all known. With no game, of any."""
+    for entry in reversed(journal.read().entries):
+        is_billed = entry.credits and entry.games and not (entry.rehearsal or entry.estimated_episodes)
+        if is_billed and (game is None or entry.is_in(None, game)):
+            return entry.credits / entry.games
+    return None
 
 
 def record_order(ledger: Ledger[Handle], *, is_now: bool = True) -> Entry | None:
@@ -68,7 +83,7 @@ def record_order(ledger: Ledger[Handle], *, is_now: bool = True) -> Entry | None
     entry = paid_entry(ledger, "request", f"{count(sum(p.episodes for p in parts), 'episode')}: {listing(titles, 3)}.")
     if entry is None:
         return None
-    is_over = all(part.bill.is_over for part in parts) or journal.now() - entry.at > _SURELY_OVER
+    is_over = all(part.bill.is_over or part.has_vanished for part in parts) or journal.now() - entry.at > _SURELY_OVER
     first_seats = (part.body["roster"][0]["player"].get("policy_ref") for part in parts)
     about = ledger.about
     entry = replace(
@@ -83,7 +98,7 @@ def record_order(ledger: Ledger[Handle], *, is_now: bool = True) -> Entry | None
     return journal.write(entry, is_now=is_now)
 
 
-def take_bills(client: Client, requests: Collection[Request]) -> Sequence[Cost]:
+def take_bills(client: Client, requests: Collection[Request], vanished: Collection[str] = ()) -> Sequence[Cost]:
     """What these have cost, which also goes into the ledger and the journal of any order that holds one.
 
     The platform gives a quote only once, so it is known only of a request that an order holds.
@@ -97,6 +112,8 @@ def take_bills(client: Client, requests: Collection[Request]) -> Sequence[Cost]:
         with locked(handle_folder("")):
             ledger = open_handle(order.about.handle, client.server)
             ledger.take_bills(requests, account)
+            for id_ in set(vanished).intersection(ledger.request_ids()):
+                ledger.read(client, id_)
             record_order(ledger)
     quotes = {part.request_id: part.quote for order in orders for part in order.parts}
     return [Cost(each.episode_count, quotes.get(each.id), Bill.of(each, account)) for each in requests]

@@ -7,17 +7,22 @@ that it already made, so a rerun cannot pay twice, even when the first answer wa
 import time
 import uuid
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
-from coworld_requests.budget import Bill, Budget, Cost, Spending
+from coworld_requests import vault
+from coworld_requests.budget import HIGHEST_PRICE, Bill, Budget, Cost, Spending, unexplained_price
 from coworld_requests.compose import turn_of, turned
-from coworld_shared.errors import PlatformError, QueueFullError
+from coworld_requests.meter import Meter
+from coworld_shared.errors import PermitError, PlatformError, QueueFullError, RefusedError
+from coworld_shared.files import digest, keep_out_of_git
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.models import Credits, Json, Request
-from coworld_shared.records import Format
+from coworld_shared.progress import note
+from coworld_shared.records import DamagedError, Format
 
 LEDGER_FILE = "ledger.json"
 MAX_EPISODES = 100
@@ -27,7 +32,11 @@ QUEUE_CAP = 300
 KEY_PREFIX = "coworld-skills-"
 LISTED_WITHIN_SECONDS = 5
 """A new request can be missing from the listing at first."""
+READ_BACK_SECONDS = 31
+DEMO_MARKER = ".made-by-demo"
+"""In the folder of a run that is not to be remembered."""
 
+_NOTHING_TO_SPEAK_OF = 0.01
 _CLOCK_SKEW_SECONDS = 600
 _REQUESTS_SEARCHED = 1000
 
@@ -55,6 +64,16 @@ class Part:
     """An earlier job bought it, so it costs this one nothing."""
     shared: bool = False
     """Another order had the same body, and bought it."""
+    has_vanished: bool = False
+    """The platform no longer has it. Its possible cost stays."""
+    was_stopped: bool = False
+    """This job cancelled it, and has since gone on."""
+    unexplained: float = 0
+    """As in its `Cost`."""
+
+    @property
+    def cost(self) -> Cost:
+        return Cost(self.episodes, self.quote, self.bill, self.unexplained)
 
     @property
     def episodes(self) -> int:
@@ -78,6 +97,12 @@ class LedgerRecord(Generic[About]):
     """Nothing more will be sent."""
     rehearsal: bool | None = None
     """The sandbox deals its games. None until one has been read."""
+    job: str | None = None
+    """The same in every copy of it. None where an earlier release wrote it."""
+    revision: int = 0
+    """How often it has been saved."""
+    meter: Meter | None = None
+    """While it has games out."""
     parts: list[Part] = field(kw_only=True)
     """No default: a ledger that had lost them would buy everything again."""
 
@@ -112,17 +137,43 @@ class Ledger(Generic[About]):
         self.closed = record.closed
         self.rehearsal = record.rehearsal
         self.parts = list(record.parts)
+        self.job = _job_of(record) or uuid.uuid4().hex[:16]
+        self.revision = record.revision
+        self.meter = record.meter
         self.usual_price: float | None = None
         """What the account has lately paid for an episode of this game. It is looked up anew by each command."""
 
     @staticmethod
     def load(folder: Path, about: type[About]) -> "Ledger[About] | None":
+        """Of the job that is in this folder, or was: from the folder or from the vault, whichever knows more."""
         record = _format(about).load(folder / LEDGER_FILE)
+        job = _job_of(record) if record else vault.job_at(folder)
+        copy = None
+        with suppress(DamagedError):  # also one of another kind of job
+            copy = _format(about).load(vault.copy_of(job)) if job else None
+        if copy and (record is None or _is_ahead(copy, record)):
+            record = copy
         return Ledger(folder, record) if record else None
 
+    @property
+    def is_in_its_folder(self) -> bool:
+        return (self.folder / LEDGER_FILE).exists()
+
+    @property
+    def file(self) -> Path:
+        return self.folder / LEDGER_FILE if self.is_in_its_folder else vault.copy_of(self.job)
+
     def save(self) -> None:
-        record = LedgerRecord(self.server, self.about, self.closed, self.rehearsal, parts=self.parts)
-        _format(type(self.about)).save(self.folder / LEDGER_FILE, record, durable=True)
+        self.revision += 1
+        state = self.closed, self.rehearsal, self.job, self.revision, self.meter
+        record = LedgerRecord(self.server, self.about, *state, parts=self.parts)
+        kind = type(self.about)
+        if not (self.folder / DEMO_MARKER).exists():
+            _format(kind).save(vault.copy_of(self.job, create=True), record, durable=True)
+            if kind is not dict:
+                vault.remember(self.folder, self.job, kind.__name__)
+        _format(kind).save(self.folder / LEDGER_FILE, record, durable=True)
+        keep_out_of_git(self.folder)
 
     def add(self, parts: Iterable[Part]) -> None:
         """Save more parts in one step, each with a key."""
@@ -130,7 +181,23 @@ class Ledger(Generic[About]):
         self.save()
 
     def request_ids(self, group: str | None = None) -> list[str]:
-        return [part.request_id for part in self.parts if part.request_id and group in (None, part.group)]
+        """Of the requests that the platform still has."""
+        parts = (part for part in self.parts if group in (None, part.group) and not part.has_vanished)
+        return [part.request_id for part in parts if part.request_id]
+
+    def read(self, client: Client, request_id: str) -> Request | None:
+        """None if the request has vanished. It is then written off."""
+        index = next(index for index, part in enumerate(self.parts) if part.request_id == request_id)
+        part = self.parts[index]
+        is_new = time.time() - (part.sent_at or 0) < READ_BACK_SECONDS and part.state != "verified"
+        request = client.request_unless_gone(request_id, patience=READ_BACK_SECONDS if is_new else 2)
+        if request is None:
+            self.update(index, has_vanished=True, state="verified")
+            note(
+                f"The platform no longer has {request_id}, so it is written off. Whatever it may have cost still "
+                "counts."
+            )
+        return request
 
     @property
     def own_parts(self) -> list[Part]:
@@ -154,7 +221,7 @@ class Ledger(Generic[About]):
 
     @property
     def costs(self) -> list[Cost]:
-        return [Cost(part.episodes, part.quote, part.bill) for part in self.own_parts if part.may_exist]
+        return [part.cost for part in self.own_parts if part.may_exist]
 
     def take_bills(self, requests: Iterable[Request], account: Credits | None) -> None:
         """Note what these have been charged. A charge that the platform no longer shows is kept."""
@@ -169,6 +236,43 @@ class Ledger(Generic[About]):
                 self.parts[index] = replace(part, bill=bill)
         if self.parts != before:
             self.save()
+
+    def start_the_meter(self, account: Credits | None) -> None:
+        """Before a purchase. It is saved with that."""
+        if account and self.meter is None:
+            self.meter = Meter.start(account, sum(bool(part.request_id) for part in self.own_parts))
+
+    def stop_the_meter(self, account: Credits | None) -> float:
+        """Once no game is out, and every bill is taken.
+
+        Gives what no request explains, which the last ones now bear.
+        """
+        meter = self.meter
+        if meter is None or account is None or any(part.state == "sending" for part in self.parts):
+            return 0
+        own = [index for index, part in enumerate(self.parts) if part.request_id and not part.reused]
+        latest = own[meter.requests_before :]
+        costs = [self.parts[index].cost for index in latest]
+        episodes = sum(cost.episodes for cost in costs)
+        ours = [str(self.parts[index].request_id) for index in own]
+        unexplained = meter.drained(account, ours) - Budget.of(None, costs, self.usual_price).committed
+        if meter.was_left:
+            unexplained = min(unexplained, episodes * max(HIGHEST_PRICE, unexplained_price(self.costs)))
+        if unexplained < _NOTHING_TO_SPEAK_OF or not episodes:
+            unexplained = 0
+        for index in latest if unexplained else ():
+            self.parts[index] = replace(
+                self.parts[index], unexplained=unexplained * self.parts[index].episodes / episodes
+            )
+        self.meter = None
+        self.save()
+        return unexplained
+
+    def reopen(self) -> None:
+        """Let a closed job buy again."""
+        self.parts = [replace(part, was_stopped=True) for part in self.parts if part.state != "dropped"]
+        self.closed = False
+        self.save()
 
     def next_unsent(self) -> int | None:
         """Its index. None also when the ledger is closed."""
@@ -251,6 +355,16 @@ class Ledger(Generic[About]):
             request_id = self.parts[index].request_id
             may_be_running = running is None or request_id in running or part.state != "verified"
             if request_id and may_be_running and not part.reused and (shared_too or not part.shared):
+                self.cancel(client, request_id)
+
+    def cancel(self, client: Client, request_id: str, *, patience: float = 0) -> None:
+        try:
+            if request_id in self.request_ids():
+                client.cancel_request(request_id, patience=patience)
+        except RefusedError as error:
+            if error.status != 404:
+                raise
+            if self.read(client, request_id):
                 client.cancel_request(request_id)
 
     def _queue_has_room(self, client: Client, episodes: int) -> bool:
@@ -267,12 +381,14 @@ class Ledger(Generic[About]):
 
     def _create(self, client: Client, index: int) -> bool:
         """False when the queue is full."""
+        is_a_first_try = self.parts[index].state == "saved"
         self.update(index, state="sending", sent_at=self.parts[index].sent_at or time.time())
         try:
             request = client.create_request(self.parts[index].body)
         except PlatformError as error:
             # A known key is answered before these checks run, so each proves that no request exists.
-            if isinstance(error, QueueFullError) or error.status in (400, 402, 404, 409, 422):
+            is_refused = isinstance(error, QueueFullError) or error.status in (400, 402, 404, 409, 422)
+            if is_refused or (isinstance(error, PermitError) and is_a_first_try):
                 self.update(index, state="saved", sent_at=None)
             if isinstance(error, QueueFullError):
                 return False
@@ -283,6 +399,19 @@ class Ledger(Generic[About]):
     def update(self, index: int, **changes: Any) -> None:
         self.parts[index] = replace(self.parts[index], **changes)
         self.save()
+
+
+def _job_of(record: LedgerRecord[Any]) -> str | None:
+    """An earlier release's goes by its first key."""
+    keys = (part.body["idempotency_key"] for part in record.parts if not (part.reused or part.shared))
+    first = next(keys, None)
+    return record.job or (digest(first) if first else None)
+
+
+def _is_ahead(copy: LedgerRecord[Any], record: LedgerRecord[Any]) -> bool:
+    """A folder that came from another clone may know of requests that the vault does not."""
+    knows_as_much = {part.request_id for part in record.parts} <= {None, *(part.request_id for part in copy.parts)}
+    return knows_as_much and copy.revision > record.revision
 
 
 def _format(about: type[About]) -> Format[LedgerRecord[About]]:

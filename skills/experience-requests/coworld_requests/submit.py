@@ -3,13 +3,12 @@
 from typing import Any
 
 from coworld_requests.checks import seating_problems
-from coworld_requests.ledger import KEY_PREFIX, Ledger, Part
+from coworld_requests.ledger import KEY_PREFIX, READ_BACK_SECONDS, Ledger, Part
 from coworld_shared.errors import CoworldError
 from coworld_shared.platform.client import Client
 from coworld_shared.progress import note
 from coworld_shared.words import count
 
-_READ_BACK_SECONDS = 31
 _WORTH_A_LINE_EACH = 2
 """A race, a gauntlet or a paired run makes many requests at a time."""
 
@@ -28,9 +27,9 @@ def submit(client: Client, ledger: Ledger[Any], limit: float | None, *, buy: boo
         for index, part in enumerate(ledger.parts):
             if part.state == "created":
                 _cancel_if_over_budget(client, ledger, index, limit)
-                _verify(client, ledger, part)
+                _verify(client, ledger, ledger.parts[index])
                 ledger.update(index, state="verified")
-                verified.append(part)
+                verified += [] if ledger.parts[index].has_vanished else [part]
         upcoming = ledger.next_unsent()
         is_on_its_way = upcoming is not None and ledger.parts[upcoming].state == "sending"
         if not ((buy or is_on_its_way) and ledger.send_next(client, limit)):
@@ -43,12 +42,14 @@ def _cancel_if_over_budget(client: Client, ledger: Ledger[Any], index: int, limi
     part = ledger.parts[index]
     if part.over_budget or (part.quote and ledger.budget(limit).is_passed):
         ledger.update(index, over_budget=True)
-        client.cancel_request(str(part.request_id), patience=_READ_BACK_SECONDS)
+        ledger.cancel(client, str(part.request_id), patience=READ_BACK_SECONDS)
         note(f"Cancelled {part.request_id}: its quote, {part.quote:g} credits, passes the budget.")
 
 
 def _verify(client: Client, ledger: Ledger[Any], part: Part) -> None:
-    request = client.request(str(part.request_id), patience=_READ_BACK_SECONDS)
+    request = None if part.has_vanished else ledger.read(client, str(part.request_id))
+    if request is None:
+        return
     ledger.take_bills([request], None)
     problems = seating_problems(request, part.body)
     if problems:

@@ -1,7 +1,7 @@
 """Following requests while they run."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from coworld_shared.errors import PlatformError
 from coworld_shared.platform.client import MAX_IDS, Client
@@ -30,11 +30,16 @@ class Watch:
         self._progress: object = None
         self._moved_at = time.monotonic()
 
-    def rows(self, request_ids: Iterable[str]) -> list[EpisodeRow]:
+    def rows(self, request_ids: Iterable[str], read: Callable[[str], Request | None] | None = None) -> list[EpisodeRow]:
+        """`read` may give None for a request that is gone. Without it, that is an error."""
         rows: list[EpisodeRow] = []
         for request_id in request_ids:
             if request_id not in self.requests or request_id in self._stale:
-                self.requests[request_id] = self._client.request(request_id)
+                request = (read or self._client.request)(request_id)
+                if request is None:
+                    self.requests.pop(request_id, None)
+                    continue
+                self.requests[request_id] = request
                 self._stale.discard(request_id)
             rows += self.requests[request_id].episodes
         return rows

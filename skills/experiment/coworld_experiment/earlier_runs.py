@@ -6,6 +6,7 @@ from typing import Any
 
 from coworld_experiment.design import Design
 from coworld_experiment.records import ExperimentRecord, past_records, run_folder
+from coworld_requests import vault
 from coworld_requests.ledger import Ledger
 from coworld_shared.files import locked, portable, project_root
 from coworld_shared.platform.auth import typed_server
@@ -58,8 +59,11 @@ def carry_over(design: Design, server: str) -> list[str]:
     """Move the run of the same setup under this design. Gives what there is to say."""
     runs = [run for run in earlier_runs(design) if run.ledger.server == server]
     if runs and not runs[0].changed:
-        with locked(runs[0].ledger.folder):
-            runs[0].ledger.folder.rename(run_folder(design.digest))
+        ledger = runs[0].ledger
+        with locked(ledger.folder):
+            ledger.save()  # only the vault may have had it
+            ledger.folder.rename(run_folder(design.digest))
+            vault.forget(ledger.folder)
         return [str(runs[0])]
     return list(map(str, runs))
 

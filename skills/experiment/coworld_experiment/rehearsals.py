@@ -7,6 +7,7 @@ from typing import Any
 from coworld_experiment.design import Design
 from coworld_experiment.journaling import record_experiment
 from coworld_experiment.records import ExperimentRecord, run_folder, save_record
+from coworld_requests import vault
 from coworld_requests.ledger import Ledger
 from coworld_shared import journal
 from coworld_shared.files import locked
@@ -37,6 +38,7 @@ def without_its_rehearsal(record: ExperimentRecord) -> ExperimentRecord:
         with locked(folder.parent):
             folder.rename(aside)
         note(f"This design has only been rehearsed, so it runs anew. The rehearsal's games are in {shown(aside)}.")
+    vault.forget(folder)
     record = replace(record, ran_at=None, result=None, outcome=None)
     save_record(record)
     return record

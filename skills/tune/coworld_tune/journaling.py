@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from coworld_requests.journaling import paid_entry
-from coworld_requests.ledger import LEDGER_FILE, Ledger
+from coworld_requests.ledger import Ledger
 from coworld_shared import journal
 from coworld_shared.files import digest
 from coworld_shared.journal import Entry
@@ -27,7 +27,7 @@ def record_tuning(folder: Path, *, is_now: bool = True) -> Entry | None:
         return None
     about = ledger.about
     question = _question(about.knobs, about.file, about.question.target)
-    unpaid = Entry(id="", kind="tune", at=journal.modified(folder / LEDGER_FILE), question=question)
+    unpaid = Entry(id="", kind="tune", at=journal.modified(ledger.file), question=question)
     server = typed_server(ledger.server)
     is_cancelled = ledger.closed and about.stopped != "done"
     entry = replace(

@@ -11,7 +11,7 @@ from coworld_ab.stored.record import Reason
 from coworld_tune.knobs import Knob, Lists, Value
 
 TUNED_FILE = "tuned.json"
-TUNINGS = Places(("tune/*",), "tunings")
+TUNINGS = Places(("tune/*",), "tunings", "TuneRecord")
 
 Stop = Literal["done"] | Reason
 """Why it stopped: it is done, it was cancelled, or it is one of a run's `PAUSES`."""

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 )
 @click.option("--role", help="The role that will be forced. Default: natural roles.")
 @budget_option
-@amount_option("--price", "Credits for an episode, from an earlier quote. Default: the range that has been seen.")
+@amount_option("--price", "Credits for an episode. Default: what you last paid, or else the range that has been seen.")
 @amount_option("--rate", "Without earlier games: the baseline's rate. Default: the worst case, a half.")
 @amount_option("--sd", "Without earlier games: the target's standard deviation from game to game.")
 @expander_option
@@ -56,6 +56,7 @@ def plan(
       coworld-skills ab plan --target win_rate --lift 10% --episodes episodes/ --budget 200
     """
     from coworld_ab.planning.plan import assumed, learned, make_plan
+    from coworld_requests.journaling import recent_price
     from coworld_shared.episodes.reader import read_episodes
     from coworld_warehouse.measurements import EventSource
 
@@ -68,8 +69,13 @@ def plan(
         basis = learned(read_episodes(*episodes), source, policy, target, role, rate, sd)
     else:
         basis = assumed(target, role, rate, sd)
-    made = make_plan(basis, lift, budget, price)
-    answer(_text(made, target), _document(made), as_json, preferences)
+    game = basis.seats.episodes[0].coworld_name if basis.seats else None
+    paid = None if price else recent_price(game)
+    made = make_plan(basis, lift, budget, price or paid)
+    lines = list(_text(made, target))
+    if paid:
+        lines.insert(1, f"An episode is priced at {paid:.2g} credits, as in your latest job. --price changes that.")
+    answer(lines, _document(made), as_json, preferences)
 
 
 def _text(plan: "Plan", typed_target: str) -> Iterator[str]:

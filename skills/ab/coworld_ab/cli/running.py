@@ -253,16 +253,26 @@ def _require(flags: Mapping[str, object], by: str) -> None:
 
 
 def _dry_run(client: "Client", question: Question, folder: Path, limits: "Limits") -> tuple[list[str], dict[str, Any]]:
+    from coworld_ab.hosted.league import present_build
     from coworld_ab.hosted.preview import episodes, preview
     from coworld_ab.hosted.resuming import resume
     from coworld_ab.hosted.run import plan_start
     from coworld_ab.stored.journaling import run_entry
+    from coworld_ab.stored.setup import old_build
     from coworld_requests.credits import read_account
 
     ledger = resume(client, question, folder)
     if ledger:
-        state = "is over, and would only be reported" if ledger.closed else "would resume"
+        state = "would resume"
+        if ledger.closed:
+            state = "is over, and would only be reported, unless a change to game.toml has left it undecided"
         lines = [f"The run in {shown(folder)} {state}. Nothing was sent.", str(ledger.spending)]
+        lineup = ledger.about.lineup
+        build = None if ledger.closed or not lineup.game_version else present_build(client, lineup.league_id)
+        if build and build != lineup.game_version:
+            lines.append(
+                f"Caution: {old_build(lineup.game_version, build).text} A gain would not support a submission."
+            )
         entry = run_entry(folder)
         if entry and entry.verdict:
             lines.insert(0, f"Already answered on {entry}")

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from coworld_ab.hosted.source import Platform
 from coworld_ab.stored.journaling import record_run
 from coworld_ab.stored.record import RunRecord
+from coworld_requests import vault
 from coworld_requests.ledger import LEDGER_FILE, Ledger
 from coworld_shared.platform.auth import typed_server
 from coworld_shared.platform.client import Client
@@ -38,6 +39,7 @@ def set_aside(client: Client, ledger: Ledger[RunRecord]) -> None:
     for name in (*ledger.about.lineup.policies, LEDGER_FILE):
         if (ledger.folder / name).exists():
             (ledger.folder / name).rename(aside / name)
+    vault.forget(ledger.folder)
     if ledger.about.reused:
         note("The run began with saved games, and so with their roster. If one of those rivals is gone, add --fresh.")
     bought = [part.request_id for part in ledger.own_parts if part.request_id]

@@ -7,6 +7,7 @@ from typing import Any
 from coworld_ab.hosted.lineup import make_lineup
 from coworld_ab.question import Question
 from coworld_ab.stored.record import BASELINE, CANDIDATE, LOCAL_RECORD_FILE, RunRecord
+from coworld_requests import vault
 from coworld_requests.ledger import Ledger
 from coworld_requests.lookup import policy_version
 from coworld_shared.errors import InputError
@@ -55,7 +56,7 @@ def with_labels(client: Client, question: Question) -> Question:
 
 def default_folder(client: Client, question: Question, *, create: bool) -> Path:
     as_typed = data_dir("ab", question.folder_name(client.server), create=create)
-    if as_typed.exists():
+    if as_typed.exists() or vault.job_at(as_typed):
         return as_typed
     return as_typed.with_name(with_labels(client, question).folder_name(client.server))
 
@@ -71,6 +72,8 @@ def resume(client: Client, question: Question, folder: Path) -> Ledger[RunRecord
     before = _identity(client, ledger.about.asked) | {"server": ledger.server}
     now = _identity(client, question.portable()) | {"server": client.server}
     changes = [f"{key} was {before[key]}, not {now[key]}" for key in now if before[key] != now[key]]
+    if not ledger.is_in_its_folder and (changes or _is_beyond_recovery(client, ledger)):
+        return None  # whoever deleted its folder meant to start anew
     if changes:
         make_lineup(client, question)  # a slip of the finger is reported as one, not as a new question
         arms = (folder / arm for arm in (BASELINE, CANDIDATE))
@@ -81,6 +84,10 @@ def resume(client: Client, question: Question, folder: Path) -> Ledger[RunRecord
             f"--out to pay for new games.{free}"
         )
     return ledger
+
+
+def _is_beyond_recovery(client: Client, ledger: Ledger[RunRecord]) -> bool:
+    return ledger.closed and not any(client.request_unless_gone(id_, patience=0) for id_ in ledger.request_ids())
 
 
 def _identity(client: Client, question: Question) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from coworld_ab.hosted import league
 from coworld_ab.hosted.abandoning import abandon_unless_begun, set_aside
 from coworld_ab.hosted.lineup import make_lineup
+from coworld_ab.hosted.recovery import refuse_a_second_start, running
 from coworld_ab.hosted.resuming import as_resumed, resume
 from coworld_ab.hosted.saved import Start, start_from_saved
 from coworld_ab.hosted.source import Games, playing
@@ -22,14 +23,14 @@ from coworld_ab.runs.referee import Referee
 from coworld_ab.stored import setup
 from coworld_ab.stored.journaling import record_run
 from coworld_ab.stored.known_runs import remember_run
-from coworld_ab.stored.record import PAUSES, Reason, RunRecord
+from coworld_ab.stored.record import CANDIDATE, PAUSES, Reason, RunRecord
 from coworld_requests.interruption import interruptible, still_costing
 from coworld_requests.ledger import Ledger, LedgerRecord
 from coworld_requests.watch import Watch
 from coworld_shared.concerns import Concern
 from coworld_shared.episodes.reader import scan
+from coworld_shared.episodes.records import INDEX_FILE
 from coworld_shared.errors import CoworldError
-from coworld_shared.files import locked
 from coworld_shared.platform.auth import typed_server
 from coworld_shared.platform.client import Client
 from coworld_shared.progress import Advance, note, silent
@@ -68,9 +69,14 @@ def run_ab(
     """Start the run in `folder`, or carry it on."""
     # Made before the folder is touched, so that a mistyped name leaves nothing behind.
     start = None if resume(client, question, folder) else plan_start(client, question, limits)
-    with locked(folder):
+    if start:
+        versions = [start.lineup.baseline, *start.lineup.candidates.values()]
+        refuse_a_second_start(client, folder, {"versions": versions, "league_id": start.lineup.league_id})
+    with running(folder):
         ledger = resume(client, question, folder)
-        if ledger:
+        if ledger and not ledger.is_in_its_folder:
+            note(f"The run that was in {shown(folder)} is recovered, at no cost. For new games, pass a new --out.")
+        elif ledger:
             note(f"The run in {shown(folder)} {'had finished' if ledger.about.finished else 'resumes'}.")
         else:
             ledger = _begin(client, question, folder, start or plan_start(client, question, limits))
@@ -82,9 +88,13 @@ def run_ab(
         if limits.settings.expanders:
             events = replace(events, build="always")
         referee = Referee(ledger.about, ledger.save, question, events, limits.pace, limits.also_measured)
+        was_over = ledger.about.finished
         try:
             with interruptible(lambda: still_costing(ledger, watch, folder)):
                 run = _as_it_finished(ledger, referee) or _play(client, ledger, referee, limits, watch, advance)
+                if was_over and _is_undecided_after_all(run, referee):
+                    _reopen(ledger)
+                    run = _play(client, ledger, referee, limits, watch, advance)
             save_run(run)
         finally:
             limits.on_change(folder)
@@ -95,7 +105,7 @@ def run_ab(
 
 def _begin(client: Client, question: Question, folder: Path, start: Start) -> Ledger[RunRecord]:
     refused = Ledger.load(folder, RunRecord)
-    if refused:
+    if refused and refused.about.stopped == "refused":
         set_aside(client, refused)
     stored = replace(question, target=start.lineup.target, accept_mismatch=False).portable()
     about = RunRecord(stored, start.lineup, reused=start.reused)
@@ -125,10 +135,35 @@ def _note_the_limits(ledger: Ledger[RunRecord], question: Question, limits: Limi
 def _as_it_finished(ledger: Ledger[RunRecord], referee: Referee) -> Run | None:
     """From its folder alone. None unless it has finished, and still has all its games."""
     about = ledger.about
-    if not (about.finished and about.stopped):
+    has_its_arms = all((ledger.folder / arm / INDEX_FILE).exists() for arm in about.lineup.policies)
+    if not (about.finished and about.stopped and has_its_arms):
+        return None
+    on_disk = {episode.request_id for arm in about.lineup.policies for episode in scan([ledger.folder / arm]).episodes}
+    if not on_disk.issuperset(ledger.request_ids()):  # the folder is an old copy
         return None
     run = _judged(ledger, referee, about.stopped)
     return run if all(match.comparison.complete for match in run.matches.values()) else None
+
+
+def _is_undecided_after_all(run: Run, referee: Referee) -> bool:
+    """It stopped on a reading of its games that no longer holds, as after a correction to `game.toml`."""
+    rule = referee.rule
+    endings = ("verdict", "futility", "size") if rule.is_open else ("verdict", "futility")
+    results = [match.comparison for match in run.matches.values()]
+    if run.stopped not in endings or referee.question.accept_mismatch:
+        return False
+    if rule.is_open:
+        return any(each.state == "playing" and each.main and not each.withheld for each in results)
+    (result,) = results
+    is_short = result.episodes[CANDIDATE].usable < rule.goal(len(referee.record.lineup.cells))
+    return is_short and result.verdict == "inconclusive" and not (result.withheld or result.futile_at)
+
+
+def _reopen(ledger: Ledger[RunRecord]) -> None:
+    note("As its games are read now, it is not decided. So it goes on, within its budget.")
+    ledger.about.stopped = None
+    ledger.about.finished = False
+    ledger.reopen()
 
 
 def _play(

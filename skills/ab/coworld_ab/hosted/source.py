@@ -1,13 +1,16 @@
 """The platform as a source of games: sending its requests, collecting them, and giving up on those that hang."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from coworld_ab.hosted.lineup import paired_wave, wave
+from coworld_ab.hosted.recovery import marked, take_in_strays
 from coworld_ab.runs.source import Order, Stock
 from coworld_artifacts.download import Download, Options, downloading
 from coworld_requests.credits import read_account
@@ -16,15 +19,20 @@ from coworld_requests.ledger import Ledger
 from coworld_requests.submit import SeatingError, submit
 from coworld_requests.watch import Watch
 from coworld_shared.concerns import Concern
+from coworld_shared.episodes.model import AWAITED, EpisodeSet
 from coworld_shared.episodes.reader import scan
 from coworld_shared.episodes.records import WriteOff
 from coworld_shared.episodes.shelf import Shelf
 from coworld_shared.errors import PlatformError, RefusedError
 from coworld_shared.games.published import Published
 from coworld_shared.platform.client import Client
-from coworld_shared.platform.models import EpisodeRow, Json
+from coworld_shared.platform.models import Credits, EpisodeRow, Json
 from coworld_shared.progress import note
 from coworld_shared.words import count, listing
+
+_VANISHED = ".vanished"
+_MOST_VANISHED = 8
+"""In a row."""
 
 
 @dataclass(frozen=True)
@@ -65,8 +73,9 @@ def playing(
             ledger.close(client)
         for part in ledger.parts:
             if part.hung and part.request_id and not part.reused:
-                client.cancel_request(part.request_id)
+                ledger.cancel(client, part.request_id)
         source.send(buy=False)
+        take_in_strays(client, ledger, games.cells)
         yield source
 
 
@@ -83,15 +92,20 @@ class Platform:
     downloads: dict[str, Download]
     blocked: Literal["credits", "refused"] | None = None
     refusal: str = ""
+    _account: Credits | None = None
+    """As last read."""
     _credits_are_held: bool = False
     _shelves: dict[str, Shelf] = field(default_factory=dict)
 
     def collect(self, planned: int | None) -> Stock:
         self._download(planned)
         ledger = self.ledger
-        parts = [part for part in ledger.parts if part.state != "dropped"]
+        episodes = {arm: self._scan(arm) for arm in self.downloads}
+        on_disk = {episode.request_id for own in episodes.values() for episode in own.episodes}
+        lost = [part for part in ledger.parts if part.has_vanished and part.request_id not in on_disk]
+        parts = [part for part in ledger.parts if part.state != "dropped" and part not in lost]
         return Stock(
-            {arm: scan([ledger.folder / arm], self._shelves.setdefault(arm, Shelf())) for arm in self.downloads},
+            episodes,
             [Order(part.group, part.cell, part.episodes, part.request_id, part.reused) for part in parts],
             ledger.budget(self.budget),
             unsent=ledger.unsent(),
@@ -106,13 +120,18 @@ class Platform:
         cells = self.games.cells
         first_seed = self.games.first_seed
         if first_seed is None:
-            ledger.add(wave(cells, games, ledger.parts))
+            parts = wave(cells, games, ledger.parts)
         else:
             bought = len(ledger.parts) // len(cells[0])
             pairs = min(map(sum, games.values()), default=0)
-            ledger.add(paired_wave(cells, first_seed, range(bought, bought + pairs)))
+            parts = paired_wave(cells, first_seed, range(bought, bought + pairs))
+        ledger.start_the_meter(self._account)
+        ledger.add(replace(part, body=marked(part, ledger.job)) for part in parts)
         before = ledger.created
         self.send()
+        latest = [part for part in ledger.own_parts if part.request_id][-_MOST_VANISHED:]
+        if len(latest) == _MOST_VANISHED and all(part.has_vanished for part in latest):
+            raise PlatformError("The platform keeps losing the requests that it accepts. Run the same command later.")
         self.on_purchase(ledger.folder)
         return ledger.created > before or bool(self.blocked)
 
@@ -133,7 +152,7 @@ class Platform:
     @property
     def were_cancelled(self) -> bool:
         """By someone else."""
-        meant = {part.request_id for part in self.ledger.parts if part.reused or part.over_budget}
+        meant = {part.request_id for part in self.ledger.parts if part.reused or part.over_budget or part.was_stopped}
         return any(row.status == "cancelled" and row.request_id not in meant for row in self._rows())
 
     @property
@@ -150,20 +169,57 @@ class Platform:
         ledger = self.ledger
         coworld = self.games.coworld
         published = {coworld: self.games.published} if self.games.published else {}
-        self.watch.rows(ledger.request_ids())
-        account = read_account(self.client)
+        self._read_the_requests()
+        account = self._account = read_account(self.client)
         ledger.usual_price = account.price_in(coworld) if account else None
         ledger.take_bills(self.watch.requests.values(), account)
+        if all(row.finished for row in self._rows()):
+            self._stop_the_meter()
         self._discard_what_cannot_be_sent()
         growing = not ledger.closed and self.blocked != "refused"
         for arm, download in self.downloads.items():
             rows = self.watch.rows(ledger.request_ids(arm))
+            self._set_vanished_games_aside(arm, rows)
             written_off = dict(self._write_offs(arm))
             download.want(rows, ledger.unsent(arm), planned, growing=growing, games=published, written_off=written_off)
             download.fetch()
         if self._credits_are_held and not self.busy:  # what was held for those games is free again
             self._credits_are_held = False
             self.blocked = None
+
+    def _scan(self, arm: str) -> EpisodeSet:
+        folder = self.ledger.folder / arm
+        folder.mkdir(parents=True, exist_ok=True)  # if it was deleted just now, the next look fills it again
+        return scan([folder], self._shelves.setdefault(arm, Shelf()))
+
+    def _read_the_requests(self) -> None:
+        self.watch.rows(self.ledger.request_ids(), partial(self.ledger.read, self.client))
+
+    def _stop_the_meter(self) -> None:
+        is_news = not self.ledger.spending.unexplained
+        unexplained = self.ledger.stop_the_meter(self._account)
+        if unexplained and is_news:
+            note(
+                f"The account spent {unexplained:.3g} credits more than its requests explain, as model calls do. It "
+                "counts."
+            )
+
+    def _set_vanished_games_aside(self, arm: str, rows: Sequence[EpisodeRow]) -> None:
+        """A vanished request's games count only if all of them are in. The first to finish are the short ones."""
+        vanished = {part.request_id: part for part in self.ledger.parts if part.has_vanished and part.group == arm}
+        folder = self.ledger.folder / arm
+        if not (vanished and folder.exists()):
+            return
+        found = [episode for episode in self._scan(arm).episodes if episode.request_id in vanished]
+        whole = Counter(episode.request_id for episode in found if episode.excluded not in AWAITED)
+        kept = {row.id for row in rows}
+        for episode in found:
+            if whole[episode.request_id] == vanished[episode.request_id].episodes:
+                kept.add(episode.id)
+            else:
+                (folder / _VANISHED).mkdir(exist_ok=True)
+                episode.path.rename(folder / _VANISHED / episode.path.name)
+        self.downloads[arm].drop(kept)
 
     def _discard_what_cannot_be_sent(self) -> None:
         """Then a wave that does fit can be planned. Half of a pair is kept for its partner."""
@@ -179,7 +235,8 @@ class Platform:
     def _write_offs(self, arm: str) -> Iterator[tuple[str, WriteOff]]:
         subject = self.games.subjects[arm]
         for part in self.ledger.parts:
-            for row in self.watch.rows([part.request_id]) if part.request_id and part.group == arm else ():
+            request = self.watch.requests.get(part.request_id or "")
+            for row in request.episodes if request and part.group == arm else ():
                 if row.id in part.hung:
                     yield row.id, WriteOff("hung", subject if row.has_started else None)
                 elif part.over_budget and row.status == "cancelled":
@@ -204,7 +261,7 @@ class Platform:
                 raise
             note("Out of credits; collecting the episodes that are already paid for.")
             self.blocked = "credits"
-            self.watch.rows(ledger.request_ids())
+            self._read_the_requests()
             self._credits_are_held = self.busy
 
     def wait(self) -> bool:
@@ -218,7 +275,7 @@ class Platform:
         for index, part in enumerate(self.ledger.parts):
             if part.request_id in hung:
                 self.ledger.update(index, hung=(*part.hung, *hung[part.request_id]))
-                self.client.cancel_request(part.request_id)
+                self.ledger.cancel(self.client, part.request_id)
                 self.watch.forget(part.request_id)
                 note(f"Gave up {count(len(hung[part.request_id]), 'hung episode')} of {part.request_id}.")
         return bool(hung)

@@ -11,7 +11,7 @@ from typing import Literal
 from coworld_ab.rules.looks import baseline_games
 from coworld_ab.rules.rule import Settled
 from coworld_ab.stored.record import Reason
-from coworld_requests.budget import LOWEST_PRICE, Budget
+from coworld_requests.budget import LOWEST_QUOTE, Budget
 from coworld_shared.accounting import Accounting
 from coworld_shared.episodes.model import AWAITED
 from coworld_shared.episodes.repeats import REPEATED
@@ -20,6 +20,8 @@ _MOST_REQUESTED = 4
 """Times the planned size. Real batches have lost three games in four."""
 _MOST_LOST_IN_A_ROW = 28
 """Even at three in four, that is one stretch in 3,000."""
+_A_FEW = 2
+"""Games of each arm."""
 _PAST_RETRYING = {"recordings_exhausted": 1, "config_error": 3}
 """With so many of these, more games would end the same way."""
 
@@ -153,7 +155,8 @@ def _next_purchase(progress: Progress) -> Buy | Wait | Stop:
     short = progress.short
     wanted = {name: min(episodes, _wave_of(playing[name], progress)) for name, episodes in short.items() if episodes}
     if not wanted:
-        return Stop("size")
+        is_still_reading = any(arm.outstanding for arm in playing.values())  # a file may have been deleted just now
+        return Wait() if is_still_reading and not progress.busy else Stop("size")
     if any(_keeps_dying(playing[name], progress) for name in wanted):
         return Stop("dead games")
     # Under a budget, a wave's charges are known before the next is bought. So only one wave's price can be wrong.
@@ -164,6 +167,8 @@ def _next_purchase(progress: Progress) -> Buy | Wait | Stop:
     if progress.is_open and has_a_price and progress.budget.affords(sum(short.values())) < sum(short.values()):
         return Stop("budget")  # games short of a look would decide nothing
     more = _within_the_budget(wanted, progress)
+    if not has_a_price and progress.budget.price and progress.budget.may_fall_short_of(sum(wanted.values())):
+        more = {name: min(episodes, _A_FEW) for name, episodes in more.items()}  # no quote has their model calls
     return Buy(more) if more else Stop("budget")
 
 
@@ -184,7 +189,7 @@ def _within_the_budget(wanted: Mapping[str, int], progress: Progress) -> dict[st
         for name in reach:
             more[name] -= reach[name] == max(reach.values())
     whole = {name: _to_a_whole_round(arms[name], episodes, progress) for name, episodes in more.items()}
-    may_begin = budget.must_learn_the_price(len(more)) and (budget.limit or 0) >= len(more) * LOWEST_PRICE
+    may_begin = budget.must_learn_the_price(len(more)) and (budget.limit or 0) >= len(more) * LOWEST_QUOTE
     if may_begin and not any(whole.values()):
         # The price is only a guess so far. The ledger sends one episode to learn it, and checks the rest.
         return {name: max(1, episodes) for name, episodes in more.items()}

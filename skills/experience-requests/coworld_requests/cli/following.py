@@ -123,23 +123,27 @@ def cancel(requests: tuple[str, ...], dry_run: bool, server: str | None, as_json
     Example:
       coworld-skills request cancel batch_...
     """
-    from coworld_requests.handles import cancel_all, expand_handles, open_run, request_names
+    from coworld_requests.handles import cancel_all, expand_handles, is_a_run, open_run, request_names
     from coworld_requests.journaling import record_cancelling, take_bills
     from coworld_requests.status import Status
+    from coworld_shared import journal
     from coworld_shared.platform.client import Client
 
-    folders = [Path(typed) for typed in requests if "://" not in typed and Path(typed, "ledger.json").is_file()]
+    folders = [Path(typed) for typed in requests if "://" not in typed and is_a_run(Path(typed))]
     names = request_names(typed for typed in requests if Path(typed) not in folders)
+    ours = {id_ for entry in journal.read().entries for id_ in entry.requests}
     with Client.connect(server) as client:
         if not dry_run:
             for folder in folders:
                 with locked(folder):
                     open_run(folder, client.server).close(client)
-            cancel_all(client, names)
+            cancel_all(client, names, ours)
         parts = (part for folder in folders for part in open_run(folder, client.server).own_parts)
+        slips = set(names) - ours
         names += [part.request_id for part in parts if part.request_id]
         ids, _ = expand_handles(names, client.server)
-        found = [client.request(id_) for id_ in ids]
+        answers = {id_: client.request(id_) if id_ in slips else client.request_unless_gone(id_) for id_ in ids}
+        found = list(filter(None, answers.values()))
         take_bills(client, found)
         record_cancelling([] if dry_run else ids)
         statuses = [Status.of(request, client.server) for request in found]
@@ -148,6 +152,7 @@ def cancel(requests: tuple[str, ...], dry_run: bool, server: str | None, as_json
         "Nothing was cancelled." if dry_run else f"{cancelled} stand cancelled. Those that had started are charged."
     ]
     lines += [line for status in statuses for line in (str(status), status.link and f"  {status.link}") if line]
+    lines += [f"{id_} is no longer on the platform." for id_, request in answers.items() if request is None]
     if folders:
         lines.append("Next: the command that started the run collects the games that were paid for, and judges them.")
     else:
@@ -172,8 +177,12 @@ def credits(server: str | None, as_json: bool) -> None:
         account = client.credits()
     fewest, most = episodes_for(account.balance)
     refill_at = account.next_refill_at and account.next_refill_at.strftime("%Y-%m-%d %H:%MZ")
+    buys = f"{fewest:,} to {most:,} episodes, at {LOWEST_PRICE} to {HIGHEST_PRICE} each"
+    price = account.price_in(None)
+    if price:
+        buys = f"about {int(max(0, account.balance) / price):,} episodes, at your recent price of {price:.2g} each"
     lines = [
-        f"{account.balance:,.1f} credits: {fewest:,} to {most:,} episodes, at {LOWEST_PRICE} to {HIGHEST_PRICE} each.",
+        f"{account.balance:,.1f} credits: {buys}. Model calls come on top.",
         f"The next refill, of {account.refill:,.0f}, is at {refill_at}.",
         "The quotes of unfinished requests are held against the balance.",
         *([] if account.enforced else ["The limit is not enforced on this account."]),

@@ -5,7 +5,7 @@ from statistics import variance
 
 from coworld_ab.hosted.source import Games, Platform, playing
 from coworld_ab.runs.source import Stock
-from coworld_requests.budget import LOWEST_PRICE
+from coworld_requests.budget import LOWEST_QUOTE
 from coworld_requests.compose import spread
 from coworld_requests.credits import read_account
 from coworld_requests.ledger import Ledger
@@ -56,7 +56,7 @@ class Buyer:
         spread_ = variance(values) if values[1:] else None
         test = episodes_of_the_test(samples[0].target, self.ledger.about.question.lift or 1, spread_)
         bought = sum(sample.accounting.found for sample in samples)
-        return Purse(self.budget, budget.price or LOWEST_PRICE, test, budget.committed, bought)
+        return Purse(self.budget, budget.price or LOWEST_QUOTE, test, budget.committed, bought)
 
     def next_round(self, course: Course) -> Pause | bool:
         """Whether there is one. It is asked before the round's upload."""

@@ -9,7 +9,7 @@ from coworld_ab.hosted.lineup import expected_traits
 from coworld_ab.question import Question
 from coworld_ab.runs.measurable import checked_target
 from coworld_ab.stored.record import BASELINE
-from coworld_requests.budget import DAILY_REFILL, HIGHEST_PRICE, LOWEST_PRICE
+from coworld_requests.budget import DAILY_REFILL, HIGHEST_PRICE, LOWEST_QUOTE
 from coworld_requests.credits import balance_line, read_account
 from coworld_requests.questions import Composed, compose
 from coworld_shared.concerns import Concern
@@ -41,7 +41,7 @@ class Plan:
     def prices(self) -> list[float]:
         """What the account has lately paid in this game, or else the lowest and the highest that have been seen."""
         known = self.account.price_in(self.composed.arena.coworld.name) if self.account else None
-        return [known] if known else [LOWEST_PRICE, HIGHEST_PRICE]
+        return [known] if known else [LOWEST_QUOTE, HIGHEST_PRICE]
 
     def purse(self, price: float) -> Purse:
         return Purse(self.budget, price, episodes_of_the_test(self.target, self.question.lift or 1, None))

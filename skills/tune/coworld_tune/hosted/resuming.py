@@ -6,7 +6,8 @@ from pathlib import Path
 
 from coworld_ab.hosted.resuming import spelled_one_way, with_labels
 from coworld_ab.question import Question
-from coworld_requests.ledger import LEDGER_FILE, Ledger
+from coworld_requests.handles import is_a_run
+from coworld_requests.ledger import Ledger
 from coworld_shared.errors import InputError
 from coworld_shared.files import data_dir, portable, slug
 from coworld_shared.platform.client import Client
@@ -36,7 +37,7 @@ def find(client: Client, config: Config, question: Question, out: Path | None) -
         return same[-1].folder, None
     name = slug(config.player or config.file.stem)
     folders = (data_dir("tune", f"{name}-{number}", create=False) for number in numbers(1))
-    folder = next(folder for folder in folders if not (folder / LEDGER_FILE).exists())
+    folder = next(folder for folder in folders if not is_a_run(folder))
     return folder, _on_a_new_run(of_the_file[-1], config) if of_the_file else None
 
 

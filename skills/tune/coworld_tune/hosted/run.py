@@ -5,18 +5,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from coworld_ab.hosted.recovery import refuse_a_second_start, running
 from coworld_ab.hosted.run import Limits, run_ab
 from coworld_ab.question import Question
 from coworld_ab.runs.outcome import Run
 from coworld_ab.stored.journaling import record_run
 from coworld_ab.stored.record import CANDIDATE, PAUSES, RunRecord
+from coworld_requests import vault
 from coworld_requests.budget import Spending
 from coworld_requests.interruption import interruptible, still_costing
 from coworld_requests.ledger import Ledger, LedgerRecord
 from coworld_requests.watch import Watch
 from coworld_shared.episodes.reader import scan
 from coworld_shared.errors import CoworldError, InputError
-from coworld_shared.files import locked, make_ignored_folder, portable, write_file
+from coworld_shared.files import portable, write_file
 from coworld_shared.platform.client import Client
 from coworld_shared.progress import note, progress
 from coworld_shared.records import DamagedError
@@ -32,7 +34,7 @@ from coworld_tune.outcome import Outcome, Paid
 from coworld_tune.picks import logged_by, picks_in
 from coworld_tune.record import TUNED_FILE, TUNINGS, TuneRecord, Upload
 from coworld_tune.rounds import Course
-from coworld_tune.sample import SAMPLE, sample_file
+from coworld_tune.sample import SAMPLE, Sample, sample_file
 from coworld_warehouse.building.settings import Settings
 from coworld_warehouse.measurements import RUN_WAREHOUSE, EventSource
 
@@ -53,8 +55,8 @@ def begin(client: Client, config: Config, plan: Plan, folder: Path) -> None:
         league.name if league else None,
         league.id if league else None,
     )
-    make_ignored_folder(folder)
-    with locked(folder):
+    refuse_a_second_start(client, folder, {"kind": "tune", "league_id": about.league_id})
+    with running(folder):
         if Ledger.load(folder, TuneRecord) is None:
             Ledger(folder, LedgerRecord(client.server, about, parts=[])).save()
 
@@ -63,7 +65,7 @@ def carry_on(
     client: Client, config: Config, question: Question, folder: Path, budget: float, settings: Settings, watch: Watch
 ) -> Outcome:
     """The tuning that `begin` put in `folder`."""
-    with locked(folder):
+    with running(folder):
         ledger = Ledger.load(folder, TuneRecord)
         assert ledger
         TUNINGS.remember(folder)
@@ -136,12 +138,19 @@ class _Tuner:
         course = Course(self.ledger.about.knobs)
         for upload in self.ledger.about.uploads:
             if upload.is_done:
-                file = sample_file(self.ledger.folder, upload.name)
-                sample = SAMPLE.load(file)
-                if sample is None:
-                    raise DamagedError(f"{shown(file)} is missing. Put it back, or pass a new --out to start again.")
-                course = course.then(sample)
+                course = course.then(self._sample_of(upload))
         return course
+
+    def _sample_of(self, upload: Upload) -> Sample:
+        """The vault has it too, since the lists of the later rounds follow from it."""
+        sample = next(filter(None, map(SAMPLE.load, self._files_of(upload))), None)
+        if sample is None:
+            missing = shown(self._files_of(upload)[0])
+            raise DamagedError(f"{missing} is missing. Put it back, or pass a new --out to start again.")
+        return sample
+
+    def _files_of(self, upload: Upload) -> list[Path]:
+        return [sample_file(self.ledger.folder, upload.name), vault.copy_of(f"{self.ledger.job} {upload.name}")]
 
     def _more_rounds(self, course: Course) -> tuple[Course, Pause | None]:
         ledger = self.ledger
@@ -160,7 +169,8 @@ class _Tuner:
                 sample = buyer.play(upload, course)
                 if isinstance(sample, Pause):
                     return course, sample
-                SAMPLE.save(sample_file(ledger.folder, upload.name), sample, durable=True)
+                for file in self._files_of(upload):
+                    SAMPLE.save(file, sample, durable=True)
                 upload.is_done = True
                 ledger.save()
                 course = course.then(sample)

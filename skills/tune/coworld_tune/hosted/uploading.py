@@ -81,7 +81,7 @@ def _upload(client: Client, ledger: Ledger[TuneRecord], config: Config, upload: 
 
 def _run(command: str, folder: Path, log: Path) -> int | None:
     """Its exit code, or None if the time ran out. It never outlives us, since the file may then be put back."""
-    log.parent.mkdir(exist_ok=True)
+    log.parent.mkdir(parents=True, exist_ok=True)
     env = {"COWORLD_AGENT_GUIDANCE": "0"}  # or the official CLI edits the user's AGENTS.md
     try:
         with log.open("wb") as out, Supervisor(folder) as supervisor, supervisor.running(command, env, out) as process:
