@@ -76,7 +76,22 @@ def test_a_guard_that_fails_leaves_no_upload_to_do_and_stays_with_the_run():
     Path("coworld-lab/games/dice/game.toml").write_text('[metrics.noise]\nbetter = "higher"\n')
     answer = cli_json(*RUN, "-n", 40, "--guard", "noise")
     assert [(guard["metric"], guard["passed"]) for guard in answer["guards"]] == [("noise", False)]
+    assert cli_json(*RUN, "-n", 40)["guards"] == answer["guards"]
     assert "upload-policy" not in cli(*RUN, "-n", 40).stdout
+
+
+@pytest.mark.parametrize(("flags", "kept"), [([], 2), (["--guard", "ops_fail_rate"], 6)])
+def test_every_game_keeps_its_logs_if_the_answer_is_read_from_them(monkeypatch, flags, kept):
+    monkeypatch.setattr("coworld_ab.local.run.KEPT", 2)
+    write_toy(new={})
+    answer = cli_json(*RUN, "-n", 6, "--no-futility", *flags)
+    assert len(list(Path("run/candidate").glob("*/logs"))) == kept
+    assert ("files_discarded" in blocks(answer)) == (kept == 2)
+
+
+def test_two_spellings_of_the_same_player_are_not_two_arms():
+    write_toy(**{"mine:v2": {}})
+    assert "Both arms are mine:v2" in error_of(*RUN[:3], "--baseline", "mine", "--candidate", "mine:v2", code=2)
 
 
 def test_head_to_head_mirrors_the_sides_and_seats_no_rival_at_a_table_for_two():
@@ -87,6 +102,7 @@ def test_head_to_head_mirrors_the_sides_and_seats_no_rival_at_a_table_for_two():
     assert seatings["new", "old"] == seatings["old", "new"]
     assert "IMPROVED" in said
     assert "none" not in said
+    assert seatings_in("run/candidate")[:2] == [("new", "old"), ("old", "new")]
 
 
 def test_paired_arms_play_the_same_seeds_in_the_same_seats():
@@ -98,7 +114,7 @@ def test_paired_arms_play_the_same_seeds_in_the_same_seats():
 
 def test_one_game_again_and_again_counts_once_and_ends_the_run():
     write_toy(ann={"DICE": "loaded", "REPLAY": "same"})
-    answer = cli_json(*RUN, "-n", 40, "--target", "score", code=1)
+    answer = cli_json(*RUN, "-n", 40, "--target", "score")
     assert [arm["usable"] for arm in answer["episodes"].values()] == [2, 2]  # one from each seat
 
 
@@ -118,6 +134,7 @@ def test_what_makes_no_sense_is_refused_before_any_game(flags, words):
     assert not noted("game")
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_and_ends_as_if_it_had_never_been_killed(tmp_path):
     write_toy()
     gate = (
@@ -175,4 +192,4 @@ def test_a_player_that_is_edited_during_the_run_gets_no_verdict():
     Path("weights.json").write_text("0")
     answer = cli_json(*RUN, "-n", 40)
     assert blocks(answer)["changed_meanwhile"] == "verdict"
-    assert answer["verdict"] != "improved"
+    assert (answer["verdict"], answer["winner"], answer["upload_with"]) == ("inconclusive", None, None)

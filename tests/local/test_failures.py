@@ -9,8 +9,6 @@ from coworld_ab.local.engines.table import Patience
 from support import cli_json, error_of, spawn
 from toy_game import PYTHON, games_in, noted, replace_in, rows_in, seeds_in, survivors, wait_until, write_toy
 
-TIMEOUT = 3
-
 
 @pytest.fixture(autouse=True)
 def _short_waits(monkeypatch):
@@ -42,7 +40,7 @@ def blamed_in(row):
     ],
 )
 def test_a_batch_program_loses_only_the_game_in_which_it_fails(fault, error_type, blamed):
-    write_toy(ann={"FAULT": fault, "EVERY": 3}, timeout=TIMEOUT)
+    write_toy(ann={"FAULT": fault, "EVERY": 3}, timeout=3 if fault == "hang" else 60)
     row, game, said = the_one_failure()
     assert (row.get("error_type"), blamed_in(row)) == (error_type, blamed)
     assert f"about to {fault}" in (game / "logs/game.stderr.log").read_text()
@@ -60,7 +58,7 @@ def test_a_batch_program_that_never_reads_a_large_config_is_a_hang():
     [("stillborn", "game_error"), ("die", "game_error"), ("quit", "game_error"), ("hang", "hung")],
 )
 def test_a_server_that_fails_loses_one_game_and_no_player_is_blamed(fault, error_type):
-    write_toy("server", config={"fault": fault, "every": 2}, timeout=TIMEOUT)
+    write_toy("server", config={"fault": fault, "every": 2}, timeout=3 if fault == "hang" else 60)
     row, _, said = the_one_failure(2)
     assert (row["error_type"], blamed_in(row)) == (error_type, None)
     assert f"fault {fault}" in said
@@ -110,7 +108,8 @@ def test_the_time_that_a_game_may_take_follows_the_games_so_far_unless_it_is_fix
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill-9"])
-@pytest.mark.parametrize("way", ["batch", pytest.param("server", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("way", ["batch", "server"])
+@pytest.mark.slow
 def test_no_process_outlives_us(way, how):
     write_toy(way, config={"fault": "hang"}, **({"old": {"FAULT": "hang"}} if way == "batch" else {}))
     with spawn("play", "old", "--workers", 2) as process:

@@ -175,7 +175,7 @@ def test_a_folder_of_other_files_or_of_another_player_is_left_alone():
 def test_every_command_reads_the_games_as_they_are_and_shows_no_token():
     write_toy(old={"FAULT": "crash", "EVERY": 5})
     said = [cli("play", name, "-n", 10, "--out", f"out/{name}", "--keep", 6).output for name in ("old", "new")]
-    surveyed = cli_json("survey", "out/old", "--out", "pages/survey.html")
+    surveyed = cli_json("survey", "out/old", "--highlight", "old", "--out", "pages/survey.html")
     assert (surveyed["highlight"], surveyed["episodes"]["usable"]) == ("old", 8)
     assert "local_games" in [concern["code"] for concern in surveyed["concerns"]]
     said.append(cli("build", "out/new", "--out", "pages/warehouse").output)

@@ -66,6 +66,7 @@ def test_without_a_file_or_a_download_the_way_to_get_one_is_given():
         ("[config]", '[config]\nrounds = "many"', "rounds"),
         ('[players."bob"]', '[players."Ann"]', "differ only in spelling"),
         ("SKILL = 0.6", "SKILL = [1]", "SKILL"),
+        (BATCH, 'batch = ""\n', "empty"),
         (BATCH, "", "needs an `image`"),
         ('[players."old"]', '[players."old"]\nfile = "gone.bas"', "does not exist"),
     ],

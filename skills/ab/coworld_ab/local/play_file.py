@@ -121,12 +121,13 @@ def read_manifest(path: Path) -> tuple[Json, Coworld]:
         raise InputError(f"There is no manifest at {shown(path)}. `coworld download` fetches a game's.")
     document = read_json(path)
     try:
-        manifest = document if "game" in document else document["manifest"]
+        manifest = document.get("manifest", document)
         game = manifest["game"]
         about = {"id": "local", "name": str(game["name"]), "version": str(game.get("version") or "local")}
         coworld = Coworld.parse(about | {"manifest": manifest})
     except MALFORMED as error:
-        raise InputError(f"{shown(path)} is not a Coworld's manifest ({error!r}).") from error
+        fix = "`coworld download` fetches a whole one."
+        raise InputError(f"{shown(path)} is not a Coworld's manifest ({error!r}). {fix}") from error
     if not coworld.variants:
         raise InputError(f"{shown(path)} has no `variants`, so there is no config to play.")
     return manifest, coworld

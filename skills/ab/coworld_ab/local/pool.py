@@ -26,6 +26,7 @@ from coworld_warehouse.building.workers import Workers
 
 Worker = Callable[[Sequence[Job]], object]
 """It plays these games, and leaves each one's folder."""
+Step = Callable[[Job], None]
 
 _FIRST_GAMES_SECONDS = 900
 """Long enough for Docker to pull an image."""
@@ -41,20 +42,25 @@ class Pool:
     most_at_once: int = 1
     """Games that one worker is given together."""
 
-    def play(self, jobs: Sequence[Job], on_end: Callable[[Job], None]) -> None:
-        """`on_end` is called in this thread, as each game ends."""
+    def play(self, jobs: Sequence[Job], on_end: Step, tidy: Step = lambda job: None) -> None:
+        """As each game ends, `tidy` is called in its worker's thread, and then `on_end` in this one.
+
+        A worker waits for `tidy`, so games cannot pile up on the disk faster than they are tidied.
+        """
         size = max(1, min(self.most_at_once, math.ceil(len(jobs) / len(self.workers))))
         waiting = deque(jobs[start : start + size] for start in range(0, len(jobs), size))
         ended: SimpleQueue[Job | BaseException] = SimpleQueue()
         for worker in self.workers:
-            self.threads.submit(self._work, worker, waiting, ended)
+            self.threads.submit(self._work, worker, tidy, waiting, ended)
         for _ in jobs:
             news = ended.get()
             if isinstance(news, BaseException):
                 raise news
             on_end(news)
 
-    def _work(self, worker: Worker, waiting: deque[Sequence[Job]], ended: SimpleQueue[Job | BaseException]) -> None:
+    def _work(
+        self, worker: Worker, tidy: Step, waiting: deque[Sequence[Job]], ended: SimpleQueue[Job | BaseException]
+    ) -> None:
         while not self.patience.stopping.is_set():
             try:
                 jobs = waiting.popleft()
@@ -62,11 +68,12 @@ class Pool:
                 return
             try:
                 worker(jobs)
+                for job in jobs:
+                    tidy(job)
+                    ended.put(job)
             except BaseException as error:
                 ended.put(error)
                 return
-            for job in jobs:
-                ended.put(job)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import math
 import shutil
+import threading
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -73,6 +74,8 @@ class Machine:
 
     def __post_init__(self) -> None:
         self._registry = Registry({self.play.coworld.name: self.published})
+        self._reading = threading.Lock()
+        self._tidied: dict[str, Episode] = {}
         self._takes_a_seed = takes_a_seed(self.play)
         self._series_at = {series.folder: series for series in self.arms.values()}
         for number, wave in enumerate(self.record.waves):
@@ -91,7 +94,7 @@ class Machine:
         jobs = [job for together in zip_longest(*missing) for job in together if job]
         for job in jobs:
             shutil.rmtree(job.folder, ignore_errors=True)  # one that has lost its row
-        self.pool.play(jobs, self._take)
+        self.pool.play(jobs, self._take, self._tidy)
         for series in self.arms.values():
             shutil.rmtree(series.folder / UNDER_WAY, ignore_errors=True)
         episodes = {}
@@ -149,13 +152,18 @@ class Machine:
         index = Index(len(ordered), ordered, planned, self._is_growing, {self.play.coworld.name: self.published})
         replace(INDEX, compact=True).save(series.folder / INDEX_FILE, index)
 
-    def _take(self, job: Job) -> None:
-        series = self._series_at[job.folder.parent]
-        episode = read_folder(job.folder, self._registry)
+    def _tidy(self, job: Job) -> None:
+        """In a worker's thread, since deleting files waits for the disk."""
+        with self._reading:
+            episode = read_folder(job.folder, self._registry)
         if self.keep is not None and job.number >= self.keep and not has_failed(episode):
             discard_all_but_the_result(job.folder)
             episode = replace(episode, files=(), seat_files=(), exits=None)
-        series.episodes[job.number] = episode
+        self._tidied[job.id] = episode
+
+    def _take(self, job: Job) -> None:
+        series = self._series_at[job.folder.parent]
+        series.episodes[job.number] = self._tidied.pop(job.id)
         self.new_games += 1
         arms = self.arms.values()
         self.advance(sum(len(each.episodes) for each in arms), sum(len(each.jobs) for each in arms))
