@@ -2,11 +2,12 @@
 
 import importlib.util
 import os
+import signal
 
 import pytest
 
-from support import cli_json, error_of
-from toy_game import seatings_in, seeds_in, survivors, wait_until, write_toy
+from support import cli_json, error_of, spawn
+from toy_game import noted, seatings_in, seeds_in, survivors, wait_until, write_toy
 
 pytestmark = pytest.mark.slow
 
@@ -38,3 +39,12 @@ def test_a_cluster_plays_an_ab_and_stops_when_the_first_games_fail(cluster):
     run = ["ab", "run", "--local", "--baseline", "old", "--seed", 1, "--scheduler", cluster]
     assert cli_json(*run, "--candidate", "new", "-n", 40)["verdict"] == "improved"
     assert "about to die" in error_of(*run, "--candidate", "broken", code=1)
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill-9"])
+def test_no_game_plays_on_in_the_cluster_without_us(cluster, how):
+    write_toy(old={"FAULT": "hang"})
+    with spawn("play", "old", "--scheduler", cluster) as process:
+        wait_until(lambda: len(noted("hung")) == 4)
+        process.send_signal(how)
+    wait_until(lambda: not survivors())

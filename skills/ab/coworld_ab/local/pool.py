@@ -10,6 +10,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from queue import SimpleQueue
 
 from coworld_ab.local.engines.batch import Batch
@@ -17,8 +18,9 @@ from coworld_ab.local.engines.docker import Docker
 from coworld_ab.local.engines.processes import Supervisor
 from coworld_ab.local.engines.server import Server
 from coworld_ab.local.engines.table import Engine, Patience, StoppedError
-from coworld_ab.local.jobs import Job, play_one
+from coworld_ab.local.jobs import UNDER_WAY, Job, play_one
 from coworld_ab.local.play_file import PlayFile
+from coworld_ab.local.pulse import beat, listening, pulse_in
 from coworld_shared.errors import CoworldError, InputError
 from coworld_shared.platform.models import Json
 from coworld_shared.words import plain
@@ -143,11 +145,13 @@ def _play_here(engine: Engine, play: PlayFile, patience: Patience, jobs: Sequenc
 
 
 def _play_remotely(cluster: Executor, play: PlayFile, patience: Patience, jobs: Sequence[Job]) -> None:
-    task = cluster.submit(_task, play, patience.limit, jobs)
-    while not wait([task], timeout=0.2).done:
-        if patience.stopping.is_set():
-            task.cancel()
-            raise StoppedError
+    with pulse_in(jobs[0].folder.parent / UNDER_WAY) as pulse:
+        task = cluster.submit(_task, play, patience.limit, jobs, pulse)
+        while not wait([task], timeout=0.2).done:
+            if patience.stopping.is_set():
+                task.cancel()
+                raise StoppedError
+            beat(pulse)
     try:
         took = task.result()
     except (CoworldError, OSError):
@@ -158,10 +162,14 @@ def _play_remotely(cluster: Executor, play: PlayFile, patience: Patience, jobs: 
         patience.took(seconds)
 
 
-def _task(play: PlayFile, seconds: float, jobs: Sequence[Job]) -> list[float]:
+def _task(play: PlayFile, seconds: float, jobs: Sequence[Job], pulse: Path) -> list[float]:
     """On a worker of the cluster."""
     if not (play.path.exists() and jobs[0].folder.parent.exists()):
         raise InputError(f"A worker cannot see {play.path} or the games' folder. A cluster needs shared storage.")
     patience = Patience(seconds, is_fixed=True)
-    with Supervisor(play.folder) as supervisor, closing(_engine(play, supervisor, patience)) as engine:
+    with (
+        listening(pulse, patience.stopping),
+        Supervisor(play.folder) as supervisor,
+        closing(_engine(play, supervisor, patience)) as engine,
+    ):
         return _play_here(engine, play, patience, jobs)
