@@ -2,8 +2,10 @@
 
 import json
 import math
+import os
 import secrets
 import shutil
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -28,6 +30,8 @@ SEEDS = 2**31 - 1
 """Every seed is below this, so that any engine can take it."""
 UNDER_WAY = ".playing"
 """The folder in which games are played. Readers skip it, so none of them sees half a game."""
+PAPERWORK = threading.Lock()
+"""Held while a game's files are read. Threads that do this together swap at every system call, which costs more."""
 
 _LONGEST_LOG_TO_SCRUB = 64 << 20
 
@@ -77,9 +81,10 @@ def play_one(job: Job, play: PlayFile, engine: Engine) -> bool:
     out.mkdir(parents=True)
     table = _table(job, play, out)
     failure = engine.play(table)
-    tokens = _take_out_the_tokens(table)
-    (out / "episode.json").write_text(json.dumps(_row(job, play, table, failure, tokens)), encoding="utf-8")
-    out.rename(job.folder)
+    with PAPERWORK:
+        tokens = _take_out_the_tokens(table)
+        (out / "episode.json").write_text(json.dumps(_row(job, play, table, failure, tokens)), encoding="utf-8")
+        out.rename(job.folder)
     return failure is None
 
 
@@ -114,10 +119,18 @@ def _take_out_the_tokens(table: Table) -> list[str]:
         written = json.loads(config.read_bytes())
         tokens = list(map(str, written["tokens"]))
         config.write_text(json.dumps(without_tokens(written)), encoding="utf-8")
-    for log in [*(table.out / "logs").glob("*"), table.out / PLAYER_FAILURE]:
+    declared = [entry for entry in _entries(table.out) if entry.name == PLAYER_FAILURE]
+    for log in [*_entries(table.out / "logs"), *declared]:
         if log.is_file() and log.stat().st_size <= _LONGEST_LOG_TO_SCRUB:
-            _hide(tokens, log)
+            _hide(tokens, Path(log))
     return tokens
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    """They know their kind without a further system call, which matters at thousands of games a minute."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        return list(entries)
+    return []
 
 
 def _hide(tokens: Sequence[str], log: Path) -> None:
@@ -161,17 +174,18 @@ def _participant(slot: int, table: Table) -> dict[str, Any]:
 
 def _fingerprint(folder: Path) -> str | None:
     """It is taken now, since the replay may not be kept."""
-    files = [Blob(file) for file in folder.iterdir() if file.suffix != ".json" or "replay" in file.name]
+    names = [entry.name for entry in _entries(folder) if entry.is_file()]
+    files = [Blob(folder / name) for name in names if not name.endswith(".json") or "replay" in name]
     try:
-        replay = find_replay(blob for blob in files if blob.path.is_file())
+        replay = find_replay(files)
         return fingerprint(replay) if replay else None
     except (InputError, *MALFORMED):
         return None
 
 
 def discard_all_but_the_result(folder: Path) -> None:
-    for entry in folder.iterdir():
-        if entry.is_dir() and not entry.is_symlink():
+    for entry in _entries(folder):
+        if entry.is_dir(follow_symlinks=False):
             shutil.rmtree(entry, ignore_errors=True)
         elif entry.name not in ("episode.json", "results.json"):
-            entry.unlink()
+            Path(entry).unlink()

@@ -2,7 +2,6 @@
 
 import math
 import shutil
-import threading
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,7 +10,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from coworld_ab.local.failures import FIRST_GAMES, explanation, has_failed
-from coworld_ab.local.jobs import SEEDS, UNDER_WAY, Job, discard_all_but_the_result, takes_a_seed
+from coworld_ab.local.jobs import PAPERWORK, SEEDS, UNDER_WAY, Job, discard_all_but_the_result, takes_a_seed
 from coworld_ab.local.play_file import PlayFile
 from coworld_ab.local.pool import Pool
 from coworld_ab.local.record import LOCAL_RECORD, LocalRecord, Wave
@@ -74,7 +73,6 @@ class Machine:
 
     def __post_init__(self) -> None:
         self._registry = Registry({self.play.coworld.name: self.published})
-        self._reading = threading.Lock()
         self._tidied: dict[str, Episode] = {}
         self._takes_a_seed = takes_a_seed(self.play)
         self._series_at = {series.folder: series for series in self.arms.values()}
@@ -154,7 +152,7 @@ class Machine:
 
     def _tidy(self, job: Job) -> None:
         """In a worker's thread, since deleting files waits for the disk."""
-        with self._reading:
+        with PAPERWORK:
             episode = read_folder(job.folder, self._registry)
         if self.keep is not None and job.number >= self.keep and not has_failed(episode):
             discard_all_but_the_result(job.folder)
