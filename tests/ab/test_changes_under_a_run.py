@@ -215,7 +215,7 @@ def test_a_missing_permit_created_nothing(platform):
     ("status", "advice"), [("pending", "find the next weakness"), ("rejected", "is out (rejected: Too slow.)")]
 )
 def test_status_does_not_advise_a_submission_that_was_made(platform, status, advice):
-    write_episode(Path("../games/league"), 0, ["rival:v1", "rival:v1"], {"scores": [1, 0], "winner": 0})
+    write_episode(Path("../games/league"), 0, ["p:v0", "rival:v1"], {"scores": [1, 0], "winner": 0})
     state = platform()
     cli(*PLANNED)
     assert "coworld submit p:v2" in cli_json("status")["next"]

@@ -73,8 +73,8 @@ def test_whatever_the_price_the_budget_is_used_and_not_passed(league, switches):
 
 
 def test_a_run_whose_wave_was_cancelled_for_its_quote_carries_on_with_a_larger_budget(league):
-    league(faults={"price-rise": 5}, pace=0.02, clone=True)
-    assert cli_json(*RUN, "-n20", "--budget=40")["episodes"]["candidate"]["excluded"].keys() == {"over_budget"}
+    league(faults={"price-rise": 4}, pace=0.02, clone=True)
+    assert cli_json(*RUN, "-n20", "--budget=38")["episodes"]["candidate"]["excluded"].keys() == {"over_budget"}
     result = cli_json(*RUN, "-n20", "--budget=200")
     assert (result["stopped"], usable(result), result["complete"]) == ("size", [20, 20], True)
 

@@ -10,7 +10,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from coworld_ab.local.failures import FIRST_GAMES, explanation, has_failed
-from coworld_ab.local.jobs import SEEDS, UNDER_WAY, Job, Variation, discard_all_but_the_result, takes_a_seed
+from coworld_ab.local.jobs import PAPERWORK, SEEDS, UNDER_WAY, Job, Variation, discard_all_but_the_result, takes_a_seed
 from coworld_ab.local.play_file import PlayFile
 from coworld_ab.local.pool import Pool
 from coworld_ab.local.record import LOCAL_RECORD, LocalRecord, Wave
@@ -76,6 +76,7 @@ class Machine:
 
     def __post_init__(self) -> None:
         self._registry = Registry({self.play.coworld.name: self.published})
+        self._tidied: dict[str, Episode] = {}
         self._takes_a_seed = takes_a_seed(self.play)
         self._series_at = {series.folder: series for series in self.arms.values()}
         for number, wave in enumerate(self.record.waves):
@@ -94,7 +95,7 @@ class Machine:
         jobs = [job for together in zip_longest(*missing) for job in together if job]
         for job in jobs:
             shutil.rmtree(job.folder, ignore_errors=True)  # one that has lost its row
-        self.pool.play(jobs, self._take)
+        self.pool.play(jobs, self._take, self._tidy)
         for series in self.arms.values():
             shutil.rmtree(series.folder / UNDER_WAY, ignore_errors=True)
         episodes = {}
@@ -161,13 +162,18 @@ class Machine:
         index = Index(len(ordered), ordered, planned, self._is_growing, {self.play.coworld.name: self.published})
         replace(INDEX, compact=True).save(series.folder / INDEX_FILE, index)
 
-    def _take(self, job: Job) -> None:
-        series = self._series_at[job.folder.parent]
-        episode = read_folder(job.folder, self._registry)
+    def _tidy(self, job: Job) -> None:
+        """In a worker's thread, since deleting files waits for the disk."""
+        with PAPERWORK:
+            episode = read_folder(job.folder, self._registry)
         if self.keep is not None and job.number >= self.keep and not has_failed(episode):
             discard_all_but_the_result(job.folder)
             episode = replace(episode, files=(), seat_files=(), exits=None)
-        series.episodes[job.number] = episode
+        self._tidied[job.id] = episode
+
+    def _take(self, job: Job) -> None:
+        series = self._series_at[job.folder.parent]
+        series.episodes[job.number] = self._tidied.pop(job.id)
         self.new_games += 1
         arms = self.arms.values()
         self.advance(sum(len(each.episodes) for each in arms), sum(len(each.jobs) for each in arms))
