@@ -105,14 +105,13 @@ class Seats:
     def has_teams(self) -> bool:
         return any(seat.team for seat in self._seats)
 
-    @property
+    @cached_property
     def one_team(self) -> bool:
         """Several policies play, and no seat ever has an opponent."""
-        sides = set(zip(self.episode.tolist(), self.side.tolist(), strict=True))
-        return len(self.policies) > 1 and len(sides) == len(self.episodes) < len(self.side)
+        return len(self.policies) > 1 and int(self.side_in_game.max()) + 1 == len(self.episodes) < len(self.side)
 
     def of(self, *policies: str) -> Mask:
-        return np.isin(self.policy, [self.policies.index(policy) for policy in policies if policy in self.policies])
+        return np.array([name in policies for name in self.policies], bool)[self.policy]
 
     def rivals_of(self, policy: str) -> Mask:
         """The seats of every side that the policy is not on."""
@@ -136,14 +135,13 @@ class Seats:
         height = len(self.episodes) if rows is None else int(rows.max(initial=-1)) + 1
         if rows is None:
             rows = self.episode[chosen]
-        numerator = fractions[chosen, 0]
-        denominator = fractions[chosen, 1]
+        numerator, denominator = fractions.take(chosen, axis=0).T
         if metric.clip:
             low, high = metric.clip
             numerator = np.clip(numerator, low * denominator, high * denominator)
         sums = np.zeros((3, height, len(roles)))
         for column, role in enumerate(roles):
-            inside = np.array([role in (ALL, held) for held in self.roles], bool)[self.role[chosen]]
+            inside = 1.0 if role == ALL else np.array([role == held for held in self.roles], bool)[self.role[chosen]]
             for sum_, values in zip(sums, (numerator, denominator, denominator > 0), strict=True):
                 sum_[:, column] = np.bincount(rows, values * inside, height)
         never_negative = metric.name not in self._go_negative

@@ -71,6 +71,7 @@ def _environment(folder: Path) -> jinja2.Environment:
         loader=jinja2.FileSystemLoader([folder, Path(__file__).parent]),
         autoescape=lambda name: not str(name).endswith(".md.j2"),
         undefined=jinja2.StrictUndefined,
+        optimized=False,  # a template is rendered about once, so folding its constants costs more than it saves
         trim_blocks=True,
         lstrip_blocks=True,
     )

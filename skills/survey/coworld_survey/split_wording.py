@@ -6,7 +6,6 @@ from coworld_shared.estimator import Mask
 from coworld_shared.games.metrics import DRAW_RATE, OUTSCORED_SHARE, WIN_RATE
 from coworld_shared.words import count
 from coworld_survey.contrasts import Contrast
-from coworld_survey.leads import discoveries, gaps_between
 from coworld_survey.phrases import named
 from coworld_survey.splits import By, Part, Split, record_of, result_of
 from coworld_survey.survey import Survey
@@ -106,7 +105,8 @@ def _figures(survey: Survey, contrast: Contrast, among: Mask) -> str:
     halves = (among & contrast.split.part.seats, among & ~contrast.split.part.seats)
     if survey.has_winners and metric.name in (WIN_RATE.name, DRAW_RATE.name):
         inside, outside = (record_of(survey.seats, half) for half in halves)
-        return f"{inside} against {outside} (wins-draws-losses)"
+        once = ", once for each side that it was on" if inside.total > contrast.split.games else ""
+        return f"{inside} against {outside} (wins-draws-losses{once})"
     results = (result_of(survey.seats, metric, half) for half in halves)
     here, there = (metric.show(result.value if result else None) for result in results)
     if metric.name == OUTSCORED_SHARE.name:
@@ -116,19 +116,16 @@ def _figures(survey: Survey, contrast: Contrast, among: Mask) -> str:
 
 def remarks(survey: Survey, contrast: Contrast) -> list[str]:
     """What else is different in that split, which may point at the cause."""
-    return [*_own_behaviour(survey, contrast.split.part), *_shared_by_others(survey, contrast)]
+    return [*_own_behaviour(survey, contrast), *_shared_by_others(survey, contrast)]
 
 
-def _own_behaviour(survey: Survey, part: Part) -> list[str]:
-    ours = survey.seats.of(survey.highlight)
-    behaviours = [metric for metric in survey.metrics.values() if not metric.is_outcome]
-    gaps = discoveries(gaps_between(survey.seats, behaviours, ours & part.seats, ours & ~part.seats))
-    if not gaps:
+def _own_behaviour(survey: Survey, contrast: Contrast) -> list[str]:
+    gap = survey.behind_the_contrast
+    if gap is None or contrast is not survey.contrasts[0]:
         return []
-    gap = gaps[0]
     show = survey.metrics[gap.metric].show
     figures = f"{named(gap.metric, gap.group)} is {show(gap.value)}, against {show(gap.other)} elsewhere"
-    return [f"{_opening(_where(part))}, {figures}."]
+    return [f"{_opening(_where(contrast.split.part))}, {figures}."]
 
 
 def _shared_by_others(survey: Survey, contrast: Contrast) -> list[str]:

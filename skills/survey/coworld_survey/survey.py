@@ -109,6 +109,17 @@ class Survey:
     def contrasts(self) -> list[Contrast]:
         return contrasts(self.seats, self.highlight, self.splits, self.metrics)
 
+    @cached_property
+    def behind_the_contrast(self) -> leads.Gap | None:
+        """The behaviour that differs most clearly between its clearest split and its other games."""
+        if not self.contrasts:
+            return None
+        ours = self.seats.of(self.highlight)
+        inside = self.contrasts[0].split.part.seats
+        behaviours = [metric for metric in self.metrics.values() if not metric.is_outcome]
+        gaps = leads.gaps_between(self.seats, behaviours, ours & inside, ours & ~inside)
+        return next(iter(leads.discoveries(gaps)), None)
+
     def contrast_of(self, split: Split) -> Contrast | None:
         return next((contrast for contrast in self.contrasts if contrast.split is split), None)
 
