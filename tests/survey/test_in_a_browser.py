@@ -187,7 +187,8 @@ def test_paintarena_opens_with_its_players_on_the_board_and_ours_marked(visit):
 def test_on_a_short_or_sideways_phone_the_map_and_the_timeline_are_seen_together(crewrift, width, height):
     crewrift.set_viewport_size({"width": width, "height": height})
     crewrift.evaluate("dispatchEvent(new Event('resize'))")
-    crewrift.locator("#timeline").evaluate("list => list.scrollIntoView({block: 'end'})")
+    scroll = "list.scrollIntoView({block: 'end'})" if width > height else "scrollTo(0, document.body.scrollHeight)"
+    crewrift.locator("#timeline").evaluate(f"list => {scroll}")
     player, the_map, lines = (crewrift.locator(part).bounding_box() for part in ("#player", "#map", "#timeline"))
     assert min(the_map["y"], lines["y"]) >= 0
     assert lines["x"] >= player["x"] + player["width"] or lines["y"] >= player["y"] + player["height"]

@@ -174,6 +174,9 @@ def test_a_bad_run_against_one_rival_of_many_is_not_named(rivals, is_named):
 def test_draws_do_not_hide_a_rival_that_it_never_beats():
     duels("D" * 30 + "L" * 10)
     assert "It loses to rival:v1" in said()
+    assert "It always played in slot 0, so the cause may be that slot" in said()
+    duels("L", slot=1)
+    assert "always played" not in said()
 
 
 def test_many_meetings_in_one_game_count_once():

@@ -63,7 +63,13 @@ class Evidence:
             case "its wins":
                 return ours & seats.fell_short, ours & seats.succeeded
             case "leaders":
-                return ours, seats.of(*leaders(seats, policy, self.group))
+                ahead = leaders(seats, policy, self.group)
+                if not ahead:
+                    raise InputError(
+                        f"No policy is ahead of {policy} in these games, so there are no leaders to compare it with. "
+                        'Set `against` to "field", or to the name of a rival.'
+                    )
+                return ours, seats.of(*ahead)
             case "field":
                 return ours, ~ours
         return ours, seats.of(self.label(against)) & ~ours

@@ -73,6 +73,15 @@ def record_lines(survey: Survey) -> list[str]:
     return ["", f"{key(survey)}:", *lines] if lines else []
 
 
+def fixed_seating(survey: Survey) -> str:
+    """A sentence to follow a claim about rivals, if the policy never changed sides or slots. Otherwise nothing."""
+    for by in ("side", "slot"):
+        parts = [split.part for split in survey.splits if split.part.by == by]
+        if len(parts) == 1:
+            return f" It always played {_where(parts[0])}, so the cause may be that {by} and not the rival."
+    return ""
+
+
 def claim(survey: Survey, contrast: Contrast) -> str:
     """Such as `It does worse as blue than as red: 1-22-37 against 37-22-1 (wins-draws-losses).`"""
     part = contrast.split.part
