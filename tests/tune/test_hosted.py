@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 import time
 from pathlib import Path
 
@@ -100,7 +101,8 @@ def test_a_policy_that_does_not_pick_as_it_should_costs_a_dozen_games(live, part
     platform = live(credits=36)
     platform.game = Broken(**parts)
     assert words in cli(*TUNE, ENOUGH, code=1).stderr
-    assert "the version whose games could not be used" in cli(*TUNE, ENOUGH, code=1).stderr
+    if "line" not in parts:  # the platform may have lost the logs, so that version can be tried again
+        assert "the version whose games could not be used" in cli(*TUNE, ENOUGH, code=1).stderr
     assert platform.spent == 12
     platform.game = Coins()
     Path("player/policy.py").write_text("mended")
@@ -143,6 +145,7 @@ def test_a_kill_during_an_upload_is_mended_by_the_next_command(live):
             time.sleep(0.02)
         process.kill()
     assert load(FILE)["good"] == [False, True]
+    assert "holds a trial's lists" in cli("status").stdout
     assert "Put back player/knobs.json" in cli(*TUNE, ENOUGH, "--dry-run").stderr
     assert FILE.read_bytes() == before
 
@@ -186,7 +189,7 @@ def test_an_ab_that_pauses_is_resumed_by_its_tuning_within_the_one_budget(live):
     platform.state.switches.credits = 1000
     assert cli_json(*TUNE, "--budget=345")["stopped"] == "budget"
     assert platform.spent <= 345
-    assert "cannot change" in error_of(*TUNE, ENOUGH, "--lift=30%", code=2)
+    assert "lift was 0.4, not 0.3" in error_of(*TUNE, ENOUGH, "--lift=30%", code=2)
     assert (cli_json(*TUNE, "--budget=900")["verdict"], platform.spent) == ("improved", 367)
 
 
@@ -198,3 +201,57 @@ def test_a_cancelled_tuning_buys_nothing_more(live):
     platform.state.switches.credits = 1000
     assert (cli_json(*TUNE, ENOUGH)["stopped"], cli_json("status")["unfinished"]) == ("cancelled", [])
     assert platform.spent == 30
+
+
+def test_after_an_outage_the_same_version_goes_on_and_a_rival_can_be_changed(live):
+    platform = live(Broken(line=lambda picks: ""), credits=36, rivals=("rival:v1", "other:v1"))
+    cli(*TUNE, ENOUGH, "--opponent=rival:v1", code=1)
+    platform.game = Coins()
+    cli(*TUNE, "--budget=400", "--opponent=other:v1", code=3)
+    assert (platform.games_of("p:v2"), platform.games_of("other:v1")) == (36, 24)
+
+
+def test_an_upload_that_does_not_say_its_version_leaves_no_unmarked_trial(live):
+    live()
+    lines = Path("tune.toml").read_text().split("\n")
+    Path("tune.toml").write_text("\n".join([lines[0], lines[1][:-1] + ' > /dev/null"', *lines[2:]]))
+    assert "did not print" in cli(*TUNE, ENOUGH, code=1).stderr
+    assert "a trial version" in error_of("status", "best", "p:v2", code=2)
+
+
+@pytest.mark.slow
+def test_an_older_version_that_logs_nothing_cannot_win_the_test(live, store):
+    shutil.copytree(store / "v1", store / "v2")
+    (store / "v2/knobs.json").write_text('{"good": [true]}')
+    honest = Coins()
+
+    def game(seats, folders):
+        if "p:v5" in seats:
+            (store / "answer").write_text("v2")
+        results, logs = honest(seats, folders)
+        return results, {} if "p:v2" in seats else logs
+
+    live(game)
+    assert "its logs show no picks" in cli(*TUNE, ENOUGH, code=1).stderr
+    assert cli_json("status")["best"] == {}
+
+
+@pytest.mark.slow
+def test_cancelling_a_tuning_ends_its_test_and_keeps_the_file_that_was_tested(live):
+    platform = live(credits=340)
+    folder = Path(cli_json(*TUNE, ENOUGH, code=3)["folder"])
+    cli("request", "cancel", folder)
+    platform.state.switches.credits = 1000
+    FILE.write_text(FILE.read_text().replace("as people save it", "edited"))
+    result = cli_json(*TUNE, ENOUGH)
+    assert (result["stopped"], platform.spent <= 340) == ("cancelled", True)
+    assert (folder / "tuned.json").read_text() == (platform.store / "v5/knobs.json").read_text()
+    assert "file_edited" in [concern["code"] for concern in result["concerns"]]
+    assert "baseline has changed" in cli(*TUNE, "--baseline=p:v5", ENOUGH, "--dry-run").stdout
+
+
+@pytest.mark.slow
+def test_a_tuning_that_changed_nothing_goes_on_with_a_larger_budget(live):
+    platform = live(Broken(result=lambda picks: 1))
+    assert cli_json(*TUNE, ENOUGH)["ab"] is None
+    assert (len(cli_json(*TUNE, "--budget=470")["rounds"]), platform.spent) == (4, 411)

@@ -89,7 +89,14 @@ def test_a_player_that_is_a_folder_plays_as_a_copy_with_its_file_replaced():
 
 def test_a_policy_that_ignores_the_variable_is_stopped():
     write('Path("mine/knobs.json").read_text()')
+    Path("batch.py").write_text(Path("batch.py").read_text().replace('game["seed"]', ""))
     assert "must read its lists from the variable COWORLD_KNOBS" in cli(*TUNE, code=1).stderr
+
+
+def test_so_is_one_that_ignores_it_and_logs_nothing():
+    write('Path("mine/knobs.json").read_text()')
+    Path("batch.py").write_text(Path("batch.py").read_text().replace('"event": "knobs"', '"event": "hello"'))
+    assert "No knob changed anything" in cli(*TUNE, code=1).stderr
 
 
 def test_a_policy_that_is_broken_today_is_stopped():

@@ -120,7 +120,7 @@ def test_seats_that_pick_alone_count_by_their_share():
 def test_a_draw_that_is_not_fair_is_a_fault(positions, words):
     rows = [Row(0, 1, None, [] if position is None else [[position]]) for position in positions]
     fault = checks.fault(Sample({"on": [False, True]}, WIN_RATE, rows), [])
-    assert words in fault if words else fault is None
+    assert words in fault.text if words else fault is None
 
 
 LISTS = {"x": [0.6329, 1.4329, 2.2329], "on": [False, True], "way": ["near", "2"]}

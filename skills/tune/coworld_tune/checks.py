@@ -11,6 +11,7 @@ from coworld_shared.concerns import Concern
 from coworld_shared.words import count, listing
 from coworld_tune.knobs import spelled
 from coworld_tune.picks import LINE
+from coworld_tune.record import Fault
 from coworld_tune.rounds import Course, Round
 from coworld_tune.rule import centred_ranks, z_of
 from coworld_tune.sample import Sample
@@ -27,11 +28,29 @@ _SEED_IT = (
 )
 
 
-def fault(sample: Sample, strays: Sequence[str]) -> str | None:
-    """Why these games of a hosted round cannot be used, and what to mend. `strays` are those of `Picks`."""
+def fault(sample: Sample, strays: Sequence[str]) -> Fault | None:
+    """Why these games of a hosted round cannot be used. `strays` are those of `Picks`."""
+    if not sample.rows:
+        return Fault(f"None of its games can be used: {sample.accounting}.", is_the_versions=False)
+    broken = _broken(sample, strays)
+    if broken:
+        return Fault(broken)
+    if lack_picks(len(sample.logged), len(sample.rows)):
+        text = (
+            f"Our logs show the picks in only {len(sample.logged)} of {count(len(sample.rows), 'game')}. "
+            f"Have the policy print the line {LINE} as a game starts, and again as it ends."
+        )
+        return Fault(text, is_the_versions=False)
+    unfair = _sameness(sample) or _uneven_draw(sample)
+    return Fault(unfair) if unfair else None
+
+
+def lack_picks(logged: int, games: int) -> bool:
+    return logged < _FEWEST_LOGGED * games
+
+
+def _broken(sample: Sample, strays: Sequence[str]) -> str | None:
     rows = sample.rows
-    if not rows:
-        return f"None of its games can be used: {sample.accounting}."
     if len(strays) > _TOLERABLE_STRAYS * len(rows):
         return (
             f"In {len(strays)} of {count(len(rows), 'game')}, the picks did not come from this round's lists: "
@@ -40,12 +59,7 @@ def fault(sample: Sample, strays: Sequence[str]) -> str | None:
         )
     if all(row.value is None for row in rows):
         return f"Our policy crashed or hung in all {count(len(rows), 'game')}. A survey of them shows the errors."
-    if len(sample.logged) < _FEWEST_LOGGED * len(rows):
-        return (
-            f"Our logs show the picks in only {len(sample.logged)} of {count(len(rows), 'game')}. "
-            f"Have the policy print the line {LINE} as a game starts, and again as it ends."
-        )
-    return _sameness(sample) or _uneven_draw(sample)
+    return None
 
 
 def _sameness(sample: Sample) -> str | None:

@@ -159,8 +159,12 @@ def _hosted(
         lines = [f"The tuning in {shown(folder)} {state}. Nothing was sent.", f"Its rounds: {ledger.spending}"]
         return lines, {"resumes": str(folder.absolute())}, 0
     if ledger:
-        note(f"The tuning in {shown(folder)} {'had finished' if ledger.about.is_over else 'resumes'}.")
-        return _reported(carry_on(client, config, question, folder, budget, settings, watch))
+        was_over = ledger.about.is_over
+        note(f"The tuning in {shown(folder)} {'had finished' if was_over else 'resumes'}.")
+        lines, document, code = _reported(carry_on(client, config, question, folder, budget, settings, watch))
+        if was_over:
+            lines.insert(1, "This tuning had finished before. To pay for another, pass a new --out.")
+        return lines, document, code
     lines = [is_new] if is_new else []
     if not question.baseline:
         baseline, why = best_version(client, question.brief)

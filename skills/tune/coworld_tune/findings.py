@@ -84,15 +84,21 @@ def _of_a_choice(knob: Choice, column: int, course: Course) -> Finding:
     new = course.now.best[knob.name]
     effects = [_effect(index, column, course) for index in range(1, len(knob.values))]
     kept = next((effect for effect in effects if spelled(effect.value) == spelled(new)), None)
-    said = [f"{spelled(effect.value)} {effect.evidence}" for effect in effects if effect.evidence != "no sign"]
+    said = [f"{_named(effect.value)} {effect.evidence}" for effect in effects if effect.evidence != "no sign"]
     if kept and kept.evidence == "no sign":
-        said.insert(0, f"no clear sign, but {spelled(new)} led by enough to be kept")
-    dropped = [spelled(effect.value) for effect in effects if effect.is_dropped and effect.evidence == "no sign"]
+        said.insert(0, f"no clear sign, but {_named(new)} led by enough to be kept")
+    dropped = [_named(effect.value) for effect in effects if effect.is_dropped and effect.evidence == "no sign"]
     if dropped:
         said.append(f"{'' if said else 'no clear sign, but '}{listing(dropped)} trailed by enough to be dropped")
     gravest = min(effects, key=lambda effect: ["crashes", "harms", "helps", "no sign"].index(effect.evidence))
     words = "; ".join(said) or "no sign either way"
     return Finding(knob.name, knob.today, new, (kept or gravest).evidence, words, effects)
+
+
+def _named(value: Value) -> str:
+    if isinstance(value, bool):
+        return f"turning it {'on' if value else 'off'}"
+    return spelled(value)
 
 
 def _effect(index: int, column: int, course: Course) -> Effect:

@@ -21,9 +21,9 @@ def entry_id(key: str) -> str:
 
 
 def record_tuning(folder: Path, *, is_now: bool = True) -> Entry | None:
-    """Of a hosted one, from its folder alone. None until it has uploaded something."""
+    """Of a hosted one, from its folder alone. None until its first upload begins."""
     ledger = Ledger.load(folder, TuneRecord)
-    if ledger is None or not (ledger.about.trials or ledger.created):
+    if ledger is None or not ledger.about.uploads:
         return None
     about = ledger.about
     question = _question(about.knobs, about.file, about.question.target)

@@ -149,9 +149,10 @@ class _Table:
         for episode in episodes.episodes[:FIRST_GAMES]:
             stray = picks_in(episode, self.player, alone(values(episode.job_index))).stray
             if stray:
+                where = " A batch program gets it in each seat's `env`." * bool(self.stage.play.batch)
                 raise CoworldError(
                     f"{self.player} did not play the values that it was given: {stray}. It must read its lists from "
-                    f"the variable {KNOBS_VARIABLE} when that is set. The game is in {shown(episode.path)}."
+                    f"the variable {KNOBS_VARIABLE} when that is set.{where} The game is in {shown(episode.path)}."
                 )
 
 
@@ -181,6 +182,11 @@ def _unread_knobs(table: _Table) -> Iterator[Concern]:
         probes = (games(name, values, number) for number in _PROBES for name, values in tries)
         if all(list(map(_course_of, played)) == before[: len(played)] for played in probes):
             unread.append(knob.name)
+    if len(unread) == len(table.config.knobs) > 1:
+        raise CoworldError(
+            f"No knob changed anything in {count(len(before), 'game')} on the same seeds, so nothing was tuned. The "
+            f"policy must read its lists from {KNOBS_VARIABLE}, and use what it picks."
+        )
     if unread:
         text = (
             f"Changing {listing(unread, 10)} changed nothing in {count(len(before), 'game')} on the same seeds. Check "

@@ -32,6 +32,7 @@ class Screened:
 
     setup: list[str]
     """In words."""
+    play_with: str
     upload_with: str
     confirm_with: str
 

@@ -8,6 +8,7 @@ import msgspec
 from coworld_ab.question import Question
 from coworld_ab.stored.known_runs import Places
 from coworld_ab.stored.record import Reason
+from coworld_shared.policy import PolicyRef
 from coworld_tune.knobs import Knob, Lists, Value
 
 TUNED_FILE = "tuned.json"
@@ -15,6 +16,13 @@ TUNINGS = Places(("tune/*",), "tunings", "TuneRecord")
 
 Stop = Literal["done"] | Reason
 """Why it stopped: it is done, it was cancelled, or it is one of a run's `PAUSES`."""
+
+
+class Fault(msgspec.Struct, frozen=True):
+    text: str
+    """With what to mend."""
+    is_the_versions: bool = True
+    """Otherwise it may be the platform's, and the same version may be tried again."""
 
 
 class Upload(msgspec.Struct):
@@ -27,10 +35,17 @@ class Upload(msgspec.Struct):
     """The highest version of each of our policies before it was uploaded. An answer that is no higher is an old one."""
     is_final: bool = False
     version: str | None = None
-    fault: str | None = None
+    text: str = ""
+    """Of the policy's file, as it was uploaded."""
+    fault: Fault | None = None
     """Why its games cannot be used, once that has been said."""
     is_done: bool = False
     """Its round is over, and its sample is stored."""
+
+    def is_newer(self, label: str) -> bool:
+        """Than any version that there was before this upload."""
+        ref = PolicyRef.parse(label)
+        return (ref.version or 0) > self.newest_before.get(ref.name, 0)
 
 
 class TuneRecord(msgspec.Struct):

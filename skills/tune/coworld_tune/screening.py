@@ -12,17 +12,19 @@ from coworld_ab.local.run import upload_command
 from coworld_ab.local.seating import seat_locally
 from coworld_ab.question import Question
 from coworld_ab.runs.measurable import checked_target
+from coworld_requests.journaling import recent_price
 from coworld_shared.errors import InputError
 from coworld_shared.files import data_dir, name_after
 from coworld_shared.platform.models import League
 from coworld_shared.policy import PolicyRef
-from coworld_shared.terminal import shown
+from coworld_shared.terminal import command_line, shown
 from coworld_shared.words import listing
 from coworld_tune.config import Config
 from coworld_tune.outcome import Outcome, Screened
 from coworld_tune.sizing import USUAL_LIFT, episodes_of_the_test
 from coworld_warehouse.building.workers import Workers
 
+_GAMES_TO_LOOK_AT = 120
 _SHARE_OF_THE_SPREAD = 0.2
 """As ten points are of a win rate's."""
 
@@ -58,13 +60,15 @@ def with_its_hosted_test(outcome: Outcome, stage: Stage, question: Question, lea
     pair = Question(question.baseline, f"{PolicyRef.parse(player).name}:vN", league=league or stage.play.coworld.name)
     how = {key: getattr(question.portable(), key) for key in ("target", "better", "clip", "guards", "private")}
     test = replace(pair, **how, lift=float(f"{lift:.2g}"), until_decided=True, fresh=True)
-    budget = math.ceil(episodes_of_the_test(target, lift, variance) / 10) * 10
+    price = recent_price(stage.play.coworld.name) or 1
+    budget = math.ceil(episodes_of_the_test(target, lift, variance) * price / 10) * 10
     config = outcome.config
     upload = config.upload or upload_command(stage.play, player)
     if config.upload and config.path.parent != Path.cwd():
         upload = f"(cd {shlex.quote(shown(config.path.parent))} && {config.upload})"
+    play = command_line("play", player, "-n", _GAMES_TO_LOOK_AT, "--play", stage.play.path)
     setup = [*stage.lines(), f"The seed was {outcome.seed}; --seed repeats this tuning."]
-    return replace(outcome, screened=Screened(setup, upload, new_run_command(pair, terms(test, budget), None)))
+    return replace(outcome, screened=Screened(setup, play, upload, new_run_command(pair, terms(test, budget), None)))
 
 
 def _player(play: PlayFile, config: Config) -> str:

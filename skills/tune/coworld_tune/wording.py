@@ -52,7 +52,7 @@ def caveats(outcome: Outcome) -> list[str]:
     if any(finding.effects for finding in changed):
         lines.append("A kept switch may do nothing. The effects overlap and run high, so do not add them up.")
     if any(finding.path for finding in changed):
-        lines.append("A number that moved may not matter, since an idle one drifts. Leave it where it is.")
+        lines.append("A number that moved may not matter, since an idle one drifts. Keep its new value all the same.")
     if outcome.paid and any(finding.evidence == "no sign" for finding in outcome.findings):
         lines.append("A knob that the policy logs but never uses shows no sign either. `tune --local` can check that.")
     return lines
@@ -82,6 +82,7 @@ def steps(outcome: Outcome) -> Iterator[tuple[str, str | None]]:
         yield "Keep today's values. Try other knobs, wider ranges or more games.", None
     elif outcome.screened:
         yield "With the human's consent, adopt the values", adopt
+        yield "To see the change in fresh local games, run this before and after that", outcome.screened.play_with
         yield "Upload the policy", outcome.screened.upload_with
         yield "Test it in hosted games, with the version that the upload prints", outcome.screened.confirm_with
     elif result and allows("best", result.concerns):

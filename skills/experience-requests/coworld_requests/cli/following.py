@@ -117,7 +117,7 @@ def list_requests(num: int, status: str | None, server: str | None, as_json: boo
 def cancel(requests: tuple[str, ...], dry_run: bool, server: str | None, as_json: bool) -> None:
     """Cancel the episodes that have not been played. Finished ones can still be fetched.
 
-    Takes requests, handles, and the folder of an A/B or an experiment's run, which then buys nothing more.
+    Takes requests, handles, and the folder of an A/B, a tuning or an experiment's run, which then buys nothing more.
 
     \b
     Example:
@@ -131,6 +131,7 @@ def cancel(requests: tuple[str, ...], dry_run: bool, server: str | None, as_json
 
     folders = [Path(typed) for typed in requests if "://" not in typed and is_a_run(Path(typed))]
     names = request_names(typed for typed in requests if Path(typed) not in folders)
+    folders += [file.parent for folder in folders for file in folder.glob("*/ledger.json")]  # a tuning's A/B
     ours = {id_ for entry in journal.read().entries for id_ in entry.requests}
     with Client.connect(server) as client:
         if not dry_run:

@@ -123,13 +123,14 @@ class Buyer:
             return sample
         fault = checks.fault(sample, [own.stray for own in picks.values() if own.stray])
         if fault and source.lost_files():
-            raise CoworldError(f"{fault} But {source.lost_files()[0].text}")
+            raise CoworldError(f"{fault.text} But {source.lost_files()[0].text}")
         if fault:
             upload.fault = fault
             self.ledger.save()
             raise CoworldError(
-                f"The tuning stopped in {upload.name}, with {version}. {fault}\nOnce that is mended, the same command "
-                f"uploads the round again, and does not use these games. They are in {shown(episodes.paths[0])}."
+                f"The tuning stopped in {upload.name}, with {version}. {fault.text}\nOnce that is mended, the same "
+                "command uploads the round again, and does not use these games. They are in "
+                f"{shown(episodes.paths[0])}."
             )
         teams = checks.on_teams([sample])
         if teams and len(episodes.episodes) == FIRST_GAMES:

@@ -16,25 +16,28 @@ from coworld_requests.budget import Spending
 from coworld_requests.interruption import interruptible, still_costing
 from coworld_requests.ledger import Ledger, LedgerRecord
 from coworld_requests.watch import Watch
+from coworld_shared.concerns import Concern
 from coworld_shared.episodes.reader import scan
-from coworld_shared.errors import CoworldError, InputError
+from coworld_shared.errors import CoworldError
 from coworld_shared.files import portable, write_file
 from coworld_shared.platform.client import Client
 from coworld_shared.progress import note, progress
 from coworld_shared.records import DamagedError
 from coworld_shared.terminal import shown
+from coworld_tune.checks import lack_picks
 from coworld_tune.config import Config, with_lists
 from coworld_tune.hosted.buying import Buyer, Pause
 from coworld_tune.hosted.planning import Plan, make_plan
-from coworld_tune.hosted.resuming import as_resumed
+from coworld_tune.hosted.resuming import as_resumed, test_in
 from coworld_tune.hosted.uploading import mark_as_a_trial, uploaded
 from coworld_tune.journaling import record_tuning
 from coworld_tune.knobs import alone
 from coworld_tune.outcome import Outcome, Paid
 from coworld_tune.picks import logged_by, picks_in
-from coworld_tune.record import TUNED_FILE, TUNINGS, TuneRecord, Upload
+from coworld_tune.record import TUNED_FILE, TUNINGS, Fault, TuneRecord, Upload
 from coworld_tune.rounds import Course
 from coworld_tune.sample import SAMPLE, Sample, sample_file
+from coworld_tune.sizing import FIRST_GAMES
 from coworld_warehouse.building.settings import Settings
 from coworld_warehouse.measurements import RUN_WAREHOUSE, EventSource
 
@@ -83,21 +86,11 @@ def _take_the_flags(
     asked = as_resumed(client, ledger, question)
     if asked != about.question:  # a slip is refused before it is kept
         asked = make_plan(client, asked.from_the_root(), budget).question.portable()
-    if _test_in(ledger) is None:
-        about.question = asked
-    elif (asked.baseline, asked.lift) != (about.question.baseline, about.question.lift):
-        raise InputError(f"The A/B of {shown(ledger.folder)} has begun, so its --baseline and --lift cannot change.")
-    about.question = replace(about.question, guards=asked.guards, accept_mismatch=asked.accept_mismatch)
+    about.question = asked
     about.budget = budget
     about.expanders = tuple(str(expander.path) for expander in settings.expanders)
     about.stopped = about.stopped if about.is_over else None
     ledger.save()
-
-
-def _test_in(ledger: Ledger[TuneRecord]) -> Ledger[RunRecord] | None:
-    """Of its A/B, once that has begun."""
-    final = ledger.about.final
-    return Ledger.load(ledger.folder / final.name, RunRecord) if final else None
 
 
 @dataclass(frozen=True)
@@ -114,7 +107,10 @@ class _Tuner:
         if about.today != {knob.name: knob.today for knob in self.config.knobs} and not about.is_over:
             note(f"{self.config.file.name} has other values by now. The tuning goes on from those that it began with.")
         course = self._stored_rounds()
-        if _test_in(self.ledger) is None and about.stopped != "done":
+        begun = test_in(self.ledger)
+        if begun and self.ledger.closed:
+            begun.close(self.client)
+        if begun is None and not (self.ledger.closed and about.tuned):
             with interruptible(lambda: still_costing(self.ledger, self.watch, self.ledger.folder)):
                 course, pause = self._more_rounds(course)
             if pause:
@@ -122,11 +118,12 @@ class _Tuner:
         about.tuned = course.now.best
         self.ledger.save()
         tuned = self.ledger.folder / TUNED_FILE
-        write_file(tuned, with_lists(self.config.content, alone(about.tuned)))
+        uploaded_text = about.final.text if about.final and about.final.version else None
+        write_file(tuned, uploaded_text or with_lists(self.config.content, alone(about.tuned)))
         if about.tuned == about.today:
             about.verdict = "unchanged"
             return self._stopped(course, Pause("done"))
-        if self.ledger.closed and _test_in(self.ledger) is None:
+        if self.ledger.closed and test_in(self.ledger) is None:
             return self._stopped(course, Pause("cancelled"))
         test = self._test(uploaded(self.client, self.ledger, self.config, "ab", alone(about.tuned)))
         if test.stopped in PAUSES:
@@ -164,6 +161,7 @@ class _Tuner:
                 step = is_under_way or (Pause("cancelled") if ledger.closed else buyer.next_round(course))
                 if step is not True:
                     return course, step or None
+                ledger.about.tuned = ledger.about.verdict = ledger.about.stopped = None  # a larger budget reopens it
                 name = f"round-{len(course.rounds) + 1}"
                 upload = uploaded(self.client, ledger, self.config, name, course.now.lists)
                 sample = buyer.play(upload, course)
@@ -202,7 +200,12 @@ class _Tuner:
         """The platform can answer the last upload with an older version too."""
         version = str(final.version)
         episodes = scan([folder / CANDIDATE]).episodes if (folder / CANDIDATE).exists() and not final.fault else ()
-        stray = next(filter(None, (picks_in(episode, version, final.lists).stray for episode in episodes)), None)
+        played = [episode for episode in episodes if episode.was_played]
+        picks = [picks_in(episode, version, final.lists) for episode in played]
+        stray = next((Fault(each.stray) for each in picks if each.stray), None)
+        is_silent = len(picks) >= FIRST_GAMES and lack_picks(sum(bool(each.seats) for each in picks), len(picks))
+        if stray is None and is_silent and not final.is_newer(version):
+            stray = Fault("it is an older version, and its logs show no picks", is_the_versions=False)
         if stray:
             final.fault = stray
             self.ledger.about.stopped = None
@@ -210,7 +213,7 @@ class _Tuner:
             if len({str(picks) for episode in episodes for picks in logged_by(episode, version)}) > 1:
                 mark_as_a_trial(self.ledger, version)
             raise CoworldError(
-                f"The A/B was stopped, since {version} does not have the tuned values: {stray}. Make sure that "
+                f"The A/B was stopped, since {version} does not have the tuned values: {stray.text}. Make sure that "
                 "`upload` builds the policy anew. The same command then uploads it again."
             )
         record_run(folder)
@@ -229,4 +232,10 @@ class _Tuner:
             detail = still_costing(ledger, self.watch, ledger.folder)
         spending = Spending.of([*ledger.costs, *(cost for each in self._tests() for cost in each.costs)])
         paid = Paid(about.trials, spending, test)
-        return Outcome(ledger.folder, self.config, course, pause.reason, detail, is_tuned=bool(about.tuned), paid=paid)
+        outcome = Outcome(ledger.folder, self.config, course, pause.reason, detail, bool(about.tuned), paid)
+        if about.final and about.final.text != with_lists(self.config.content, about.final.lists):
+            text = (
+                f"Other settings in {about.file} were edited since the upload. Copying the tuned file would undo that."
+            )
+            outcome = replace(outcome, own_concerns=[Concern("file_edited", text)])
+        return outcome

@@ -11,7 +11,6 @@ from coworld_shared.errors import CoworldError, InputError
 from coworld_shared.failures import redact
 from coworld_shared.files import write_file
 from coworld_shared.platform.client import Client
-from coworld_shared.policy import PolicyRef
 from coworld_shared.programs import last_words
 from coworld_shared.progress import note
 from coworld_shared.terminal import shown
@@ -53,14 +52,20 @@ def _upload(client: Client, ledger: Ledger[TuneRecord], config: Config, upload: 
     log = ledger.folder / "uploads" / f"{upload.name}.log"
     _note_a_trial(ledger, upload, log)  # a killed command may have got this far
     with at_rest(config.file):
-        text = with_lists(read_values(config.file), upload.lists)
+        upload.text = with_lists(read_values(config.file), upload.lists)
+    ledger.save()
+    record_tuning(ledger.folder)  # so that `status` knows of the swap, should this be killed
     note(f"Uploading {'the tuned values' if upload.is_final else f'the lists of {upload.name}'}.")
     try:
-        with holding(config.file, text):
+        with holding(config.file, upload.text):
             code = _run(str(config.upload), config.path.parent, log)
     finally:
         _note_a_trial(ledger, upload, log)
     label = _label_in(log)
+    if label is None and not upload.is_final:  # it may have made a version all the same
+        for name, version in _newest_versions(client).items():
+            if upload.is_newer(f"{name}:v{version}"):
+                mark_as_a_trial(ledger, f"{name}:v{version}")
     if code != 0:
         how = "did not end in two hours" if code is None else f"ended with exit code {code}"
         raise CoworldError(f"The `upload` command {how}: {redact(last_words(log))} Its output is in {shown(log)}.")
@@ -101,10 +106,8 @@ def _label_in(log: Path) -> str | None:
 def _note_a_trial(ledger: Ledger[TuneRecord], upload: Upload, log: Path) -> None:
     """An older version is not marked: it may be a finished one, and even the best."""
     label = _label_in(log)
-    if label and not upload.is_final:
-        ref = PolicyRef.parse(label)
-        if (ref.version or 0) > upload.newest_before.get(ref.name, 0):
-            mark_as_a_trial(ledger, label)
+    if label and not upload.is_final and upload.is_newer(label):
+        mark_as_a_trial(ledger, label)
 
 
 def _require_to_be_new(about: TuneRecord, upload: Upload, label: str) -> None:
@@ -115,7 +118,7 @@ def _require_to_be_new(about: TuneRecord, upload: Upload, label: str) -> None:
         what = "the baseline"
     elif any(each.lists != upload.lists for each in earlier) or (upload.is_final and label in about.trials):
         what = "an earlier upload with other lists"
-    elif any(each.fault for each in earlier):
+    elif any(each.fault and each.fault.is_the_versions for each in earlier):
         what = "the version whose games could not be used"
     if what:
         raise CoworldError(
