@@ -130,6 +130,15 @@ def test_the_same_command_finds_its_run_without_its_folder(platform, monkeypatch
     assert (cli_json(*PLANNED, "--budget=99")["verdict"], spent(state)) == ("improved", 16)
 
 
+def test_a_verdict_outlives_its_folder_and_its_uncommitted_entry(platform):
+    platform()
+    cli(*PLANNED)
+    for folder in ("runs", "coworld-lab", ".coworld-skills"):
+        shutil.rmtree(folder)
+    status = cli_json("status")
+    assert (status["best"], status["unfinished"], status["spent"]["credits"]) == ({"Duel": "p:v2"}, [], 16)
+
+
 def test_another_clone_stops_and_says_how_to_go_on(platform):
     state = platform()
     cli(*PLANNED, "--budget=8")

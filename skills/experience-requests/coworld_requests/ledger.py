@@ -130,8 +130,9 @@ def split(body: Json) -> list[Json]:
 class Ledger(Generic[About]):
     """The requests of one job. Hold `files.locked(folder)` while changing it."""
 
-    def __init__(self, folder: Path, record: LedgerRecord[About]) -> None:
+    def __init__(self, folder: Path, record: LedgerRecord[About], *, is_from_the_vault: bool = False) -> None:
         self.folder = folder
+        self.is_from_the_vault = is_from_the_vault
         self.server = record.server
         self.about = record.about
         self.closed = record.closed
@@ -152,7 +153,7 @@ class Ledger(Generic[About]):
         with suppress(DamagedError):  # also one of another kind of job
             copy = _format(about).load(vault.copy_of(job)) if job else None
         if copy and (record is None or _is_ahead(copy, record)):
-            record = copy
+            return Ledger(folder, copy, is_from_the_vault=True)
         return Ledger(folder, record) if record else None
 
     @property

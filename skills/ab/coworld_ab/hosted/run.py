@@ -21,7 +21,7 @@ from coworld_ab.runs.measurable import checked_target
 from coworld_ab.runs.outcome import Run, save_run
 from coworld_ab.runs.referee import Referee
 from coworld_ab.stored import setup
-from coworld_ab.stored.journaling import record_run
+from coworld_ab.stored.journaling import keep_the_comparison, record_run
 from coworld_ab.stored.known_runs import remember_run
 from coworld_ab.stored.record import CANDIDATE, PAUSES, Reason, RunRecord
 from coworld_requests.interruption import interruptible, still_costing
@@ -96,6 +96,7 @@ def run_ab(
                     _reopen(ledger)
                     run = _play(client, ledger, referee, limits, watch, advance)
             save_run(run)
+            keep_the_comparison(ledger)
         finally:
             limits.on_change(folder)
     if run.stopped not in PAUSES:

@@ -15,11 +15,13 @@ from coworld_ab.flags import terms
 from coworld_ab.question import Question
 from coworld_ab.reporting.retest import Origin, fresh_test, same_question, would_settle_it
 from coworld_ab.stored.record import COMPARISON_FILE, RunRecord
+from coworld_requests import vault
 from coworld_requests.journaling import paid_entry
 from coworld_requests.ledger import DEMO_MARKER, Ledger
 from coworld_shared import journal
 from coworld_shared.concerns import HARMS, Concern, allows, codes
 from coworld_shared.errors import MALFORMED, InputError
+from coworld_shared.files import write_file
 from coworld_shared.journal import Entry, Result, Retest
 from coworld_shared.policy import PolicyRef
 from coworld_shared.records import DamagedError, Document
@@ -53,7 +55,7 @@ def run_entry(folder: Path, kind: Literal["ab", "experiment"] = "ab") -> Entry |
     )
     if about.stopped == "refused" or (ledger.closed and about.stopped in (None, "cancelled")):
         entry = replace(entry, finished=True, verdict="cancelled")
-    file = folder / COMPARISON_FILE
+    file = _comparison_of(ledger)
     if not file.exists():
         return entry
     try:
@@ -70,6 +72,23 @@ def run_entry(folder: Path, kind: Literal["ab", "experiment"] = "ab") -> Entry |
         entry = replace(entry, rehearsal=bool(ledger.rehearsal))
     entry = with_figures(replace(entry, at=journal.modified(file)), field, words)
     return with_verdict(entry, field, about.origin(ledger.budget(None).price)) if is_over else entry
+
+
+def keep_the_comparison(ledger: Ledger[RunRecord]) -> None:
+    """In the vault, beside the ledger, so that a run's verdict outlives its folder."""
+    if not (ledger.folder / DEMO_MARKER).exists():
+        write_file(_kept_comparison(ledger), (ledger.folder / COMPARISON_FILE).read_bytes())
+
+
+def _kept_comparison(ledger: Ledger[RunRecord]) -> Path:
+    return vault.copy_of(f"{ledger.job} {COMPARISON_FILE}")
+
+
+def _comparison_of(ledger: Ledger[RunRecord]) -> Path:
+    """The folder's own, unless the folder is behind the vault."""
+    own = ledger.folder / COMPARISON_FILE
+    kept = _kept_comparison(ledger)
+    return kept if kept.exists() and (ledger.is_from_the_vault or not own.exists()) else own
 
 
 def _with_the_setup(result: Comparison, about: RunRecord) -> Comparison:
