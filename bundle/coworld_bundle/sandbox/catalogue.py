@@ -132,6 +132,7 @@ class Catalogue:
             raise InputError("None of these episodes is a finished game, so there is nothing to deal out.")
         # The platform's ids are `ereq_` and a UUID; a local run has none.
         playable = [e if e.id.startswith("ereq_") else replace(e, id=stable_id("ereq_", e.id)) for e in playable]
+        playable = list(map(_with_versions, playable))
         self.worlds = []
         for name in dict.fromkeys(episode.game_name for episode in playable):
             ours = [episode for episode in playable if episode.game_name == name]
@@ -147,6 +148,13 @@ class Catalogue:
 
     def label_of(self, ref: str) -> str | None:
         return next((name for name, entry in self.versions.items() if ref in (name, entry["policy_version_id"])), None)
+
+
+def _with_versions(episode: Episode) -> Episode:
+    """On the platform every policy has a version. A local player may have only a name."""
+    if episode.origin != "local":
+        return episode
+    return replace(episode, seats=tuple(replace(seat, policy=label(participant(seat))) for seat in episode.seats))
 
 
 def _commonest_name(episodes: Iterable[Episode]) -> str:
