@@ -100,10 +100,16 @@ def test_a_run_goes_on_past_a_gain_that_if_false_allows(serve, cand, result):
     assert outcome["result"] == result
 
 
+def test_a_policy_that_is_ahead_of_all_has_no_leaders_to_be_compared_with():
+    write_duels(Path("games"), "p:v2", [1, 1, 0] * 8)
+    assert "No policy is ahead of p:v2" in approve(QUERY | {"against": "leaders"}, code=2)
+
+
 def test_a_lead_is_not_tested_on_the_games_that_suggested_it():
     def play(folder, games):
         for index in range(games):
-            results = {"scores": [index % 2, 1 - index % 2], "gold": [8 + index % 3, 2 + index % 5]}
+            won = int(index % 5 < 2)
+            results = {"scores": [won, 1 - won], "gold": [8 + index % 3, 2 + index % 4]}
             write_episode(Path("games", folder), index, ["p:v2", "p:v1"], results)
 
     play("old", 30)
