@@ -13,6 +13,7 @@ import jinja2
 from markupsafe import Markup
 
 from coworld_shared.accounting import explain
+from coworld_shared.pages.typesetting import typeset
 from coworld_shared.words import count, listing
 
 
@@ -48,9 +49,14 @@ class Scale:
 def render(template: Path, /, **context: Any) -> str:
     """A key that the context lacks is a LookupError, as it is outside a template."""
     try:
-        return _environment(template.parent).get_template(template.name).render(context)
+        text = _environment(template.parent).get_template(template.name).render(context)
     except jinja2.UndefinedError as error:
         raise LookupError(error.message) from error
+    return typeset(text) if _is_html(template.name) else text
+
+
+def _is_html(name: str | None) -> bool:
+    return not str(name).endswith(".md.j2")
 
 
 def _markdown(text: str) -> Markup:
@@ -69,7 +75,7 @@ def _script_hash(script: str) -> str:
 def _environment(folder: Path) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([folder, Path(__file__).parent]),
-        autoescape=lambda name: not str(name).endswith(".md.j2"),
+        autoescape=_is_html,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
