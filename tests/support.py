@@ -1,8 +1,10 @@
 """Helpers that the tests share."""
 
+import html
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -204,3 +206,19 @@ def more_is_better(*metrics):
     file = Path("coworld-lab/games/duel/game.toml")
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text("".join(f'[metrics.{name}]\nbetter = "higher"\n' for name in metrics))
+
+
+def words_of(page):
+    """The text of some HTML, as a reader sees it."""
+    body = re.sub(r"(?s)<(style|script|title)\b.*?</\1>|</?code\b[^>]*>", "", page)
+    body = re.sub(r'<span class="word">(.*?)</span>', r"\1", body)
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", body)).split())
+
+
+def dashboard_of(*typed):
+    """Its top line and the text of its panels, at one moment."""
+    from coworld_survey.dashboard.feeds import feed_for
+
+    with feed_for(list(map(str, typed)), None, None, 0.05) as feed:
+        news = feed.read()
+    return news.status, words_of(news.panels)

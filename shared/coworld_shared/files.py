@@ -83,6 +83,19 @@ def locked(folder: Path) -> Iterator[None]:
         lock.release()
 
 
+def is_locked(folder: Path) -> bool:
+    """Whether a command that is still alive is writing to `folder`."""
+    from filelock import FileLock, Timeout
+
+    if not (folder / ".lock.pid").exists():  # so the lock is tried only while it is held, or after a kill
+        return False
+    try:
+        with FileLock(folder / ".lock", timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
 def checkouts(start: Path) -> list[Path]:
     """The roots of the git checkouts around `start`, the nearest first."""
     return [folder for folder in (start, *start.parents) if (folder / ".git").exists()]

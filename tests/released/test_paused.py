@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import cli_json, load
+from support import cli_json, dashboard_of, load
 
 RUN = ("ab", "run", "--baseline=p:v1", "--candidate=p:v2", "--league=Duel", "-n10", "--wave=4")
 
@@ -40,3 +40,12 @@ def test_an_open_run_goes_on_from_its_look(paused):
     assert (result["winner"], main["base"], main["cand"]) == ("p:v2", pytest.approx(1 / 6), pytest.approx(2 / 3))
     assert [guard["metric"] for guard in result["guards"]] == ["score"]
     assert sum(len(batch.plays) for batch in paused.state.batches.values()) == 84
+
+
+def test_the_dashboard_shows_it_before_and_after_it_is_resumed(paused):
+    (ledger,) = Path(".coworld-skills").rglob("ledger.json")
+    status, said = dashboard_of(ledger.parent)
+    assert "not over" in status
+    assert all(words in said for words in ("A/B of p:v2 against p:v1", "p:v1 baseline", "p:v2 candidate", "12 quoted"))
+    cli_json(*RUN, "--interval=0.1")
+    assert dashboard_of(ledger.parent)[0] == "Finished: the run is over."

@@ -8,7 +8,7 @@ import pytest
 
 from coworld_artifacts.episode_folder import differs_from_receipt
 from coworld_warehouse.storage.manifest import MANIFEST, BuiltWith
-from support import CAND, asker, cli, cli_json, load
+from support import CAND, asker, cli, cli_json, dashboard_of, load
 
 pytestmark = pytest.mark.usefixtures("stored")
 
@@ -101,3 +101,11 @@ def test_an_open_run_is_judged_again_from_its_looks():
     again = cli_json(*run, "--until-decided", "--lift=50%", "--budget=200", "--guard=score")
     assert (again["winner"], again["guards"][0]["passed"]) == ("p:v4", True)
     assert (again["deltas"][0]["base"], again["deltas"][0]["cand"]) == (0.25, 1)
+
+
+def test_the_dashboard_gives_the_verdict_that_a_run_stored(stored):
+    files = [file for file in Path().rglob("comparison.json") if file.with_name("ledger.json").exists()]
+    assert files
+    for file in files:
+        status, said = dashboard_of(file.parent)
+        assert (status, f": {load(file)['verdict']}." in said) == ("Finished: the run is over.", True)

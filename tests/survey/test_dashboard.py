@@ -11,8 +11,9 @@ from coworld_shared.episodes.reader import read_episodes
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.models import EpisodeRow
 from coworld_shared.platform.session import Session
-from coworld_survey import dashboard as module
-from coworld_survey.progress import Progress
+from coworld_survey.dashboard import of_requests as module
+from coworld_survey.dashboard.progress import Progress
+from coworld_survey.dashboard.server import Dashboard
 from support import SAMPLE, cli, error_of, load, request_body, spawn, write_duels, write_episode
 
 
@@ -38,8 +39,7 @@ def test_finished_is_never_served_beside_earlier_panels(serve, tmp_path, monkeyp
     heard = []
     scan = module.scan
     with downloading(client, tmp_path / "live", Options(("results",))) as download:
-        dashboard = module.Dashboard(client, download, [batch.id], None, 0.1)
-        dashboard.refresh()
+        dashboard = Dashboard(module.RequestsFeed(client, download, [batch.id], None, 0.1), 0.1)
         with dashboard.serve(0) as url:
 
             def scan_while_the_page_asks(folders):

@@ -8,7 +8,8 @@ import pytest
 from coworld_artifacts.download import Options, downloading
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.session import Session
-from coworld_survey.dashboard import Dashboard
+from coworld_survey.dashboard.of_requests import RequestsFeed
+from coworld_survey.dashboard.server import Dashboard
 from support import (
     BASE,
     CAND,
@@ -256,8 +257,7 @@ def test_the_dashboard_outlasts_the_platform_going_away_and_says_how_old_it_is(v
     sandbox, stop = serve(faults={"straggler": 1}), threading.Event()
     batch, client = sandbox.state.create(request_body()), Client(Session(sandbox.url, None, sleep=lambda seconds: None))
     with downloading(client, tmp_path / "live", Options(("results",))) as download:
-        dashboard = Dashboard(client, download, [batch.id], None, 0.1)
-        dashboard.refresh()
+        dashboard = Dashboard(RequestsFeed(client, download, [batch.id], None, 0.1), 0.1)
         follower = threading.Thread(target=dashboard.follow, args=(stop,))
         with dashboard.serve(0) as url:
             follower.start()

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from live_platform import Coins
-from support import cli, cli_json, error_of, load, spawn
+from support import cli, cli_json, dashboard_of, error_of, load, spawn
 
 TUNE = ("tune", "--league=Duel", "--baseline=p:v1", "--lift=40%", "--interval=0.05")
 ENOUGH = "--budget=370"
@@ -27,6 +27,10 @@ def test_from_the_first_upload_to_the_verdict_with_a_pause_for_credits(live):
 
     assert "the credits ran out" in cli(*TUNE, ENOUGH, code=3).stdout
     assert (platform.spent, FILE.read_bytes()) == (150, before)
+    (folder,) = Path(".coworld-skills/tune").iterdir()
+    top_line, said = dashboard_of(folder)
+    assert "paused" in top_line
+    assert all(words in said for words in ("the credits ran out", "150 charged", "p:v2 round-1 103 of 103"))
     (job,) = cli_json("status")["unfinished"]
     assert job["state"] == "paused (credits) after 1 round"
 
@@ -41,6 +45,10 @@ def test_from_the_first_upload_to_the_verdict_with_a_pause_for_credits(live):
     assert (result["charged"], platform.spent, FILE.read_bytes()) == (367, 367, before)
     assert load(Path(result["tuned_file"])) == load(platform.store / "v5/knobs.json")
     assert load(Path(result["tuned_file"]))["about"] == "as people save it"
+
+    top_line, said = dashboard_of(folder)
+    assert "Finished" in top_line
+    assert all(words in said for words in ("367 charged. The budget is 370.", "367 of 367", "p:v5 is better than p:v1"))
 
     status = cli_json("status")
     assert (status["best"], status["unfinished"], status["spent"]["credits"]) == ({"Duel": "p:v5"}, [], 367)

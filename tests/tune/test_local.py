@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import cli, cli_json, error_of, load
+from support import cli, cli_json, dashboard_of, error_of, load
 
 BATCH = """
 import json, random, sys
@@ -60,6 +60,9 @@ def codes(result):
 def test_it_finds_what_helps_says_what_is_unused_and_goes_on_with_more_games():
     write()
     result = cli_json(*TUNE, "-n180")
+    top_line, said = dashboard_of(result["folder"])
+    assert "Finished" in top_line
+    assert all(words in said for words in ("good from false to true", "In all 180 of 180", "only a screen"))
     assert {each["name"]: each["evidence"] for each in result["findings"]} == {
         "good": "helps",
         "x": "helps",

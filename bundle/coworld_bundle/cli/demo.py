@@ -24,9 +24,9 @@ def demo(out: Path | None) -> None:
     Example:
       coworld-skills demo
     """
-    from coworld_ab.stored.known_runs import DEMO_MARKER
     from coworld_bundle.sandbox.server import sandbox
     from coworld_bundle.sandbox.switches import Switches
+    from coworld_requests.places import DEMO_MARKER
 
     out = out or data_dir("demo")
     folder = out / "ab"

@@ -52,8 +52,10 @@ def status(
     lines = wording.search_text(found.entries, words) if words else wording.text(found)
     document = wording.document(found)
     if out:
+        from coworld_bundle.status.page import page as draw
+
         page = page_path(out, "status", "")
-        write_file(page, wording.page(found))
+        write_file(page, draw(found, league, words))
         lines.insert(-1, f"Page: {shown(page)}")
         document["page"] = str(page.absolute())
     answer(lines, document, as_json)

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 
 from coworld_ab.stored.journaling import run_entry
-from coworld_ab.stored.known_runs import remember_run, run_folders
 from coworld_ab.stored.record import COMPARISON_FILE
 from coworld_experiment.journaling import record_experiment
 from coworld_experiment.records import load_record
@@ -15,12 +14,12 @@ from coworld_refit.journaling import refit_entry
 from coworld_requests.handles import Handle, handle_folder
 from coworld_requests.journaling import record_order
 from coworld_requests.ledger import LEDGER_FILE, Ledger
+from coworld_requests.places import TUNINGS, remember_run, run_folders
 from coworld_shared import journal
 from coworld_shared.errors import InputError
 from coworld_shared.files import data_dir, project_root, write_file
 from coworld_shared.journal import Entry, Journal
 from coworld_tune.journaling import record_tuning
-from coworld_tune.record import TUNINGS
 
 _STAMP = "taken-in-2"
 """Whatever has not changed since this file was written is in the journal already, in that version of its format."""

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from coworld_ab.flags import flags, run_command, terms
-from coworld_ab.stored.known_runs import known_runs
 from coworld_ab.stored.record import COMPARISON_FILE, RunRecord
 from coworld_experiment.records import load_record
 from coworld_requests.handles import Handle, saved_ledgers
 from coworld_requests.journaling import entry_id
 from coworld_requests.ledger import LEDGER_FILE, Ledger
+from coworld_requests.places import TUNINGS, known_runs
 from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.files import data_dir, project_root
 from coworld_shared.journal import Entry
@@ -21,7 +21,7 @@ from coworld_shared.platform.auth import DEFAULT_SERVER
 from coworld_shared.terminal import command_line, shown
 from coworld_shared.words import count
 from coworld_tune.journaling import entry_id as tuning_id
-from coworld_tune.record import TUNINGS, TuneRecord
+from coworld_tune.record import TuneRecord
 from coworld_tune.swap import is_swapped
 
 

@@ -1,8 +1,7 @@
-"""The overview as one screen of text, as JSON, and as a page."""
+"""The overview as one screen of text, and as JSON."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
-from pathlib import Path
 from textwrap import shorten
 from typing import Any
 
@@ -10,7 +9,7 @@ import msgspec
 
 from coworld_bundle.status.next_step import next_step
 from coworld_bundle.status.overview import Overview, Spent
-from coworld_bundle.status.standing import Look, Standing, looks
+from coworld_bundle.status.standing import Look, Standing
 from coworld_shared.best import Best
 from coworld_shared.journal import Entry
 from coworld_shared.terminal import command_line
@@ -18,7 +17,7 @@ from coworld_shared.words import count, listing
 
 _AT_LENGTH = 600
 _WIDEST = 240
-_MOST = {"leagues": 4, "unfinished": 3, "recent": 6, "refuted": 3, "warnings": 3, "found": 20, "steps": 60}
+_MOST = {"leagues": 4, "unfinished": 3, "recent": 6, "refuted": 3, "warnings": 3, "found": 20}
 
 
 def text(found: Overview) -> list[str]:
@@ -63,7 +62,9 @@ def evidence(best: Best) -> str:
     """The figures of the version that won or regressed."""
     entry = best.entry
     tested = best.version if entry.winner == best.version else next(iter(entry.losers), None)
-    return next((f"{entry.metric} {result.estimate}" for result in entry.results if result.version == tested), "")
+    estimate = next((result.estimate for result in entry.results if result.version == tested), "")
+    names_its_metric = entry.kind == "experiment"
+    return estimate if names_its_metric or not estimate else f"{entry.metric} {estimate}"
 
 
 def line(entry: Entry, *, at_length: bool = False) -> str:
@@ -138,31 +139,3 @@ def document(found: Overview) -> dict[str, Any]:
         "warnings": found.warnings,
         "next": next_step(found),
     }
-
-
-def page(found: Overview) -> str:
-    from coworld_shared.pages import render
-
-    history: dict[str, list[Look]] = {}
-    for look in looks():
-        history.setdefault(f"{look.league}{' on ' + look.server if look.server else ''}", []).append(look)
-    steps = [entry for entry in found.entries if entry.baseline and entry.results]
-    notes = {
-        entry.versions[0]: entry.question
-        for entry in found.entries
-        if entry.kind == "note" and not entry.winner and entry.versions
-    }
-    return render(
-        Path(__file__).with_name("status.html.j2"),
-        found=found,
-        steps=steps[-_MOST["steps"] :],
-        earlier_steps=max(0, len(steps) - _MOST["steps"]),
-        others=[entry for entry in found.entries if not (entry.baseline and entry.results) and entry.kind != "request"][
-            ::-1
-        ][: _MOST["found"]],
-        notes=notes,
-        history=history,
-        evidence=evidence,
-        place=place,
-        next_step=next_step(found),
-    )

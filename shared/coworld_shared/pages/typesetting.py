@@ -23,7 +23,7 @@ _PROGRAM = rf"(?:{_RUNNER}coworld-skills (?:{_SUBCOMMAND})|uv run|coworld (?:sub
 _CODE = re.compile(
     r"`(?P<quoted>[^`\n]+)`"
     rf"|(?<=: )(?P<command>{_PROGRAM}.*?)(?=  \(|$)"  # a remark in brackets may follow, after two spaces
-    r"|(?<![^\s(])(?P<flag>--[a-z][a-z-]*|-n)(?![\w-])",
+    r"|(?<![^\s(])(?P<flag>(?:--[a-z][a-z-]*|-n)(?: [A-Z]{2,})*)(?![\w-])",  # with any placeholders in capitals
     re.MULTILINE,
 )
 

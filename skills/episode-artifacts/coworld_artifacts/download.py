@@ -165,6 +165,16 @@ class Download:
         finally:
             pool.shutdown(cancel_futures=True)
 
+    def without_results(self) -> list[str]:
+        """The episodes whose results the platform would not give, or whose transfer failed."""
+        lines = ((id_, entry) for id_, folder in self._folders.items() for entry in folder.wanted)
+        return [id_ for id_, entry in lines if entry.category == "results" and entry.state in ("unavailable", "failed")]
+
+    def ask_again(self, episode_ids: Iterable[str]) -> None:
+        """The next `fetch` asks for whatever these lack, as a new command would."""
+        for episode_id in episode_ids:
+            self._folders.pop(episode_id, None)
+
     def totals(self) -> Totals:
         gaps = [Lack(row.id, None, f"still {row.status}") for row in self._rows.values() if row.id not in self._folders]
         gaps += [

@@ -19,7 +19,7 @@
 #     "tenacity>=9,<10",
 # ]
 # ///
-"""Serve a live survey of running requests."""
+"""Serve a live page about a run or some requests."""
 
 import sys
 from pathlib import Path

@@ -1,12 +1,14 @@
 """Carrying out an approved design: a query on games that are on disk, or a matched run that the ab skill plays."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from coworld_ab.hosted.run import Limits, run_ab
 from coworld_ab.question import Question
 from coworld_ab.rules.rule import Pace
 from coworld_ab.runs.outcome import Run, why_it_stopped
 from coworld_ab.stored.record import PAUSES
+from coworld_experiment import wording
 from coworld_experiment.approval import require_approval
 from coworld_experiment.design import Design
 from coworld_experiment.earlier_runs import carry_over
@@ -18,9 +20,11 @@ from coworld_experiment.ruling import from_query, from_run
 from coworld_requests.watch import Watch
 from coworld_shared.errors import CoworldError
 from coworld_shared.estimator import ALL
+from coworld_shared.files import locked
 from coworld_shared.platform.client import Client
 from coworld_shared.progress import note, progress
 from coworld_shared.terminal import shown
+from coworld_survey.dashboard.bulletin import Bulletin, post, posted_in
 from coworld_warehouse.building.settings import Settings
 from coworld_warehouse.measurements import EventSource
 
@@ -59,6 +63,7 @@ def carry_out(
             budget,
             also_measured=tuple(design.all_metrics),
             any_guards=True,
+            posts_its_verdict=False,
             settings=settings,
             pace=Pace(beyond=design.too_small),
             on_change=lambda _: record_experiment(record),
@@ -72,10 +77,26 @@ def carry_out(
             raise PausedError(design, run)
         ruling = from_run(design, run.match)
         ruling = replace(ruling, counted=[*ruling.counted, str(run.spending)])
+        _post_the_ruling(design, ruling, folder)
     record = replace(record, ran_at=now(), result=ruling.result, outcome=ruling)
     save_record(record)
     record_experiment(record)
     return ruling
+
+
+def _post_the_ruling(design: Design, ruling: Ruling, folder: Path) -> None:
+    """The design's own rule has the last word on the dashboard, in place of the A/B's."""
+    with locked(folder):
+        bulletin = replace(
+            posted_in(folder) or Bulletin("An experiment"),
+            headline=wording.headline(design, ruling.result),
+            state="over",
+            why="",
+            details=[ruling.evidence, *wording.on_the_size(design, ruling), *ruling.guards],
+            cautions=ruling.notes,
+            figures=[],
+        )
+        post(folder, bulletin)
 
 
 def _question(design: Design) -> Question:

@@ -24,6 +24,7 @@ from coworld_shared.cli.options import (
 from coworld_shared.errors import InputError
 from coworld_shared.files import name_after, project_root, write_file
 from coworld_shared.preferences import Preferences
+from coworld_shared.progress import note
 from coworld_shared.terminal import command_line, shown, table
 
 if TYPE_CHECKING:
@@ -209,11 +210,11 @@ def run(
       coworld-skills experiment run slow-kill.json
     """
     from coworld_experiment.approval import require_approval
-    from coworld_experiment.carrying_out import carry_out
+    from coworld_experiment.carrying_out import PausedError, carry_out
     from coworld_experiment.earlier_runs import earlier_runs
     from coworld_experiment.page import earlier_verdicts
     from coworld_experiment.rehearsals import is_only_rehearsed
-    from coworld_experiment.wording import cost
+    from coworld_experiment.wording import cost, on_the_size
 
     design, source = _open(path, expanders, preferences)
     budget = preferences.fill("budget", budget)
@@ -223,11 +224,16 @@ def run(
         lines = [*map(str, earlier_runs(design)), f"Would {work}. Nothing was sent.", *cost(design)]
         answer(lines, {"kind": design.kind}, as_json, preferences)
         return
-    ruling = carry_out(design, source, server, budget, interval, deadline)
+    try:
+        ruling = carry_out(design, source, server, budget, interval, deadline)
+    except PausedError:
+        note(f"Page: {shown(_write_page(design, source, preferences, out))}")
+        raise
     page = _write_page(design, source, preferences, out)
     lines = [
         f"{ruling.result.upper()}: {design.text('hypothesis')}",
         ruling.evidence,
+        *on_the_size(design, ruling),
         *earlier_verdicts(design),
         *ruling.counted,
         *ruling.guards,

@@ -36,6 +36,9 @@ class Range:
     def meets(self, other: "Range") -> bool:
         return self.low <= other.high and other.low <= self.high
 
+    def contains(self, other: "Range") -> bool:
+        return self.low <= other.low and other.high <= self.high
+
     def holds(self, value: float) -> bool:
         return self.low <= value <= self.high
 

@@ -3,17 +3,21 @@
 from contextlib import suppress
 from pathlib import Path
 
+from coworld_ab.reporting.stopping import Stopping
+from coworld_ab.runs.outcome import stopping_in
+from coworld_ab.stored.record import COMPARISON_FILE
 from coworld_experiment import wording
 from coworld_experiment.critique import critique
 from coworld_experiment.design import Design
 from coworld_experiment.evidence import Evidence
-from coworld_experiment.records import ExperimentRecord, load_record, past_records, record_folder
-from coworld_shared.errors import InputError
-from coworld_shared.files import portable, write_file
+from coworld_experiment.records import ExperimentRecord, load_record, past_records, record_folder, run_folder
+from coworld_shared.errors import MALFORMED, InputError
+from coworld_shared.files import is_locked, portable, write_file
 from coworld_shared.metric import Metric
 from coworld_shared.pages import render
 from coworld_shared.platform.models import Json
 from coworld_shared.terminal import shown
+from coworld_shared.text import read_json
 from coworld_warehouse.measurements import EventSource
 
 
@@ -29,10 +33,22 @@ def page(design: Design, source: EventSource, preferred: Json) -> str:
         points=critique(design, source, preferred) if can_be_approved else [],
         record=record,
         ruling=ruling,
+        pause=None if ruling else _pause(design),
+        run_report=shown(run_folder(design.digest) / "report.html"),
         typed={} if ruling else own,
         wording=wording,
         earlier=[] if ruling else earlier_verdicts(design),
     )
+
+
+def _pause(design: Design) -> Stopping | None:
+    """Why its run last paused, unless that is going on again."""
+    folder = run_folder(design.digest)
+    with suppress(InputError, *MALFORMED):
+        stopping = stopping_in(read_json(folder / COMPARISON_FILE))
+        if stopping and stopping.is_a_pause and not is_locked(folder):
+            return stopping
+    return None
 
 
 def keep_a_verdict(place: Path, design: Design) -> None:

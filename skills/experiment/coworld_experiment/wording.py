@@ -2,6 +2,7 @@
 
 import json
 
+from coworld_ab.reporting.stopping import Stopping
 from coworld_experiment.design import Design, Range
 from coworld_experiment.records import Ruling
 from coworld_requests.credits import cost_line
@@ -34,10 +35,37 @@ def cost(design: Design) -> list[str]:
     ]
 
 
-def fate(prediction: Range, ruling: Ruling) -> str:
-    if not prediction.meets(Range.of([ruling.low, ruling.high])):
+def fate(prediction: Range, design: Design, ruling: Ruling) -> str:
+    """A prediction has held only if the whole interval lies within it."""
+    seen = _seen(ruling)
+    if ruling.result == "inconclusive":
+        are_both_possible = seen.meets(design.if_true) and seen.meets(design.if_false)
+        return "still possible" if are_both_possible else "not judged"  # then the test itself is in doubt
+    if not prediction.meets(seen):
         return "ruled out"
-    return "still possible" if ruling.result == "inconclusive" else "this one held"
+    return "this one held" if prediction.contains(seen) else "not ruled out"
+
+
+def on_the_size(design: Design, ruling: Ruling) -> list[str]:
+    """A confirmed idea has ruled out the other prediction. That does not show the size that it predicted."""
+    if ruling.result != "confirmed" or design.if_true.contains(_seen(ruling)):
+        return []
+    where = "Part of the interval" if design.if_true.holds(ruling.diff) else "The measured difference"
+    return [
+        f"The games rule out the prediction for a wrong idea. {where} lies outside the prediction for a right one, so "
+        "the predicted size is only not ruled out, and has not been shown."
+    ]
+
+
+def _seen(ruling: Ruling) -> Range:
+    return Range.of([ruling.low, ruling.high])
+
+
+def on_a_pause(stopping: Stopping) -> str:
+    """A design is locked, so it cannot get past a refusal as an A/B can."""
+    if stopping.stopped == "refused":
+        return "The run has paused, since the platform refused a request. `experiment run` asks again, and says why."
+    return stopping.why
 
 
 def setup(design: Design) -> dict[str, str]:

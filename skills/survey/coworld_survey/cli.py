@@ -20,7 +20,7 @@ from coworld_shared.cli.options import (
     server_option,
 )
 from coworld_shared.errors import InputError
-from coworld_shared.files import data_dir, name_after, slug, write_file
+from coworld_shared.files import name_after, slug, write_file
 from coworld_shared.period import Period
 from coworld_shared.preferences import Preferences
 from coworld_shared.terminal import command_line, shown
@@ -153,9 +153,9 @@ def view(
 
 
 @click.command(cls=Command)
-@click.argument("requests", nargs=-1, required=True, metavar="XREQ...")
+@click.argument("requests", nargs=-1, required=True, metavar="FOLDER | XREQ...")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any free port.")
-@click.option("--highlight", metavar="NAME[:vN]", help="Your policy. Default: your newest version in these requests.")
+@click.option("--highlight", metavar="NAME[:vN]", help="Your policy. Default: your newest version in these games.")
 @click.option(
     "--interval", type=click.FloatRange(0.05, 3600), default=10, show_default=True, help="Seconds between polls."
 )
@@ -164,30 +164,24 @@ def view(
 def dashboard(
     requests: tuple[str, ...], port: int, highlight: str | None, interval: float, server: str | None, as_json: bool
 ) -> None:
-    """Serve a live survey of running requests, on this machine, until it is stopped.
+    """Serve a live page about a run or some requests, on this machine, until it is stopped.
+
+    FOLDER is that of an A/B, a tuning, an experiment's run or a `play`, hosted or local. The page then shows each
+    version's games, the spending, and what the run has decided so far.
 
     \b
     Example:
+      coworld-skills dashboard runs/v2-against-v1
       coworld-skills dashboard xreq_... batch_... --port 8800
     """
-    from coworld_artifacts.download import Options, downloading
-    from coworld_artifacts.selection import Selection
-    from coworld_requests.handles import request_names
-    from coworld_shared.platform.client import Client
-    from coworld_survey.dashboard import Dashboard
+    from coworld_survey.dashboard.feeds import feed_for
+    from coworld_survey.dashboard.server import Dashboard
 
-    names = request_names(requests)
     stop = threading.Event()
-    folder = data_dir("dashboards", Selection(tuple(names)).folder_name)
-    options = Options(("results", "player_logs", "player_status"))
-    with Client.connect(server) as client, downloading(client, folder, options) as download:
-        live = Dashboard(client, download, names, highlight, interval)
-        live.refresh()
+    with feed_for(requests, server, highlight, interval) as feed:
+        live = Dashboard(feed, interval)
         with live.serve(port) as url, contextlib.suppress(KeyboardInterrupt):
-            answer(
-                [f"Dashboard at {url}", "It fetches results and your seats' logs. Ctrl-C stops it."],
-                {"url": url},
-                as_json,
-            )
+            lines = [f"Dashboard at {url}", "It spends nothing. Ctrl-C stops it, and the games go on."]
+            answer(lines, {"url": url}, as_json)
             live.follow(stop)
             stop.wait()

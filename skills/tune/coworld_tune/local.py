@@ -29,6 +29,7 @@ from coworld_tune.journaling import record_screen
 from coworld_tune.knobs import Knob, Lists, Value, alone
 from coworld_tune.outcome import Outcome
 from coworld_tune.picks import picks_in
+from coworld_tune.posting import Poster
 from coworld_tune.record import TUNED_FILE
 from coworld_tune.rounds import Course
 from coworld_tune.rule import Tuning
@@ -62,6 +63,8 @@ def tune_locally(
         target = [question.portable().target, question.better, question.clip]
         knobs = [repr(knob) for knob in config.knobs]
         record = stage.open(folder, _OURS, command="tune", knobs=[knobs, config.content], target=target)
+        poster = Poster(folder, config, player=stage.subjects[0])
+        poster.begin()
         table = _Table(stage, config, record, folder, workers)
         concerns = list(_unread_knobs(table))
         events = EventSource(folder / RUN_WAREHOUSE, settings=settings)
@@ -73,14 +76,16 @@ def tune_locally(
             if sample is None and (course.now.is_settled or not size):
                 break
             if sample is None:
+                poster.playing_a_round(course)
                 shown_so_far = partial(_advance_by, advance, course.games, max(games, course.games + size))
                 sample = table.play_round(name, course.now.lists, size, question, events, shown_so_far)
                 SAMPLE.save(sample_file(folder, name), sample)
             course = course.then(sample)
         tuned = course.now.best
         write_file(folder / TUNED_FILE, with_lists(config.content, alone(tuned)))
-    concerns = [_SCREEN, *concerns, *stage.changes_meanwhile(record)]
-    outcome = Outcome(folder, config, course, seed=record.seed, own_concerns=concerns)
+        concerns = [_SCREEN, *concerns, *stage.changes_meanwhile(record)]
+        outcome = Outcome(folder, config, course, seed=record.seed, own_concerns=concerns)
+        poster.end(outcome)
     record_screen(
         record.key, config.knobs, config.file.name, tuned, outcome.target, course.games, stage.play.coworld.name
     )

@@ -6,12 +6,10 @@ from typing import Literal
 import msgspec
 
 from coworld_ab.question import Question
-from coworld_ab.stored.known_runs import Places
 from coworld_ab.stored.record import Reason
 from coworld_tune.knobs import Knob, Lists, Value
 
 TUNED_FILE = "tuned.json"
-TUNINGS = Places(("tune/*",), "tunings")
 
 Stop = Literal["done"] | Reason
 """Why it stopped: it is done, it was cancelled, or it is one of a run's `PAUSES`."""

@@ -70,12 +70,16 @@ def adopt_with(outcome: Outcome) -> str | None:
     return shlex.join(["cp", shown(outcome.tuned_file), shown(outcome.config.file)])
 
 
+def why_it_paused(outcome: Outcome) -> str:
+    return f"{_WHY_IT_PAUSED[outcome.stopped]} {outcome.detail}".strip()
+
+
 def steps(outcome: Outcome) -> Iterator[tuple[str, str | None]]:
     """What to do next: sentences, each with its command if it has one."""
     adopt = adopt_with(outcome)
     result = outcome.comparison
     if outcome.stopped in PAUSES:
-        yield f"{_WHY_IT_PAUSED[outcome.stopped]} {outcome.detail}".strip(), None
+        yield why_it_paused(outcome), None
     elif adopt is None and outcome.stopped == "cancelled":
         yield "Its requests were cancelled. For a new tuning, pass a new --out.", None
     elif adopt is None:
@@ -101,7 +105,8 @@ def text(outcome: Outcome) -> list[str]:
     if outcome.screened:
         lines += outcome.screened.setup
     if result and outcome.test:
-        lines += ["", f"The A/B, in {shown(outcome.test.folder)}:", *ab_wording.text(result)[1:], ""]
+        of_the_test = ab_wording.text(result, is_paused=outcome.stopped in PAUSES)
+        lines += ["", f"The A/B, in {shown(outcome.test.folder)}:", *of_the_test[1:], ""]
     if outcome.paid:
         if outcome.paid.trials:
             lines.append(
@@ -164,6 +169,7 @@ def page(outcome: Outcome) -> str:
         outcome=outcome,
         findings=moved_first(outcome.findings),
         headline=headline(outcome),
+        pause=why_it_paused(outcome) if outcome.stopped in PAUSES else None,
         caveats=caveats(outcome),
         means=means(outcome),
         counted=checks.accounting(outcome.course),

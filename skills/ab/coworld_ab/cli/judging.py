@@ -107,6 +107,7 @@ def report(diff: Path, finding: Path | None, verdict: str | None, out: Path | No
     """
     from coworld_ab.comparison import field_from_json, from_json
     from coworld_ab.reporting import report
+    from coworld_ab.runs.outcome import stopping_in
     from coworld_ab.stored.journaling import record_finding
     from coworld_ab.stored.record import COMPARISON_FILE
     from coworld_shared import journal
@@ -118,7 +119,7 @@ def report(diff: Path, finding: Path | None, verdict: str | None, out: Path | No
     if verdict is not None:
         words = replace(words, conclusion=verdict)
     try:
-        html = report.page(result, words, field_from_json(saved, diff))
+        html = report.page(result, words, field_from_json(saved, diff), stopping_in(saved))
     except MALFORMED as error:
         raise InputError(f"{diff} is not what `ab compare --json FILE` writes ({error!r}). Run that first.") from error
     is_a_runs = diff.name == COMPARISON_FILE and diff.with_name("report.html").exists()

@@ -235,7 +235,12 @@ def _reported(done: "Run", answered: list[str], on_the_setup: list[str]) -> Answ
 
     field = report.best_first(match.comparison for match in done.matches.values())
     lines = [*answered, *(wording.race_text(field) if len(field) > 1 else [])]
-    lines += [*wording.text(field[0]), "", *on_the_setup, outcome.why_it_stopped(done)]
+    lines += [
+        *wording.text(field[0], is_paused=done.stopped in PAUSES),
+        "",
+        *on_the_setup,
+        outcome.why_it_stopped(done),
+    ]
     lines.append(f"Report: {shown(done.folder / 'report.html')}")
     if done.stopped not in PAUSES:
         games = dict.fromkeys([*done.match.base.episodes.paths, *done.match.cand.episodes.paths])

@@ -12,6 +12,7 @@ from coworld_shared.platform.client import Client
 from coworld_shared.progress import note
 from coworld_shared.terminal import command_line, shown
 from coworld_shared.words import listing
+from coworld_survey.dashboard.bulletin import BULLETIN_FILE
 from coworld_warehouse.measurements import RUN_WAREHOUSE
 
 
@@ -35,7 +36,7 @@ def set_aside(client: Client, ledger: Ledger[RunRecord]) -> None:
     aside = ledger.folder / f"abandoned-{datetime.now(UTC):%Y%m%dT%H%M%S%f}"
     aside.mkdir()
     shutil.rmtree(ledger.folder / RUN_WAREHOUSE, ignore_errors=True)
-    for name in (*ledger.about.lineup.policies, LEDGER_FILE):
+    for name in (*ledger.about.lineup.policies, BULLETIN_FILE, LEDGER_FILE):
         if (ledger.folder / name).exists():
             (ledger.folder / name).rename(aside / name)
     if ledger.about.reused:

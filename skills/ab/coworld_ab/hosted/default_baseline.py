@@ -5,10 +5,10 @@ from pathlib import Path
 
 from coworld_ab.hosted.resuming import spelled_one_way, with_labels
 from coworld_ab.question import Question
-from coworld_ab.stored.known_runs import known_runs
 from coworld_ab.stored.record import RunRecord
 from coworld_requests.baseline import best_version
 from coworld_requests.ledger import Ledger
+from coworld_requests.places import known_runs
 from coworld_shared.errors import InputError
 from coworld_shared.platform.client import Client
 from coworld_shared.policy import PolicyRef

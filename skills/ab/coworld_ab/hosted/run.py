@@ -18,13 +18,14 @@ from coworld_ab.rules.rule import Pace
 from coworld_ab.runs.loop import play
 from coworld_ab.runs.measurable import checked_target
 from coworld_ab.runs.outcome import Run, save_run
+from coworld_ab.runs.posting import Poster
 from coworld_ab.runs.referee import Referee
 from coworld_ab.stored import setup
 from coworld_ab.stored.journaling import record_run
-from coworld_ab.stored.known_runs import remember_run
 from coworld_ab.stored.record import PAUSES, Reason, RunRecord
 from coworld_requests.interruption import interruptible, still_costing
 from coworld_requests.ledger import Ledger, LedgerRecord
+from coworld_requests.places import remember_run
 from coworld_requests.watch import Watch
 from coworld_shared.concerns import Concern
 from coworld_shared.episodes.reader import scan
@@ -53,6 +54,10 @@ class Limits:
     settings: Settings = Settings()  # noqa: RUF009
     took_the_best: bool = False
     """No baseline was named."""
+    is_part_of_a_job: bool = False
+    """As in a tuning. The user knows only the budget and the folder of that job, so the run names neither."""
+    posts_its_verdict: bool = True
+    """On the dashboard. An experiment posts its own ruling there instead."""
     on_change: Callable[[Path], object] = record_run
     """Called with the run's folder whenever it has bought something, and when it stops."""
 
@@ -82,10 +87,16 @@ def run_ab(
         if limits.settings.expanders:
             events = replace(events, build="always")
         referee = Referee(ledger.about, ledger.save, question, events, limits.pace, limits.also_measured)
+        poster = Poster(folder, ledger.about)
+        if not ledger.about.finished:
+            poster.begin(invites=not limits.is_part_of_a_job)
         try:
             with interruptible(lambda: still_costing(ledger, watch, folder)):
                 run = _as_it_finished(ledger, referee) or _play(client, ledger, referee, limits, watch, advance)
+            run = replace(run, budget=None if limits.is_part_of_a_job else limits.budget)
             save_run(run)
+            if limits.posts_its_verdict or run.stopped in PAUSES:
+                poster.end(run)
         finally:
             limits.on_change(folder)
     if run.stopped not in PAUSES:
@@ -138,7 +149,7 @@ def _play(
         _watch_the_build(client, ledger)
     games = _games(ledger.about)
     with playing(client, ledger, games, watch, limits.budget, limits.on_change, abandon_unless_begun) as source:
-        ending = play(source, referee, advance)
+        ending = play(source, referee, advance, Poster(ledger.folder, ledger.about).so_far)
     if ending.reason not in PAUSES:
         _watch_the_build(client, ledger)
     lost = source.lost_files()
@@ -149,7 +160,7 @@ def _play(
     detail = source.refusal
     if ending.reason == "deadline":
         detail = still_costing(ledger, watch, ledger.folder)
-    elif ending.reason == "budget" and referee.rule.is_open:
+    elif ending.reason == "budget" and referee.rule.is_open and not limits.is_part_of_a_job:
         detail = f"The next look needs a budget of about {ending.progress.budget_needed:,}."
     return replace(_judged(ledger, referee, ending.reason, lost), detail=detail)
 

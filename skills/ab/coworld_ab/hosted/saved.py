@@ -15,10 +15,10 @@ from pathlib import Path
 from coworld_ab.comparison import Reused
 from coworld_ab.hosted.resuming import spelled_one_way
 from coworld_ab.question import Question
-from coworld_ab.stored.known_runs import known_runs
 from coworld_ab.stored.record import BASELINE, CANDIDATE, Lineup, RunRecord
 from coworld_requests.budget import Bill
 from coworld_requests.ledger import Ledger, Part
+from coworld_requests.places import known_runs
 from coworld_shared.episodes.model import NEVER
 from coworld_shared.errors import RefusedError
 from coworld_shared.files import digest

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from statistics import fmean
@@ -22,6 +22,7 @@ from coworld_shared.files import data_dir, digest, locked, make_ignored_folder, 
 from coworld_shared.platform.models import Json
 from coworld_shared.progress import Advance, silent
 from coworld_shared.words import count, listing
+from coworld_survey.dashboard.bulletin import Bulletin, invite, post
 from coworld_warehouse.building.workers import Workers
 
 _ARM = "games"
@@ -140,7 +141,13 @@ def play_games(stage: Stage, games: int, folder: Path, keep: int = KEPT, advance
         series = Series(folder, stage.seated.bodies(player))
         published = stage.seated.arena.published
         machine = Machine(folder, record, stage.play, published, {_ARM: series}, workers, keep, advance=advance)
+        question = f"Local games of {player}"
+        bulletin = Bulletin(question, f"{player} is playing.", versions={".": player}, highlight=player, is_local=True)
+        post(folder, bulletin)
+        invite(folder)
         episodes = without_repeats(machine.filled(_ARM, games))
+        headline = f"{player} has played {count(len(episodes.episodes), 'game')}."
+        post(folder, replace(bulletin, headline=headline, state="over"))
     concerns = [*episodes.concerns(), *stage.changes_meanwhile(record)]
     if REPEATED in episodes.accounting.excluded:
         text = "Some games were the same as an earlier one. Have the players draw their chances from COWORLD_SEED."

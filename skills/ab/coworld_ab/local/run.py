@@ -21,6 +21,7 @@ from coworld_ab.rules.rule import Pace
 from coworld_ab.runs.loop import play as play_the_run
 from coworld_ab.runs.measurable import checked_target
 from coworld_ab.runs.outcome import Run, save_run
+from coworld_ab.runs.posting import Poster
 from coworld_ab.runs.referee import Referee
 from coworld_ab.stored.journaling import question_in_words, with_figures, with_verdict
 from coworld_ab.stored.record import BASELINE, CANDIDATE, PAUSES, Lineup, RunRecord
@@ -112,6 +113,8 @@ def run_locally(
     with locked(folder):
         with pool(stage.play, stage.config, stage.workers) as workers:
             record, about = _open(stage, asked, folder)
+            poster = Poster(folder, about, is_local=True)
+            poster.begin(invites=not record.closed)
             question = about.asked.from_the_root()
             lineup = about.lineup
             arms = {arm: _series(folder, arm, about) for arm in lineup.bodies}
@@ -129,7 +132,7 @@ def run_locally(
             )
             events = EventSource(folder / RUN_WAREHOUSE, settings=settings)
             referee = Referee(about, machine.save, question, events, _paced(pace, question, len(workers.workers)))
-            ending = play_the_run(machine, referee)
+            ending = play_the_run(machine, referee, tell=poster.so_far)
             episodes = machine.collect(
                 None if question.until_decided else referee.rule.goal(len(lineup.cells))
             ).episodes
@@ -144,6 +147,7 @@ def run_locally(
         detail = f"Its seed was {record.seed}; --seed repeats it."
         run = Run(folder, matches, [], Spending(None, None, 0), ending.reason, detail, is_local=True)
         save_run(run)
+        poster.end(run)
     if run.stopped not in PAUSES:
         require_measured(run.match.comparison, CoworldError)
         _tell_the_journal(record, best_first(match.comparison for match in matches.values()), origin, lineup)

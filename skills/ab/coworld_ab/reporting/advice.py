@@ -44,9 +44,12 @@ def with_commands(
     return replace(result, upload_with=origin.upload or any_image)
 
 
-def next_step(result: Comparison) -> str:
+def next_step(result: Comparison, *, is_paused: bool = False) -> str:
+    """How a paused run carries on depends on why it paused, which its `Stopping` says."""
     if result.withheld:
         return "Remove the other difference, and run it again on fresh games."
+    if is_paused:
+        return "The run has paused, and buys no more games by itself. Ask the human whether to carry it on."
     if result.verdict == "improved":
         return _after_a_gain(result)
     if result.verdict == "equivalent":

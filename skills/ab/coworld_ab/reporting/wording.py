@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from coworld_ab.comparison import Comparison, Delta, Reused
 from coworld_ab.reporting.advice import next_step, submission
 from coworld_ab.rules.looks import FALSE_GAINS
+from coworld_shared.concerns import texts
 from coworld_shared.games.metrics import OUTCOMES
 from coworld_shared.metric import Metric
 from coworld_shared.terminal import table
@@ -12,6 +13,13 @@ from coworld_shared.words import count, listing
 
 _HOPELESS = 2000
 """Episodes per arm: weeks of an ordinary account's credits."""
+_WHY_IT_LOST = {
+    "outrun": "was left behind: another candidate did better, so it got no more games.",
+    "dropped": "was dropped: it showed too little gain to be worth more games.",
+    "dying": "left the race, since too few of its games were usable.",
+    "disqualified": "left the race, since it failed a guard.",
+    "distrusted": "is not trusted, since its own dead games could explain its gain.",
+}
 
 
 def headline(result: Comparison) -> str:
@@ -199,6 +207,40 @@ def fate(result: Comparison) -> str:
     )
 
 
+def on_the_losers(field: Sequence[Comparison]) -> list[str]:
+    """Why each candidate that is out of a race is out, and whether it may be a gain all the same."""
+    losers = [each for each in field if each.state in _WHY_IT_LOST or each.verdict == "regressed"]
+    lines = [f"{each.candidate} {_why_it_lost(each)}" for each in losers]
+    if any(map(_may_be_a_gain, losers)):
+        lines.append(
+            "A race picks one version, and does not show that the others are useless. To find which changes help "
+            "together, make each one a knob of a single policy, and use `tune`."
+        )
+    return lines
+
+
+def _why_it_lost(result: Comparison) -> str:
+    if result.verdict == "regressed":
+        return f"is worse than {result.baseline}."
+    why = _WHY_IT_LOST[str(result.state)]
+    main = result.main
+    if main is None or not _may_be_a_gain(result):
+        return why
+    metric = result.metrics[result.target]
+    change = f"{metric.show_change(main.diff)} ({interval(main, metric)})"
+    return f"{why} It may still be a gain over {result.baseline}: its games showed {change}."
+
+
+def _may_be_a_gain(result: Comparison) -> bool:
+    """Of a loser. Its interval reaches past no change, and nothing else speaks against it."""
+    main = result.main
+    if main is None or result.state not in ("outrun", "dropped") or result.verdict == "regressed":
+        return False
+    sign = result.metrics[result.target].sign
+    best = main.high if sign > 0 else main.low
+    return best is None or sign * best > 0
+
+
 def race_text(field: Sequence[Comparison]) -> list[str]:
     rows = []
     for result in field:
@@ -217,7 +259,7 @@ def race_text(field: Sequence[Comparison]) -> list[str]:
         rows.append([result.candidate, result.episodes["candidate"].usable, *figures, fate(result) + "".join(failed)])
     header = ["candidate", "games", f"{field[0].target} at its last look", "change", "95% interval", "fate"]
     gravest = [result.errors["candidate"].gravest.strip() for result in field[1:] if result.errors]
-    return [race_headline(field), *table(header, rows), *filter(None, gravest), ""]
+    return [race_headline(field), *table(header, rows), *on_the_losers(field), *filter(None, gravest), ""]
 
 
 def _record(counts: dict[str, int]) -> str:
@@ -230,6 +272,12 @@ def cautions(result: Comparison) -> list[str]:
     """Less what the headline or the explanation has already said in full."""
     said = result.withheld if result.withheld and result.main else ""
     return [text for text in result.cautions if text not in said]
+
+
+def cautions_beside_its_state(result: Comparison) -> list[str]:
+    """For a page that says by itself that the run is not over, and why."""
+    unfinished = texts(concern for concern in result.concerns if concern.code == "unfinished")
+    return [text for text in cautions(result) if text not in unfinished]
 
 
 def scan_word(delta: Delta, metric: Metric) -> str:
@@ -262,7 +310,7 @@ def _errors(result: Comparison) -> list[str]:
     return [line for errors in arms for line in errors.text()]
 
 
-def text(result: Comparison) -> list[str]:
+def text(result: Comparison, *, is_paused: bool = False) -> list[str]:
     lines = [f"{result.verdict.upper()}: {headline(result)}", *explanation(result), ""]
     if result.is_head_to_head:
         lines.append(f"Games of both: {result.episodes['candidate']}")
@@ -295,4 +343,4 @@ def text(result: Comparison) -> list[str]:
     quiet = sum((delta.metric, delta.group) not in guarded for delta in result.scan) - len(rows)
     if quiet:
         lines.append(f"{quiet} more showed no clear change; they are in the report and in --json.")
-    return [*lines, "", next_step(result), submission(result)]
+    return [*lines, "", next_step(result, is_paused=is_paused), submission(result)]

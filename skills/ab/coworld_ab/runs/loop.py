@@ -1,6 +1,7 @@
 """The loop of a run: collect, judge, `decide`, and carry that out. It keeps nothing that a kill could lose."""
 
 from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -19,12 +20,19 @@ class Ending:
     progress: Progress
 
 
-def play(source: Source, referee: Referee, advance: Advance = silent) -> Ending:
-    """Until the run is over and all that it paid for is in, or until it pauses."""
+def _tell_nobody(matches: Iterable[Match]) -> None:
+    pass
+
+
+def play(
+    source: Source, referee: Referee, advance: Advance = silent, tell: Callable[[Iterable[Match]], None] = _tell_nobody
+) -> Ending:
+    """Until the run is over and all that it paid for is in, or until it pauses. It `tell`s each of its judgements."""
     round_ = len(referee.record.lineup.cells)
     planned = None if referee.rule.is_open else referee.rule.goal(round_)
     while True:
         state = _judged(source.collect(planned), referee)
+        tell(state.matches.values())
         progress = state.progress()
         usable = sum(arm.counted.usable for arm in progress.arms.values())
         to_come = sum(progress.short.values()) + sum(arm.outstanding for arm in progress.arms.values())

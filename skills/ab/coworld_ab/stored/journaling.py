@@ -14,10 +14,10 @@ from coworld_ab.comparison import OF_THE_RESULT, AuthorsWords, Comparison, field
 from coworld_ab.flags import terms
 from coworld_ab.question import Question
 from coworld_ab.reporting.retest import Origin, fresh_test, same_question, would_settle_it
-from coworld_ab.stored.known_runs import DEMO_MARKER
 from coworld_ab.stored.record import COMPARISON_FILE, RunRecord
 from coworld_requests.journaling import paid_entry
 from coworld_requests.ledger import Ledger
+from coworld_requests.places import DEMO_MARKER
 from coworld_shared import journal
 from coworld_shared.concerns import HARMS, Concern, allows, codes
 from coworld_shared.errors import MALFORMED, InputError

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from coworld_ab.comparison import OF_THE_RESULT, AuthorsWords, Comparison
 from coworld_ab.reporting.retest import Origin
 from coworld_ab.stored.journaling import question_in_words, with_figures, with_verdict
-from coworld_ab.stored.known_runs import known_runs
 from coworld_ab.stored.record import RunRecord
 from coworld_requests.ledger import LEDGER_FILE
+from coworld_requests.places import known_runs
 from coworld_shared import journal
 from coworld_shared.best import A_TRIAL, trial_versions
 from coworld_shared.concerns import HARMS, Concern, allows, codes

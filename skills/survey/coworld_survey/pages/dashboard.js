@@ -1,5 +1,5 @@
 "use strict";
-// The panels arrive as HTML that the server has already escaped.
+// The panels, and any problem, arrive as HTML that the server has already escaped.
 const age = document.getElementById("age"), panels = document.getElementById("panels");
 let last = null, heardAt = Date.now();
 const ago = () => {
@@ -31,10 +31,14 @@ async function poll() {
     last = state.panels;
     heardAt = Date.now() - 1000 * state.age;
     age.classList.toggle("stale", state.stale);
-    if (state.finished) return void (age.textContent = "Finished: every game is in.");
-    age.textContent = state.stale
-      ? `The platform is not answering, so this is ${ago()} old. Still trying. ${state.problem}`
-      : `Live survey, updated ${ago()} ago`;
+    age.classList.toggle("attention", state.needs_attention);
+    if (state.finished) return void (age.textContent = state.status);
+    if (state.stale) {
+      age.textContent = `This is ${ago()} old. Still trying. `;
+      age.insertAdjacentHTML("beforeend", state.problem_html);
+    } else {
+      age.textContent = state.needs_attention ? state.status : `${state.status}, updated ${ago()} ago`;
+    }
   } catch {
     age.classList.add("stale");
     age.textContent = `The dashboard command has stopped, so this is ${ago()} old.`;

@@ -7,6 +7,7 @@ from pathlib import Path
 from coworld_ab.hosted.resuming import spelled_one_way, with_labels
 from coworld_ab.question import Question
 from coworld_requests.ledger import LEDGER_FILE, Ledger
+from coworld_requests.places import TUNINGS
 from coworld_shared.errors import InputError
 from coworld_shared.files import data_dir, portable, slug
 from coworld_shared.platform.client import Client
@@ -14,7 +15,7 @@ from coworld_shared.terminal import command_line, shown
 from coworld_shared.words import listing
 from coworld_tune.config import Config
 from coworld_tune.knobs import range_of
-from coworld_tune.record import TUNINGS, TuneRecord
+from coworld_tune.record import TuneRecord
 
 _OF_THE_TEST = ("baseline", "lift", "guards", "late_guards", "accept_mismatch")
 """These change nothing in the rounds. Once the A/B has begun, it refuses a change itself."""

@@ -13,6 +13,7 @@ from coworld_ab.stored.record import CANDIDATE, PAUSES, RunRecord
 from coworld_requests.budget import Spending
 from coworld_requests.interruption import interruptible, still_costing
 from coworld_requests.ledger import Ledger, LedgerRecord
+from coworld_requests.places import TUNINGS
 from coworld_requests.watch import Watch
 from coworld_shared.episodes.reader import scan
 from coworld_shared.errors import CoworldError, InputError
@@ -30,7 +31,8 @@ from coworld_tune.journaling import record_tuning
 from coworld_tune.knobs import alone
 from coworld_tune.outcome import Outcome, Paid
 from coworld_tune.picks import logged_by, picks_in
-from coworld_tune.record import TUNED_FILE, TUNINGS, TuneRecord, Upload
+from coworld_tune.posting import Poster
+from coworld_tune.record import TUNED_FILE, TuneRecord, Upload
 from coworld_tune.rounds import Course
 from coworld_tune.sample import SAMPLE, sample_file
 from coworld_warehouse.building.settings import Settings
@@ -68,8 +70,12 @@ def carry_on(
         assert ledger
         TUNINGS.remember(folder)
         _take_the_flags(client, ledger, question, budget, settings)
+        poster = Poster(folder, config, ledger.about)
+        poster.begin()
         try:
-            return _Tuner(client, config, ledger, budget, settings, watch).run()
+            outcome = _Tuner(client, config, ledger, budget, settings, watch, poster).run()
+            poster.end(outcome)
+            return outcome
         finally:
             record_tuning(folder)
 
@@ -106,6 +112,7 @@ class _Tuner:
     budget: float
     settings: Settings
     watch: Watch
+    poster: Poster
 
     def run(self) -> Outcome:
         about = self.ledger.about
@@ -126,7 +133,9 @@ class _Tuner:
             return self._stopped(course, Pause("done"))
         if self.ledger.closed and _test_in(self.ledger) is None:
             return self._stopped(course, Pause("cancelled"))
-        test = self._test(uploaded(self.client, self.ledger, self.config, "ab", alone(about.tuned)))
+        final = uploaded(self.client, self.ledger, self.config, "ab", alone(about.tuned))
+        self.poster.testing(course)
+        test = self._test(final)
         if test.stopped in PAUSES:
             return self._stopped(course, Pause(test.stopped), test)
         about.verdict = test.match.comparison.verdict
@@ -157,6 +166,7 @@ class _Tuner:
                     return course, step or None
                 name = f"round-{len(course.rounds) + 1}"
                 upload = uploaded(self.client, ledger, self.config, name, course.now.lists)
+                self.poster.playing_a_round(course)
                 sample = buyer.play(upload, course)
                 if isinstance(sample, Pause):
                     return course, sample
@@ -176,7 +186,10 @@ class _Tuner:
         folder = self.ledger.folder / final.name
         left = self.budget - self.ledger.budget(None).committed - self._cost_of_tests(but=folder)
         limits = Limits(
-            max(_LEAST_BUDGET, left), settings=self.settings, on_change=partial(self._watch_the_test, final)
+            max(_LEAST_BUDGET, left),
+            settings=self.settings,
+            is_part_of_a_job=True,
+            on_change=partial(self._watch_the_test, final),
         )
         question = replace(self.ledger.about.question, candidate=str(final.version)).from_the_root()
         try:
@@ -211,9 +224,7 @@ class _Tuner:
         about.stopped = pause.reason
         ledger.save()
         detail = pause.detail
-        if test and pause.reason == "budget":
-            detail = ""  # the A/B's own figure leaves out the rounds
-        elif test:
+        if test:
             detail = test.detail
         elif pause.reason == "deadline":
             detail = still_costing(ledger, self.watch, ledger.folder)

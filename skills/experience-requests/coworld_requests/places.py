@@ -63,6 +63,7 @@ class Places:
         return [folder.resolve() for pattern in self.usual for folder in data_dir(create=False).glob(pattern)]
 
 
+TUNINGS = Places(("tune/*",), "tunings")
 _RUNS = Places(("ab/*", "experiments/*/run"), "runs")
 remember_run = _RUNS.remember
 run_folders = _RUNS.folders
