@@ -26,7 +26,7 @@ def demo(out: Path | None) -> None:
     """
     from coworld_bundle.sandbox.server import sandbox
     from coworld_bundle.sandbox.switches import Switches
-    from coworld_requests.places import DEMO_MARKER
+    from coworld_requests.ledger import DEMO_MARKER
 
     out = out or data_dir("demo")
     folder = out / "ab"

@@ -10,6 +10,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from queue import SimpleQueue
 
 from coworld_ab.local.engines.batch import Batch
@@ -17,8 +18,9 @@ from coworld_ab.local.engines.docker import Docker
 from coworld_ab.local.engines.processes import Supervisor
 from coworld_ab.local.engines.server import Server
 from coworld_ab.local.engines.table import Engine, Patience, StoppedError
-from coworld_ab.local.jobs import Job, play_one
+from coworld_ab.local.jobs import UNDER_WAY, Job, play_one
 from coworld_ab.local.play_file import PlayFile
+from coworld_ab.local.pulse import beat, listening, pulse_in
 from coworld_shared.errors import CoworldError, InputError
 from coworld_shared.platform.models import Json
 from coworld_shared.words import plain
@@ -26,6 +28,7 @@ from coworld_warehouse.building.workers import Workers
 
 Worker = Callable[[Sequence[Job]], object]
 """It plays these games, and leaves each one's folder."""
+Step = Callable[[Job], None]
 
 _FIRST_GAMES_SECONDS = 900
 """Long enough for Docker to pull an image."""
@@ -41,20 +44,25 @@ class Pool:
     most_at_once: int = 1
     """Games that one worker is given together."""
 
-    def play(self, jobs: Sequence[Job], on_end: Callable[[Job], None]) -> None:
-        """`on_end` is called in this thread, as each game ends."""
+    def play(self, jobs: Sequence[Job], on_end: Step, tidy: Step = lambda job: None) -> None:
+        """As each game ends, `tidy` is called in its worker's thread, and then `on_end` in this one.
+
+        A worker waits for `tidy`, so games cannot pile up on the disk faster than they are tidied.
+        """
         size = max(1, min(self.most_at_once, math.ceil(len(jobs) / len(self.workers))))
         waiting = deque(jobs[start : start + size] for start in range(0, len(jobs), size))
         ended: SimpleQueue[Job | BaseException] = SimpleQueue()
         for worker in self.workers:
-            self.threads.submit(self._work, worker, waiting, ended)
+            self.threads.submit(self._work, worker, tidy, waiting, ended)
         for _ in jobs:
             news = ended.get()
             if isinstance(news, BaseException):
                 raise news
             on_end(news)
 
-    def _work(self, worker: Worker, waiting: deque[Sequence[Job]], ended: SimpleQueue[Job | BaseException]) -> None:
+    def _work(
+        self, worker: Worker, tidy: Step, waiting: deque[Sequence[Job]], ended: SimpleQueue[Job | BaseException]
+    ) -> None:
         while not self.patience.stopping.is_set():
             try:
                 jobs = waiting.popleft()
@@ -62,11 +70,12 @@ class Pool:
                 return
             try:
                 worker(jobs)
+                for job in jobs:
+                    tidy(job)
+                    ended.put(job)
             except BaseException as error:
                 ended.put(error)
                 return
-            for job in jobs:
-                ended.put(job)
 
 
 @contextmanager
@@ -136,11 +145,13 @@ def _play_here(engine: Engine, play: PlayFile, patience: Patience, jobs: Sequenc
 
 
 def _play_remotely(cluster: Executor, play: PlayFile, patience: Patience, jobs: Sequence[Job]) -> None:
-    task = cluster.submit(_task, play, patience.limit, jobs)
-    while not wait([task], timeout=0.2).done:
-        if patience.stopping.is_set():
-            task.cancel()
-            raise StoppedError
+    with pulse_in(jobs[0].folder.parent / UNDER_WAY) as pulse:
+        task = cluster.submit(_task, play, patience.limit, jobs, pulse)
+        while not wait([task], timeout=0.2).done:
+            if patience.stopping.is_set():
+                task.cancel()
+                raise StoppedError
+            beat(pulse)
     try:
         took = task.result()
     except (CoworldError, OSError):
@@ -151,10 +162,14 @@ def _play_remotely(cluster: Executor, play: PlayFile, patience: Patience, jobs: 
         patience.took(seconds)
 
 
-def _task(play: PlayFile, seconds: float, jobs: Sequence[Job]) -> list[float]:
+def _task(play: PlayFile, seconds: float, jobs: Sequence[Job], pulse: Path) -> list[float]:
     """On a worker of the cluster."""
     if not (play.path.exists() and jobs[0].folder.parent.exists()):
         raise InputError(f"A worker cannot see {play.path} or the games' folder. A cluster needs shared storage.")
     patience = Patience(seconds, is_fixed=True)
-    with Supervisor(play.folder) as supervisor, closing(_engine(play, supervisor, patience)) as engine:
+    with (
+        listening(pulse, patience.stopping),
+        Supervisor(play.folder) as supervisor,
+        closing(_engine(play, supervisor, patience)) as engine,
+    ):
         return _play_here(engine, play, patience, jobs)

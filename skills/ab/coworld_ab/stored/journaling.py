@@ -16,8 +16,7 @@ from coworld_ab.question import Question
 from coworld_ab.reporting.retest import Origin, fresh_test, same_question, would_settle_it
 from coworld_ab.stored.record import COMPARISON_FILE, RunRecord
 from coworld_requests.journaling import paid_entry
-from coworld_requests.ledger import Ledger
-from coworld_requests.places import DEMO_MARKER
+from coworld_requests.ledger import DEMO_MARKER, Ledger
 from coworld_shared import journal
 from coworld_shared.concerns import HARMS, Concern, allows, codes
 from coworld_shared.errors import MALFORMED, InputError
