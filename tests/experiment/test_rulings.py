@@ -89,7 +89,7 @@ def test_a_games_own_number_is_not_taken_for_another_games_metric_of_that_name(i
         write_episode(Path("games"), index, [f"p:v{1 + index % 2}", "x:v1"], results)
     approve(instrument, metric="kills", sd=0.1, why_it_matters="Kills win games.")
     cli("experiment", "report", "design.json", "--out", "page.html")
-    assert "`kills`" in Path("page.html").read_text()
+    assert "<code>kills</code>" in Path("page.html").read_text()
 
 
 @pytest.mark.parametrize(("cand", "result"), [([1, 0, 0, 0], "refuted"), ([1, 1, 1, 1, 0], "confirmed")])

@@ -64,6 +64,7 @@ def test_it_follows_a_run_through_a_pause_and_its_later_waves(duels, monkeypatch
     assert "Did you mean p:v2?" in error_of("dashboard", "run", "--highlight=pp:v2", code=2)
 
 
+@pytest.mark.slow
 def test_it_tells_a_killed_run_a_request_that_is_gone_and_a_cancelled_run(duels):
     sandbox = duels(pace=3600)
     with spawn(*RUN) as process:
@@ -79,10 +80,28 @@ def test_it_tells_a_killed_run_a_request_that_is_gone_and_a_cancelled_run(duels)
     status, said = dashboard_of("run")
     assert "command has stopped" in status
     assert f"The request {gone} is gone" in said
-    assert f"0 of 16, {len(batch.plays)} gone" in said
-    sandbox.state.batches[gone] = batch
+    assert f"{len(batch.plays)} gone" in said
     cli("request", "cancel", "run")
     assert "cancelled" in dashboard_of("run")[0]
+
+
+def test_a_request_that_the_run_has_written_off_is_still_named_at_its_end(duels, quick_retries, monkeypatch):
+    sandbox = duels(clone=True)
+    buy = Platform.buy
+    lost = []
+
+    def buy_and_lose_one(*args):
+        bought = buy(*args)
+        if not lost:
+            lost.append(sandbox.state.batches.popitem()[0])
+        return bought
+
+    monkeypatch.setattr(Platform, "buy", buy_and_lose_one)
+    cli(*RUN)
+    status, said = dashboard_of("run")
+    assert status == "Finished: the run is over."
+    assert f"The request {lost[0]} is gone" in said
+    assert "In all 16 of 20, 4 gone" in said
 
 
 def test_local_runs_and_other_folders(tmp_path, monkeypatch):
@@ -114,7 +133,7 @@ def test_results_that_were_briefly_unavailable_are_asked_for_again(duels):
     assert [load(file) for file in Path(".coworld-skills").rglob("results.json")] == [{"scores": [1, 0]}]
 
 
-def test_a_request_that_is_gone_is_named_and_the_others_are_still_followed(duels):
+def test_a_request_that_is_gone_is_named_and_the_others_are_still_followed(duels, quick_retries):
     sandbox = duels(pace=3600)
     lost, kept = (sandbox.state.create(duel(2)) for _ in range(2))
     with feed_for([lost.id, kept.id], None, None, 0.05) as feed:

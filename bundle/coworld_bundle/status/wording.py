@@ -39,9 +39,7 @@ def text(found: Overview) -> list[str]:
     for standing in found.standings:
         lines += [place(standing), *(f"  {change}" for change in standing.changes)]
         if standing.quiet_since:
-            lines.append(
-                f"  It has made no rounds since {standing.quiet_since:%Y-%m-%d}, so no rank or submission moves."
-            )
+            lines.append(f"  {quiet(standing)}")
     if found.unchecked:
         lines.append(f"Not checked: rank, submissions, the game's version and the leaders. {found.unchecked}.")
     return [*lines, f"Next: {next_step(found)}"]
@@ -110,6 +108,11 @@ def place(standing: Standing) -> str:
         words = f"{standing.league} now: rank {now.rank} of {now.of}, rating {now.rating:,g}{movement}."
     states = listing(f"{version} is {state}" for version, state in standing.versions.items())
     return f"{words} {states}." if standing.versions else f"{words} No version is submitted."
+
+
+def quiet(standing: Standing) -> str:
+    """Of a league that has a `quiet_since`."""
+    return f"It has made no rounds since {standing.quiet_since:%Y-%m-%d}, so no rank or submission moves."
 
 
 def _movement(now: Look, earlier: Sequence[Look]) -> str:

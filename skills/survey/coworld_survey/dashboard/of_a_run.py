@@ -100,14 +100,20 @@ class RunFeed:
 
     def _ask(self, run: RunState) -> _Answers:
         """The page does without the platform, if it has to."""
-        answers = _Answers()
-        awaited = [part.request_id for games in run.games for part in _awaited_parts(games, run) if part.request_id]
+        parts = [part for games in run.games for part in _awaited_parts(games, run)]
+        answers = _Answers(gone=[str(part.request_id) for part in parts if part.has_vanished])
+        # A request that the run has not read back yet may be too new to be found.
+        awaited = [str(part.request_id) for part in parts if part.state == "verified" and not part.has_vanished]
         if not awaited or run.bulletin.state == "over":
             return answers
         try:
             with Client.connect(self._server, patient=False) as client:
                 for request_id in awaited:
-                    _ask_about(request_id, client, answers)
+                    request = client.request_unless_gone(request_id, patience=0)
+                    if request is None:
+                        answers.gone.append(request_id)
+                    else:
+                        answers.requests[request_id] = request
         except PlatformError as error:
             answers.problem = str(error)
         return answers
@@ -134,15 +140,6 @@ class RunFeed:
         return Row(games.version or place, place if has_both_names else "", Progress(fates), remark)
 
 
-def _ask_about(request_id: str, client: Client, answers: _Answers) -> None:
-    try:
-        answers.requests[request_id] = client.request(request_id)
-    except PlatformError as error:
-        if error.status != 404:
-            raise
-        answers.gone.append(request_id)
-
-
 def _parts(games: Games, run: RunState) -> list[Part]:
     """The requests that fill this folder."""
     parts = [part for ledger in run.ledgers if ledger.folder == games.folder.parent for part in ledger.parts]
@@ -160,6 +157,6 @@ def _ended_by_request(episodes: EpisodeSet) -> Counter[str | None]:
 
 def _troubles(answers: _Answers) -> Iterator[str]:
     for request_id in answers.gone:
-        yield f"The request {request_id} is gone: the platform says that it does not have it."
+        yield f"The request {request_id} is gone from the platform. The run writes it off, and counts its cost."
     if answers.problem:
         yield f"The platform could not be asked about the games that are still out. {answers.problem}"

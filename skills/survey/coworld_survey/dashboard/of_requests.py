@@ -20,7 +20,7 @@ from coworld_survey.dashboard.panels import News, draw, surveyed
 from coworld_survey.dashboard.progress import Fate, Progress, Row, fate_of_a_row
 
 _MOST_TRIES = 20
-"""At a result that is unavailable, or a request that is gone. There is one try at each poll."""
+"""At a result that is unavailable. There is one try at each poll."""
 
 
 class RequestsFeed:
@@ -35,18 +35,16 @@ class RequestsFeed:
         self._has_begun = False
         self._unsent = 0
         self._last_seen: dict[str, Request] = {}
-        self._gone: Counter[str] = Counter()
-        """How many times in a row the platform has not known each request."""
+        self._gone: list[str] = []
         self._unavailable: Counter[str] = Counter()
-        """Likewise, how many times it has not given each episode's results."""
+        """How many times in a row the platform has not given each episode's results."""
         self._surveyed: object = None
         self._episodes = EpisodeSet((), ())
         self._context: dict[str, object] = {}
 
     def read(self) -> News:
         ids, self._unsent = expand_handles(self._names, self._client.server)
-        for request_id in ids:
-            self._look_up(request_id)
+        self._watch.rows([id_ for id_ in ids if id_ not in self._gone], self._look_up)
         rows = [row for id_ in ids if id_ in self._last_seen for row in self._last_seen[id_].episodes]
         if not self._has_begun:
             self._refuse_what_cannot_be_shown(rows)
@@ -65,20 +63,15 @@ class RequestsFeed:
     def wait(self) -> None:
         self._watch.wait(self._download.settled, soon=self._download.awaits_files or bool(self._unsent))
 
-    def _look_up(self, request_id: str) -> None:
-        if self._gone[request_id] >= _MOST_TRIES:
-            return
-        try:
-            self._watch.rows([request_id])
-        except PlatformError as error:
-            is_mistyped = not self._has_begun and request_id in self._names
-            if error.status != 404 or is_mistyped:
-                raise
-            self._gone[request_id] += 1
-            self._watch.requests.pop(request_id, None)
-            return
-        del self._gone[request_id]
-        self._last_seen[request_id] = self._watch.requests[request_id]
+    def _look_up(self, request_id: str) -> Request | None:
+        """None for a request that is gone. One that was typed, and is not found from the start, is a slip."""
+        is_unchecked = request_id in self._names and not self._has_begun
+        request = self._client.request(request_id) if is_unchecked else self._client.request_unless_gone(request_id)
+        if request is None:
+            self._gone.append(request_id)
+        else:
+            self._last_seen[request_id] = request
+        return request
 
     def _fetch(self, rows: Sequence[EpisodeRow]) -> None:
         download = self._download
@@ -90,7 +83,7 @@ class RequestsFeed:
 
     @property
     def _is_still_asking(self) -> bool:
-        return any(tries < _MOST_TRIES for tries in (*self._gone.values(), *self._unavailable.values()))
+        return any(tries < _MOST_TRIES for tries in self._unavailable.values())
 
     def _troubles(self) -> list[str]:
         troubles = [

@@ -99,7 +99,8 @@ class RunFolder:
         if bulletin.test and test:
             places |= _places_of_games(self.folder / bulletin.test, test)
         games = [Games(place, version, self._episodes(place, is_running)) for place, version in places.items()]
-        return RunState(is_running, bulletin, test, ledgers_in(self.folder), games)
+        ledgers = [] if bulletin.is_local else ledgers_in(self.folder)
+        return RunState(is_running, bulletin, test, ledgers, games)
 
     def _episodes(self, folder: Path, is_running: bool) -> EpisodeSet:
         with os.scandir(folder) as entries:
