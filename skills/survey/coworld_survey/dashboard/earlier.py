@@ -40,7 +40,7 @@ class _Judged:
 def of_an_earlier_release(folder: Path) -> Bulletin | None:
     """None unless the folder's ledger is that of an A/B."""
     any_ledger = Ledger.load(folder, dict[str, object])
-    if any_ledger is None or "plan" not in any_ledger.about:
+    if any_ledger is None or not any_ledger.is_in_its_folder or "plan" not in any_ledger.about:
         return None
     ledger = Ledger.load(folder, _About)
     assert ledger
