@@ -22,7 +22,7 @@ from coworld_ab.runs.outcome import Run, save_run
 from coworld_ab.runs.posting import Poster
 from coworld_ab.runs.referee import Referee
 from coworld_ab.stored import setup
-from coworld_ab.stored.journaling import record_run
+from coworld_ab.stored.journaling import keep_the_comparison, record_run
 from coworld_ab.stored.record import CANDIDATE, PAUSES, Reason, RunRecord
 from coworld_requests.interruption import interruptible, still_costing
 from coworld_requests.ledger import Ledger, LedgerRecord
@@ -106,6 +106,7 @@ def run_ab(
                     run = _play(client, ledger, referee, limits, watch, advance)
             run = replace(run, budget=None if limits.is_part_of_a_job else limits.budget)
             save_run(run)
+            keep_the_comparison(ledger)
             if limits.posts_its_verdict or run.stopped in PAUSES:
                 poster.end(run)
         finally:
