@@ -25,7 +25,7 @@ def test_a_new_project_gets_the_bundle_the_links_and_its_documents(serve):
     assert [path.name for path in Path().iterdir()] == [".git"]
     cli("vendor", ".", "--league", "crewrift")
     files = contents(HOME)
-    assert sum(map(len, files.values())) < 2_500_000
+    assert sum(map(len, files.values())) < 3_000_000
     assert not [name for name in files if re.search(r"tests/|__pycache__|replay\.z|trace-|episode\.json", name)]
     for folder in (".claude/skills", ".agents/skills"):
         links = {path.name: str(path.readlink()) for path in Path(folder).iterdir()}

@@ -207,3 +207,8 @@ def test_an_arm_without_logs_is_not_cleaner():
 def test_an_arm_with_more_logs_is_not_worse():
     found = compared([None] * 40, [BASIC] * 36 + ["ok\n"] * 4, "--target", "ops_fail_rate")
     assert found["verdict"] == "inconclusive"
+
+
+def test_in_a_duel_our_own_crashes_point_at_our_policy():
+    write_duels(Path("duels"), "p:v1", [1, 0, None] * 12)
+    assert "The failures cluster on p:v1" in cli("survey", "duels", "--highlight=p:v1").stdout

@@ -51,12 +51,18 @@ def whose_fault(episodes: Sequence[Episode], policy: str) -> str | None:
     own = f"{policy} was at fault in {ours or 'none'} of them."
     # If blame fell on seats at random, each policy's share of it would follow its share of the seats.
     chance = {name: bdtrc(n - 1, blamed.total(), held[name] / held.total()) for name, n in blamed.items()}
-    usual = float(np.median([blamed[name] / held[name] for name in held]))
-    culprits = [name for name, p in chance.items() if p * len(held) < 0.05 and blamed[name] / held[name] > 2 * usual]
+    rates = {name: blamed[name] / held[name] for name in held}
+    culprits = [name for name, p in chance.items() if p * len(held) < 0.05 and _stands_out(name, rates)]
     if culprits or len(held) == len(blamed) == 1:
         return f"The failures cluster on {listing(culprits or blamed)}, which points at that policy. {own}"
     if not blamed:
         return "No policy is to blame, which points at the infrastructure."
-    if len(dead) < _ENOUGH_TO_TELL:
+    if len(dead) < _ENOUGH_TO_TELL or len(blamed) == 1:
         return f"That is too few to tell a policy's fault from the infrastructure's. {own}"
     return f"The failures hit the whole field, which points at the infrastructure. {own}"
+
+
+def _stands_out(policy: str, rates: dict[str, float]) -> bool:
+    """It fails over twice as often as the others usually do."""
+    others = [rate for name, rate in rates.items() if name != policy]
+    return bool(others) and rates[policy] > 2 * float(np.median(others))
