@@ -9,6 +9,7 @@ from coworld_ab.question import Question
 from coworld_ab.stored.record import RunRecord
 from coworld_requests.handles import is_a_run
 from coworld_requests.ledger import Ledger
+from coworld_requests.places import TUNINGS
 from coworld_shared.errors import InputError
 from coworld_shared.files import data_dir, portable, slug
 from coworld_shared.platform.client import Client
@@ -17,7 +18,7 @@ from coworld_shared.terminal import command_line, shown
 from coworld_shared.words import listing
 from coworld_tune.config import Config
 from coworld_tune.knobs import range_of
-from coworld_tune.record import TUNINGS, TuneRecord
+from coworld_tune.record import TuneRecord
 
 _ALWAYS_FREE = {"guards", "late_guards", "accept_mismatch"}
 _FREE_UNTIL_THE_TEST = {"baseline", "lift", "opponents", "top", "exclude", "private"}

@@ -65,6 +65,7 @@ class Places:
         return [folder.resolve() for pattern in self.usual for folder in data_dir(create=False).glob(pattern)]
 
 
+TUNINGS = Places(("tune/*",), "tunings", "TuneRecord")
 _RUNS = Places(("ab/*", "experiments/*/run"), "runs", "RunRecord")
 remember_run = _RUNS.remember
 run_folders = _RUNS.folders
