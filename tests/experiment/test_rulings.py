@@ -102,7 +102,7 @@ def test_a_run_goes_on_past_a_gain_that_if_false_allows(serve, cand, result):
 
 def test_a_policy_that_is_ahead_of_all_has_no_leaders_to_be_compared_with():
     write_duels(Path("games"), "p:v2", [1, 1, 0] * 8)
-    assert "No policy is ahead of p:v2" in approve(QUERY | {"against": "leaders"}, code=2)
+    assert "No policy is ahead of p:v2" in approve(QUERY | {"against": "leaders"}, code=1)
 
 
 def test_a_lead_is_not_tested_on_the_games_that_suggested_it():
