@@ -7,7 +7,7 @@ import re
 import shutil
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -107,12 +107,12 @@ def make_ignored_folder(folder: Path) -> None:
         write_file(folder / ".gitignore", "*\n")
 
 
-def keep_out_of_git(folder: Path) -> None:
-    """For the folder of a paid job, even one that was there already. A committed ledger would go back with a branch."""
+def keep_out_of_git(folder: Path, ours: Sequence[str]) -> None:
+    """For the folder of a paid job, which may hold the user's own files too. Only `ours` are ignored."""
     is_shared = (folder / ".git").exists() or (folder / "coworld-lab").exists()
     is_exposed = checkouts(folder.resolve()) and _DATA not in folder.resolve().parts
     if is_exposed and folder.is_dir() and not is_shared and not (folder / ".gitignore").exists():
-        write_file(folder / ".gitignore", "*\n")
+        write_file(folder / ".gitignore", "".join(f"/{pattern}\n" for pattern in (".gitignore", *ours)))
 
 
 def project_root() -> Path:

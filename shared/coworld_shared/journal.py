@@ -114,6 +114,8 @@ class Entry:
     requests: list[str] = field(default_factory=list)
     place: str | None = None
     """A digest of a paid job's folder, by which the same command knows it in another clone."""
+    step: int = 0
+    """How far its job's ledger had got. That is the same in every worktree."""
     revision: int = 0
     """How often it has changed. Git may bring several of its states together, each in a file of its own."""
     finding: str | None = None
@@ -128,9 +130,9 @@ class Entry:
             raise ValueError("its credits or a result is no ordinary number")
 
     @property
-    def progress(self) -> tuple[int, int]:
+    def progress(self) -> tuple[int, int, bool, int]:
         """Of two states of one entry, the later has more."""
-        return len(self.requests), self.revision
+        return len(self.requests), self.step, self.finished, self.revision
 
     @property
     def day(self) -> str:
@@ -189,7 +191,7 @@ def read() -> Journal:
 
 def latest(states: Iterable[Entry]) -> list[Entry]:
     """The furthest state of each entry, the oldest entry first."""
-    furthest = {entry.id: entry for entry in sorted(states, key=lambda entry: (*entry.progress, entry.finished))}
+    furthest = {entry.id: entry for entry in sorted(states, key=lambda entry: entry.progress)}
     return sorted(furthest.values(), key=lambda entry: entry.at)
 
 
@@ -214,8 +216,9 @@ def write(entry: Entry, *, is_now: bool = True) -> Entry:
             entry = replace(entry, commit=before.commit, revision=before.revision, place=before.place or entry.place)
         elif is_now:
             entry = replace(entry, commit=git.commit(project_root()))
-        if entry != before:
-            entry = replace(entry, revision=entry.revision + 1)
+        if before is None or replace(entry, step=before.step) != before:
+            step = max(entry.step, before.step + (before.finished and not entry.finished)) if before else entry.step
+            entry = replace(entry, step=step, revision=entry.revision + 1)
             _save(entry, list(states))
     except (InputError, OSError) as error:
         note(f"The journal was not updated: {error}")

@@ -3,6 +3,8 @@
 import json
 import shutil
 import subprocess
+import threading
+import time
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,7 +12,10 @@ from pathlib import Path
 import pytest
 
 from coworld_artifacts.download import Download
+from coworld_requests import vault
+from coworld_requests.handles import running
 from coworld_requests.meter import Meter
+from coworld_shared import journal
 from coworld_shared.platform.models import Charge, Credits
 from support import cli, cli_json, edit, error_of, load, write_episode
 
@@ -61,7 +66,7 @@ def test_what_the_account_spends_during_a_pause_does_not_count(platform):
 
 def test_few_games_go_first_only_where_the_budget_is_tight(platform):
     state = platform()
-    cli(*PLANNED, "--budget=16")
+    cli(*PLANNED, "--budget=26")
     tight = [len(batch.plays) for batch in state.batches.values()]
     cli(*PLANNED, "--budget=100", "--out=roomy")
     assert (tight[:3], len(list(state.batches.values())[len(tight)].plays)) == ([1, 1, 2], 4)
@@ -90,14 +95,16 @@ def test_what_the_account_drained(before, after, drained):
         ]
         return replace(BEFORE, **facts | {"recent": tuple(charges)})
 
-    assert Meter.start(account(before), 0).drained(account(after), ["ours"]) == drained
+    assert Meter.start(account(before), 0, {}).drained(account(after), ["ours"], {}) == drained
 
 
 def test_a_ledger_that_git_takes_back_buys_nothing_again_and_branches_merge(platform):
     state = platform()
     git("init", "-q", "-b", "main")
     cli(*PLANNED, "--budget=8")
-    assert (FOLDER / ".gitignore").read_text() == "*\n"
+    (FOLDER / "mine.py").touch()
+    unignored = subprocess.check_output(["git", "ls-files", "--others", "--exclude-standard", "runs"], text=True)
+    assert unignored == "runs/v2/mine.py\n"
     git("add", "-f", "runs/v2/ledger.json")
     commit()
     git("checkout", "-q", "-b", "work")
@@ -266,3 +273,105 @@ def test_rounds_after_the_period_are_not_opened(hosted):
     state = hosted(Path("games")).state
     cli("fetch", "--division=Competition", "--until=2026-01-01", "--no-logs", "--out=old")
     assert (len(list(Path("old").glob("ereq_*"))), state.calls["round_episodes"]) == (24, 1)
+
+
+def test_a_platform_that_keeps_losing_requests_is_not_paid_without_end(platform):
+    state = platform(pace=0.01, faults={"vanished": 60})
+    assert "keeps losing" in cli(*PLANNED, code=3).stderr
+    assert len(state.batches) <= 8
+
+
+def test_a_finished_run_whose_games_are_gone_keeps_its_verdict_and_buys_nothing(platform):
+    state = platform()
+    cli(*OPEN, "--budget=200")
+    shutil.rmtree(FOLDER)
+    list(state.batches.values())[-1].reads_left = 0
+    assert "Its verdict stands" in cli(*OPEN, "--budget=200", code=1).stderr
+    assert (cli_json("status")["best"], spent(state)) == ({"Duel": "p:v2"}, 56)
+
+
+def test_a_planned_run_that_goes_on_after_a_correction_keeps_its_budget(platform):
+    state = platform()
+    cli(*RUN, "-n100", "--no-futility", "--budget=80")
+    Path("coworld-lab/games/duel").mkdir(parents=True)
+    Path("coworld-lab/games/duel/game.toml").write_text('winner = "lead"')
+    assert (cli_json(*RUN, "-n100", "--no-futility")["stopped"], spent(state)) == ("budget", 80)
+
+
+def test_a_cancel_from_elsewhere_stops_a_live_run(platform, monkeypatch):
+    state = platform()
+    fetch = Download.fetch
+
+    def and_then_cancel(self, *args):
+        fetch(self, *args)
+        if state.batches:
+            vault.ask_to_stop(load(FOLDER / "ledger.json")["job"])
+
+    monkeypatch.setattr(Download, "fetch", and_then_cancel)
+    assert cli_json(*RUN, "-n50", "--wave=4", "--budget=99")["stopped"] == "cancelled"
+    assert spent(state) <= 16
+
+
+def test_a_copy_of_a_run_that_has_just_begun_waits_for_it(platform, monkeypatch):
+    platform()
+    fetch = Download.fetch
+    order = []
+
+    def run_the_copy():
+        with running(Path("runs/copy")):
+            order.append("copy")
+
+    copy = threading.Thread(target=run_the_copy)
+
+    def and_then_copy(self, *args):
+        fetch(self, *args)
+        if not Path("runs/copy").exists():
+            shutil.copytree(FOLDER, "runs/copy")
+            copy.start()
+            copy.join(0.3)
+        order.append("run")
+
+    monkeypatch.setattr(Download, "fetch", and_then_copy)
+    cli(*PLANNED)
+    copy.join()
+    assert order.index("copy") == len(order) - 1
+
+
+def test_another_job_of_this_repository_explains_what_the_account_no_longer_lists():
+    meter = Meter.start(BEFORE, 0, {"theirs": 2})
+    assert meter.drained(replace(BEFORE, spent=140), ["ours"], {"theirs": 12, "ours": 30}) == 30
+
+
+def test_a_run_that_was_left_for_days_bears_little_of_what_was_spent_meanwhile(platform, monkeypatch):
+    state = platform(pace=60)
+    cli(*PLANNED, "--budget=99", "--deadline=0", code=1)
+    for play in (play for batch in state.batches.values() for play in batch.plays):
+        play.starts = play.ends = time.time()
+        play.model_calls = 50
+    monkeypatch.setattr("coworld_requests.meter.WATCHED_SECONDS", 0)
+    assert cli_json(*PLANNED, "--budget=35")["charged"] == pytest.approx(8 * (1 + 3.3))
+
+
+def test_of_an_entrys_states_the_one_whose_ledger_got_furthest_counts():
+    entry = journal.Entry(id="1", kind="ab", at=journal.now(), question="?", requests=["a"], step=9, verdict="improved")
+    watched = replace(entry, step=8, revision=6, finished=False, verdict=None)
+    assert journal.latest([entry, watched]) == journal.latest([watched, entry]) == [entry]
+    journal.write(entry)
+    assert journal.write(watched, is_now=False).verdict == "improved"
+    assert journal.write(watched).progress > entry.progress
+
+
+def test_an_order_with_a_vanished_request_can_still_be_fetched_from_another_worktree(platform):
+    state = platform()
+    bodies = [
+        {"target": {"league_name": "Duel"}, "roster": [{"player": {"policy_ref": ref}} for ref in (ours, "rival:v1")]}
+        for ours in ("p:v1", "p:v2")
+    ]
+    Path("bodies.json").write_text(json.dumps(bodies))
+    handle = cli_json("request", "create", "bodies.json")["handle"]
+    shutil.rmtree(".coworld-skills")
+    next(iter(state.batches.values())).reads_left = 0
+    assert "written off" in cli("fetch", handle, "--watch", "--out=games").stderr
+    cli("request", "monitor", handle)
+    cli("request", "create", "bodies.json")
+    assert (len(list(Path("games").glob("ereq_*"))), spent(state)) == (1, 2)

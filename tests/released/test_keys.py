@@ -49,8 +49,8 @@ FILES = {
     "body.json": json.dumps(request_body(episodes=1)),
     "design.json": json.dumps(DESIGN),
     "engine/rules.txt": "",
-    "knobs/tune.toml": 'file = "knobs.json"\nplayer = "new"\nupload = "false"\n'
-    "[knobs]\nx = { low = 0, high = 1 }\ny = { values = [1, 2] }",
+    "knobs/tune.toml": 'file = "knobs.json"\nplayer = "new"\nupload = "false"\nknobs.x = { low = 0, high = 1 }',
+    "knobs/choice.toml": 'file = "knobs.json"\nplayer = "new"\nknobs.y = { values = [1, 2] }',
     "knobs/knobs.json": '{"x": [0], "y": [1]}',
     "league.toml": 'league = "Duel"\nscrape_games = 1',
     "polyworld.replay": "POLYWORLDREPLAY\2\0\4\0\1\0x",

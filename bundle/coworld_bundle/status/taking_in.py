@@ -14,7 +14,7 @@ from coworld_experiment.records import load_record
 from coworld_refit.journaling import refit_entry
 from coworld_requests.handles import Handle, order_folders
 from coworld_requests.journaling import record_order
-from coworld_requests.ledger import LEDGER_FILE, Ledger
+from coworld_requests.ledger import LEDGER_FILE, WRITTEN_BY_A_JOB, Ledger
 from coworld_requests.places import TUNINGS, remember_run, run_folders
 from coworld_shared import journal
 from coworld_shared.errors import InputError
@@ -90,7 +90,7 @@ def _experiment(digest: str) -> Entry | None:
 
 def _run(folder: Path) -> Entry | None:
     with suppress(OSError):
-        keep_out_of_git(folder)
+        keep_out_of_git(folder, WRITTEN_BY_A_JOB)
     entry = run_entry(folder)
     return journal.write(entry, is_now=False) if entry else None
 

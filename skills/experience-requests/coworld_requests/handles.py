@@ -1,16 +1,20 @@
 """A handle is the one name that `request create` gives to all the requests that it makes of some bodies."""
 
-from collections.abc import Collection, Iterable
+import uuid
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from coworld_requests import vault
+from coworld_requests.credits import read_account
 from coworld_requests.ledger import LEDGER_FILE, Ledger
-from coworld_shared.errors import InputError
+from coworld_shared.errors import InputError, RefusedError
 from coworld_shared.files import data_dir, locked
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.links import ids_in
+from coworld_shared.platform.models import Request
 
 PREFIX = "batch_"
 
@@ -77,6 +81,50 @@ def cancel_all(client: Client, names: Iterable[str], ours: Collection[str]) -> N
                 open_handle(name, client.server).close(client)
         elif name not in ours or client.request_unless_gone(name):
             client.cancel_request(name)
+
+
+def cancel_runs(client: Client, folders: Collection[Path]) -> None:
+    for folder in folders:
+        vault.ask_to_stop(open_run(folder, client.server).job)
+    for folder in folders:
+        with running(folder):
+            ledger = open_run(folder, client.server)
+            ledger.close(client)
+            if ledger.meter:  # so that what the account spends from now on is not laid to it
+                requests = [request for id_ in ledger.request_ids() if (request := ledger.read(client, id_))]
+                account = read_account(client)
+                ledger.take_bills(requests, account)
+                if all(request.finished for request in requests):
+                    ledger.stop_the_meter(account)
+
+
+@contextmanager
+def running(folder: Path) -> Iterator[str]:
+    """Be the only command that runs the job of this folder, from any worktree or copy. Gives the id for a new one."""
+    new_job = uuid.uuid4().hex[:16]
+    with vault.alone(vault.place_id(folder)), locked(folder), ExitStack() as stack:
+        ledger = Ledger.load(folder, dict[str, Any])
+        if ledger:
+            stack.enter_context(vault.alone(ledger.job))
+        if ledger is None or ledger.closed or not ledger.is_in_its_folder:
+            stack.enter_context(vault.alone(new_job))
+        yield new_job
+
+
+def read_request(client: Client, request_id: str) -> Request | None:
+    """None for an order's request that has vanished, which is then written off.
+
+    Any other that is not found is a slip.
+    """
+    try:
+        return client.request(request_id)
+    except RefusedError as error:
+        orders = [order for order in saved_ledgers(client.server) if request_id in order.request_ids()]
+        if error.status != 404 or not orders:
+            raise
+    with locked(handle_folder("", create=True)):
+        answers = [open_handle(order.about.handle, client.server).read(client, request_id) for order in orders]
+    return answers[0]
 
 
 def is_a_run(folder: Path) -> bool:

@@ -55,6 +55,7 @@ def paid_entry(
         estimated_episodes=Spending.of(costs).unknown,
         games=sum(part.episodes for part in parts),
         server=server and without_secrets(server),
+        step=ledger.revision,
         place=vault.place_id(ledger.folder),
         requests=[str(part.request_id) for part in parts],
     )

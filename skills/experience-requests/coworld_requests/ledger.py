@@ -16,8 +16,8 @@ from typing import Any, Generic, Literal, TypeVar
 from coworld_requests import vault
 from coworld_requests.budget import HIGHEST_PRICE, Bill, Budget, Cost, Spending, unexplained_price
 from coworld_requests.compose import turn_of, turned
-from coworld_requests.meter import Meter
-from coworld_shared.errors import PermitError, PlatformError, QueueFullError, RefusedError
+from coworld_requests.meter import WATCHED_SECONDS, Meter
+from coworld_shared.errors import InputError, PermitError, PlatformError, QueueFullError, RefusedError
 from coworld_shared.files import digest, keep_out_of_git
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.models import Credits, Json, Request
@@ -32,6 +32,11 @@ QUEUE_CAP = 300
 KEY_PREFIX = "coworld-skills-"
 LISTED_WITHIN_SECONDS = 5
 """A new request can be missing from the listing at first."""
+WRITTEN_BY_A_JOB = (
+    *(LEDGER_FILE, "bulletin.json", "comparison.json", "tuned.json", "report.html", ".lock*", ".*.part"),
+    *("baseline/", "candidate*/", "abandoned-*/", "warehouse/", "round-*/", "samples/", "uploads/", "ab/", "ab.*/"),
+)
+"""Patterns for all that any kind of job puts in its folder."""
 READ_BACK_SECONDS = 31
 DEMO_MARKER = ".made-by-demo"
 """In the folder of a run that is not to be remembered."""
@@ -66,6 +71,11 @@ class Part:
     """Another order had the same body, and bought it."""
     has_vanished: bool = False
     """The platform no longer has it. Its possible cost stays."""
+    was_replaced: bool = False
+    """It vanished before all its games were in.
+
+    They never count, even if an old copy of the folder brings them back.
+    """
     was_stopped: bool = False
     """This job cancelled it, and has since gone on."""
     unexplained: float = 0
@@ -147,7 +157,12 @@ class Ledger(Generic[About]):
     @staticmethod
     def load(folder: Path, about: type[About]) -> "Ledger[About] | None":
         """Of the job that is in this folder, or was: from the folder or from the vault, whichever knows more."""
-        record = _format(about).load(folder / LEDGER_FILE)
+        try:
+            record = _format(about).load(folder / LEDGER_FILE)
+        except DamagedError as error:
+            if vault.job_at(folder) is None:
+                raise
+            raise DamagedError(f"{error} Or delete that one file, and its second copy is used.") from error
         job = _job_of(record) if record else vault.job_at(folder)
         copy = None
         with suppress(DamagedError):  # also one of another kind of job
@@ -174,7 +189,7 @@ class Ledger(Generic[About]):
             if kind is not dict:
                 vault.remember(self.folder, self.job, kind.__name__)
         _format(kind).save(self.folder / LEDGER_FILE, record, durable=True)
-        keep_out_of_git(self.folder)
+        keep_out_of_git(self.folder, WRITTEN_BY_A_JOB)
 
     def add(self, parts: Iterable[Part]) -> None:
         """Save more parts in one step, each with a key."""
@@ -241,7 +256,9 @@ class Ledger(Generic[About]):
     def start_the_meter(self, account: Credits | None) -> None:
         """Before a purchase. It is saved with that."""
         if account and self.meter is None:
-            self.meter = Meter.start(account, sum(bool(part.request_id) for part in self.own_parts))
+            self.meter = Meter.start(
+                account, sum(bool(part.request_id) for part in self.own_parts), _recent_bills(time.time())
+            )
 
     def stop_the_meter(self, account: Credits | None) -> float:
         """Once no game is out, and every bill is taken.
@@ -256,7 +273,9 @@ class Ledger(Generic[About]):
         costs = [self.parts[index].cost for index in latest]
         episodes = sum(cost.episodes for cost in costs)
         ours = [str(self.parts[index].request_id) for index in own]
-        unexplained = meter.drained(account, ours) - Budget.of(None, costs, self.usual_price).committed
+        unexplained = (
+            meter.drained(account, ours, _recent_bills(meter.at)) - Budget.of(None, costs, self.usual_price).committed
+        )
         if meter.was_left:
             unexplained = min(unexplained, episodes * max(HIGHEST_PRICE, unexplained_price(self.costs)))
         if unexplained < _NOTHING_TO_SPEAK_OF or not episodes:
@@ -407,6 +426,20 @@ def _job_of(record: LedgerRecord[Any]) -> str | None:
     keys = (part.body["idempotency_key"] for part in record.parts if not (part.reused or part.shared))
     first = next(keys, None)
     return record.job or (digest(first) if first else None)
+
+
+def _recent_bills(moment: float) -> dict[str, float]:
+    """The compute of this repository's requests of around then and since. The account lists only its newest few."""
+    since = moment - WATCHED_SECONDS
+    bills: dict[str, float] = {}
+    for file in vault.ledgers_since(since):
+        with suppress(InputError, OSError):
+            record = _format(dict[str, Any]).load(file)
+            own = (
+                part for part in (record.parts if record else ()) if not part.reused and (part.sent_at or 0) >= since
+            )
+            bills |= {part.request_id: part.bill.credits for part in own if part.request_id}
+    return bills
 
 
 def _is_ahead(copy: LedgerRecord[Any], record: LedgerRecord[Any]) -> bool:

@@ -5,14 +5,14 @@ games out and again when they are all in. Whatever no request's compute explains
 """
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
 
 from coworld_shared.platform.models import Credits
 
-_WATCHED_SECONDS = 3 * 3600
+WATCHED_SECONDS = 3 * 3600
 """A wave is over by then, even after an hour in the queue."""
 
 
@@ -30,18 +30,19 @@ class Meter:
     """The compute of the account's recent requests."""
 
     @classmethod
-    def start(cls, account: Credits, requests_before: int) -> Self:
-        charges = _compute(account)
+    def start(cls, account: Credits, requests_before: int, bills: Mapping[str, float]) -> Self:
+        """`bills` are those that our own ledgers know, by request."""
+        charges = _compute(account, bills)
         return cls(requests_before, time.time(), account.balance, account.spent, account.next_refill_at, charges)
 
     @property
     def was_left(self) -> bool:
         """So long ago that most of the time since was a pause."""
-        return time.time() - self.at > _WATCHED_SECONDS
+        return time.time() - self.at > WATCHED_SECONDS
 
-    def drained(self, account: Credits, ours: Collection[str]) -> float:
+    def drained(self, account: Credits, ours: Collection[str], bills: Mapping[str, float]) -> float:
         """What the account has spent since, less the compute of requests that are not `ours`."""
-        others = {id_: credits for id_, credits in _compute(account).items() if id_ not in ours}
+        others = {id_: credits for id_, credits in _compute(account, bills).items() if id_ not in ours}
         explained = sum(max(0, credits - self.charges.get(id_, 0)) for id_, credits in others.items())
         return self._spent_since(account) - explained
 
@@ -58,5 +59,6 @@ class Meter:
         return max(by_total, by_balance) if was_refilled else by_total
 
 
-def _compute(account: Credits) -> dict[str, float]:
-    return {each.request_id: account.charged_for(each.request_id) for each in account.recent if each.request_id}
+def _compute(account: Credits, bills: Mapping[str, float]) -> dict[str, float]:
+    ids = {*bills, *(each.request_id for each in account.recent if each.request_id)}
+    return {id_: max(account.charged_for(id_), bills.get(id_, 0)) for id_ in ids}

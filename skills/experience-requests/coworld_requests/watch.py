@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable
 
+from coworld_requests.handles import read_request
 from coworld_shared.errors import PlatformError
 from coworld_shared.platform.client import MAX_IDS, Client
 from coworld_shared.platform.models import EpisodeRow, Request
@@ -26,18 +27,20 @@ class Watch:
         self.deadline = deadline_minutes * 60
         """In seconds."""
         self._stale: set[str] = set()
+        self._gone: set[str] = set()
         self._feed: tuple[list[str], str | None] = ([], None)
         self._progress: object = None
         self._moved_at = time.monotonic()
 
     def rows(self, request_ids: Iterable[str], read: Callable[[str], Request | None] | None = None) -> list[EpisodeRow]:
-        """`read` may give None for a request that is gone. Without it, that is an error."""
+        """`read` may give None for a request that is gone. Without it, only an order's may be."""
         rows: list[EpisodeRow] = []
-        for request_id in request_ids:
+        for request_id in (id_ for id_ in request_ids if id_ not in self._gone):
             if request_id not in self.requests or request_id in self._stale:
-                request = (read or self._client.request)(request_id)
+                request = read(request_id) if read else read_request(self._client, request_id)
                 if request is None:
                     self.requests.pop(request_id, None)
+                    self._gone.add(request_id)
                     continue
                 self.requests[request_id] = request
                 self._stale.discard(request_id)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from coworld_ab.comparison import OF_THE_RESULT
 from coworld_experiment.record_upgrade import with_concerns
+from coworld_requests import vault
 from coworld_shared.concerns import Concern, codes, texts
 from coworld_shared.files import data_dir
 from coworld_shared.records import Document, Format
@@ -97,13 +98,20 @@ def run_folder(digest: str) -> Path:
 
 
 def load_record(digest: str) -> ExperimentRecord | None:
-    return _FORMAT.load(record_folder(digest) / "record.json")
+    """One that has bought games is also found from another worktree."""
+    record = _FORMAT.load(record_folder(digest) / "record.json")
+    if record is None and vault.job_at(run_folder(digest)):
+        return _FORMAT.load(vault.copy_of(digest, "experiment"))
+    return record
 
 
 def save_record(record: ExperimentRecord) -> None:
     _FORMAT.save(record_folder(record.digest, create=True) / "record.json", record, durable=True)
+    _FORMAT.save(vault.copy_of(record.digest, "experiment", create=True), record)
 
 
 def past_records() -> list[ExperimentRecord]:
-    found = map(_FORMAT.load, record_folder("").glob("*/record.json"))
+    here = [file.parent for file in record_folder("").glob("*/record.json")]
+    elsewhere = [run.parent for run in vault.places("RunRecord") if run.parent.parent == record_folder("")]
+    found = (load_record(folder.name) for folder in dict.fromkeys([*here, *elsewhere]))
     return sorted(filter(None, found), key=lambda record: record.approved_at)

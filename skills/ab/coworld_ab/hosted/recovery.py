@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile
 from pathlib import Path
@@ -14,7 +13,6 @@ from coworld_requests.ledger import KEY_PREFIX, Ledger, Part
 from coworld_requests.places import known_runs
 from coworld_shared import journal
 from coworld_shared.errors import CoworldError, InputError
-from coworld_shared.files import locked
 from coworld_shared.journal import Entry
 from coworld_shared.platform.auth import typed_server
 from coworld_shared.platform.client import Client
@@ -25,15 +23,6 @@ from coworld_shared.words import count
 
 _REQUESTS_SEARCHED = 3000
 _CLOCK_SKEW = timedelta(hours=1)
-
-
-@contextmanager
-def running(folder: Path) -> Iterator[None]:
-    """Be the only command that runs the job of this folder, from any worktree or copy."""
-    with vault.alone(vault.place_id(folder)), locked(folder):
-        ledger = Ledger.load(folder, dict[str, Any])
-        with vault.alone(ledger.job if ledger else f"new in {vault.place_id(folder)}"):
-            yield
 
 
 def marked(part: Part, job: str) -> Json:

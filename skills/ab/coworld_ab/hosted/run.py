@@ -7,7 +7,7 @@ from pathlib import Path
 from coworld_ab.hosted import league
 from coworld_ab.hosted.abandoning import abandon_unless_begun, set_aside
 from coworld_ab.hosted.lineup import make_lineup
-from coworld_ab.hosted.recovery import refuse_a_second_start, running
+from coworld_ab.hosted.recovery import refuse_a_second_start
 from coworld_ab.hosted.resuming import as_resumed, resume
 from coworld_ab.hosted.saved import Start, start_from_saved
 from coworld_ab.hosted.source import Games, playing
@@ -24,6 +24,8 @@ from coworld_ab.runs.referee import Referee
 from coworld_ab.stored import setup
 from coworld_ab.stored.journaling import keep_the_comparison, record_run
 from coworld_ab.stored.record import CANDIDATE, PAUSES, Reason, RunRecord
+from coworld_requests import vault
+from coworld_requests.handles import running
 from coworld_requests.interruption import interruptible, still_costing
 from coworld_requests.ledger import Ledger, LedgerRecord
 from coworld_requests.places import remember_run
@@ -36,6 +38,7 @@ from coworld_shared.platform.auth import typed_server
 from coworld_shared.platform.client import Client
 from coworld_shared.progress import Advance, note, silent
 from coworld_shared.terminal import shown
+from coworld_shared.words import count
 from coworld_warehouse.building.settings import Settings
 from coworld_warehouse.measurements import RUN_WAREHOUSE, EventSource
 
@@ -77,16 +80,18 @@ def run_ab(
     if start:
         versions = [start.lineup.baseline, *start.lineup.candidates.values()]
         refuse_a_second_start(client, folder, {"versions": versions, "league_id": start.lineup.league_id})
-    with running(folder):
+    with running(folder) as new_job:
         ledger = resume(client, question, folder)
         if ledger and not ledger.is_in_its_folder:
             note(f"The run that was in {shown(folder)} is recovered, at no cost. For new games, pass a new --out.")
         elif ledger:
             note(f"The run in {shown(folder)} {'had finished' if ledger.about.finished else 'resumes'}.")
         else:
-            ledger = _begin(client, question, folder, start or plan_start(client, question, limits))
+            ledger = _begin(client, question, folder, start or plan_start(client, question, limits), new_job)
         remember_run(folder)
         question = as_resumed(ledger.about, question)
+        if ledger.about.finished:  # should it go on after all, a budget that is left out is not lifted
+            limits = replace(limits, budget=limits.budget or ledger.about.budget)
         _note_the_limits(ledger, question, limits)
         # Until its report, a run builds only what its own metrics need. An expander is slow, so it works meanwhile.
         events = EventSource(folder / RUN_WAREHOUSE, settings=limits.settings)
@@ -100,7 +105,9 @@ def run_ab(
         try:
             with interruptible(lambda: still_costing(ledger, watch, folder)):
                 run = _as_it_finished(ledger, referee) or _play(client, ledger, referee, limits, watch, advance)
-                if was_over and _is_undecided_after_all(run, referee):
+                if was_over:
+                    _require_all_its_games(ledger, run)
+                if was_over and _is_undecided_after_all(run, referee) and not vault.is_asked_to_stop(ledger.job):
                     _reopen(ledger)
                     poster.begin(invites=not limits.is_part_of_a_job)
                     run = _play(client, ledger, referee, limits, watch, advance)
@@ -116,13 +123,13 @@ def run_ab(
     return run
 
 
-def _begin(client: Client, question: Question, folder: Path, start: Start) -> Ledger[RunRecord]:
+def _begin(client: Client, question: Question, folder: Path, start: Start, job: str) -> Ledger[RunRecord]:
     refused = Ledger.load(folder, RunRecord)
     if refused and refused.about.stopped == "refused":
         set_aside(client, refused)
     stored = replace(question, target=start.lineup.target, accept_mismatch=False).portable()
     about = RunRecord(stored, start.lineup, reused=start.reused)
-    ledger = Ledger(folder, LedgerRecord(client.server, about, parts=start.parts))
+    ledger = Ledger(folder, LedgerRecord(client.server, about, job=job, parts=start.parts))
     ledger.save()
     start.link_games(folder)
     for line in filter(None, [start.declined, *on_reuse(start.reused, start.lineup.baseline)]):
@@ -172,6 +179,21 @@ def _is_undecided_after_all(run: Run, referee: Referee) -> bool:
     return is_short and result.verdict == "inconclusive" and not (result.withheld or result.futile_at)
 
 
+def _require_all_its_games(ledger: Ledger[RunRecord], run: Run) -> None:
+    """Of a finished run. On fewer games it would get another verdict, or buy more."""
+    lost = (ledger.about.games_at_the_end or 0) - _games_in(run)
+    if lost > 0:
+        raise CoworldError(
+            f"{count(lost, 'game')} of this finished run can no longer be downloaded, so it is not judged again. Its "
+            "verdict stands, and `status` has it. To pay for new games, pass a new --out."
+        )
+
+
+def _games_in(run: Run) -> int:
+    arms = (arm for match in run.matches.values() for arm in (match.base, match.cand))
+    return len({episode.id for arm in arms for episode in arm.episodes.episodes})
+
+
 def _reopen(ledger: Ledger[RunRecord]) -> None:
     note("As its games are read now, it is not decided. So it goes on, within its budget.")
     ledger.about.stopped = None
@@ -190,7 +212,9 @@ def _play(
     if ending.reason not in PAUSES:
         _watch_the_build(client, ledger)
     lost = source.lost_files()
+    run = _judged(ledger, referee, ending.reason, lost)
     if not lost and ending.reason not in PAUSES:
+        ledger.about.games_at_the_end = max(ledger.about.games_at_the_end or 0, _games_in(run))
         ledger.about.stopped = ending.reason
         ledger.about.finished = True
         ledger.save()
@@ -199,7 +223,7 @@ def _play(
         detail = still_costing(ledger, watch, ledger.folder)
     elif ending.reason == "budget" and referee.rule.is_open and not limits.is_part_of_a_job:
         detail = f"The next look needs a budget of about {ending.progress.budget_needed:,}."
-    return replace(_judged(ledger, referee, ending.reason, lost), detail=detail)
+    return replace(run, detail=detail)
 
 
 def _games(about: RunRecord) -> Games:

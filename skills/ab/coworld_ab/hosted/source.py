@@ -1,6 +1,7 @@
 """The platform as a source of games: sending its requests, collecting them, and giving up on those that hang."""
 
-from collections import Counter
+import shutil
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,7 @@ from coworld_ab.hosted.lineup import paired_wave, wave
 from coworld_ab.hosted.recovery import marked, take_in_strays
 from coworld_ab.runs.source import Order, Stock
 from coworld_artifacts.download import Download, Options, downloading
+from coworld_requests import vault
 from coworld_requests.credits import read_account
 from coworld_requests.hangs import hung_episodes
 from coworld_requests.ledger import Ledger
@@ -31,8 +33,8 @@ from coworld_shared.progress import note
 from coworld_shared.words import count, listing
 
 _VANISHED = ".vanished"
-_MOST_VANISHED = 8
-"""In a row."""
+_MOST_VANISHED = 6
+"""Of the requests that one command has made."""
 
 
 @dataclass(frozen=True)
@@ -92,12 +94,17 @@ class Platform:
     downloads: dict[str, Download]
     blocked: Literal["credits", "refused"] | None = None
     refusal: str = ""
+    _began: float = field(default_factory=time.time)
     _account: Credits | None = None
     """As last read."""
     _credits_are_held: bool = False
     _shelves: dict[str, Shelf] = field(default_factory=dict)
 
     def collect(self, planned: int | None) -> Stock:
+        if vault.is_asked_to_stop(self.ledger.job) and not self.ledger.closed:
+            self.close()
+            for request_id in self.watch.running:
+                self.watch.forget(request_id)
         self._download(planned)
         ledger = self.ledger
         episodes = {arm: self._scan(arm) for arm in self.downloads}
@@ -117,6 +124,8 @@ class Platform:
 
     def buy(self, games: Mapping[str, Sequence[int]]) -> bool:
         ledger = self.ledger
+        if sum(part.has_vanished and (part.sent_at or 0) >= self._began for part in ledger.parts) >= _MOST_VANISHED:
+            raise PlatformError("The platform keeps losing the requests that it accepts. Run the same command later.")
         cells = self.games.cells
         first_seed = self.games.first_seed
         if first_seed is None:
@@ -129,9 +138,6 @@ class Platform:
         ledger.add(replace(part, body=marked(part, ledger.job)) for part in parts)
         before = ledger.created
         self.send()
-        latest = [part for part in ledger.own_parts if part.request_id][-_MOST_VANISHED:]
-        if len(latest) == _MOST_VANISHED and all(part.has_vanished for part in latest):
-            raise PlatformError("The platform keeps losing the requests that it accepts. Run the same command later.")
         self.on_purchase(ledger.folder)
         return ledger.created > before or bool(self.blocked)
 
@@ -206,19 +212,25 @@ class Platform:
 
     def _set_vanished_games_aside(self, arm: str, rows: Sequence[EpisodeRow]) -> None:
         """A vanished request's games count only if all of them are in. The first to finish are the short ones."""
-        vanished = {part.request_id: part for part in self.ledger.parts if part.has_vanished and part.group == arm}
-        folder = self.ledger.folder / arm
-        if not (vanished and folder.exists()):
+        ledger = self.ledger
+        vanished = [index for index, part in enumerate(ledger.parts) if part.has_vanished and part.group == arm]
+        if not vanished:
             return
-        found = [episode for episode in self._scan(arm).episodes if episode.request_id in vanished]
-        whole = Counter(episode.request_id for episode in found if episode.excluded not in AWAITED)
+        on_disk = self._scan(arm).episodes
         kept = {row.id for row in rows}
-        for episode in found:
-            if whole[episode.request_id] == vanished[episode.request_id].episodes:
-                kept.add(episode.id)
-            else:
-                (folder / _VANISHED).mkdir(exist_ok=True)
-                episode.path.rename(folder / _VANISHED / episode.path.name)
+        for index in vanished:
+            part = ledger.parts[index]
+            own = [episode for episode in on_disk if episode.request_id == part.request_id]
+            if sum(episode.excluded not in AWAITED for episode in own) == part.episodes and not part.was_replaced:
+                kept |= {episode.id for episode in own}
+                continue
+            if not (part.was_replaced or ledger.closed):
+                ledger.update(index, was_replaced=True)
+            for episode in own:
+                aside = ledger.folder / arm / _VANISHED / episode.path.name
+                shutil.rmtree(aside, ignore_errors=True)
+                aside.parent.mkdir(exist_ok=True)
+                episode.path.rename(aside)
         self.downloads[arm].drop(kept)
 
     def _discard_what_cannot_be_sent(self) -> None:

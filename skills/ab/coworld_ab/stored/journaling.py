@@ -77,17 +77,15 @@ def run_entry(folder: Path, kind: Literal["ab", "experiment"] = "ab") -> Entry |
 def keep_the_comparison(ledger: Ledger[RunRecord]) -> None:
     """In the vault, beside the ledger, so that a run's verdict outlives its folder."""
     if not (ledger.folder / DEMO_MARKER).exists():
-        write_file(_kept_comparison(ledger), (ledger.folder / COMPARISON_FILE).read_bytes())
-
-
-def _kept_comparison(ledger: Ledger[RunRecord]) -> Path:
-    return vault.copy_of(f"{ledger.job} {COMPARISON_FILE}")
+        write_file(
+            vault.copy_of(ledger.job, COMPARISON_FILE, create=True), (ledger.folder / COMPARISON_FILE).read_bytes()
+        )
 
 
 def _comparison_of(ledger: Ledger[RunRecord]) -> Path:
     """The folder's own, unless the folder is behind the vault."""
     own = ledger.folder / COMPARISON_FILE
-    kept = _kept_comparison(ledger)
+    kept = vault.copy_of(ledger.job, COMPARISON_FILE)
     return kept if kept.exists() and (ledger.is_from_the_vault or not own.exists()) else own
 
 

@@ -87,6 +87,8 @@ class RunRecord(msgspec.Struct, omit_defaults=True):
     """Why it stopped buying for good. With `refused` it never began, and is being set aside."""
     finished: bool = False
     """Every file is in as well."""
+    games_at_the_end: int | None = None
+    """In all its arms, when it finished."""
     target_sql: str | None = None
     """A digest of the target's file, as it was when it first gave a result."""
     checkpoints: list[Checkpoint] = []

@@ -9,7 +9,6 @@ import click
 
 from coworld_shared.cli.command import Command, answer
 from coworld_shared.cli.options import deadline_option, interval_option, json_option, server_option
-from coworld_shared.files import locked
 from coworld_shared.platform.links import observatory_link, request_link
 from coworld_shared.progress import progress
 from coworld_shared.terminal import command_line, table
@@ -53,7 +52,7 @@ def monitor(
                 finished = not (watch.running or unsent)
                 if once or finished or not watch.wait(soon=bool(unsent)):
                     break
-        statuses = [Status.of(watch.requests[id_], client.server) for id_ in ids]
+        statuses = [Status.of(watch.requests[id_], client.server) for id_ in ids if id_ in watch.requests]
         spending = Spending.of(take_bills(client, watch.requests.values()))
     lines = [line for status in statuses for line in (str(status), status.link and f"  {status.link}") if line]
     lines.append(str(spending))
@@ -123,7 +122,7 @@ def cancel(requests: tuple[str, ...], dry_run: bool, server: str | None, as_json
     Example:
       coworld-skills request cancel batch_...
     """
-    from coworld_requests.handles import cancel_all, expand_handles, is_a_run, open_run, request_names
+    from coworld_requests.handles import cancel_all, cancel_runs, expand_handles, is_a_run, open_run, request_names
     from coworld_requests.journaling import record_cancelling, take_bills
     from coworld_requests.status import Status
     from coworld_shared import journal
@@ -135,9 +134,7 @@ def cancel(requests: tuple[str, ...], dry_run: bool, server: str | None, as_json
     ours = {id_ for entry in journal.read().entries for id_ in entry.requests}
     with Client.connect(server) as client:
         if not dry_run:
-            for folder in folders:
-                with locked(folder):
-                    open_run(folder, client.server).close(client)
+            cancel_runs(client, folders)
             cancel_all(client, names, ours)
         parts = (part for folder in folders for part in open_run(folder, client.server).own_parts)
         slips = set(names) - ours

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from coworld_ab.hosted.recovery import refuse_a_second_start, running
+from coworld_ab.hosted.recovery import refuse_a_second_start
 from coworld_ab.hosted.run import Limits, run_ab
 from coworld_ab.question import Question
 from coworld_ab.runs.outcome import Run
@@ -13,6 +13,7 @@ from coworld_ab.stored.journaling import record_run
 from coworld_ab.stored.record import CANDIDATE, PAUSES, RunRecord
 from coworld_requests import vault
 from coworld_requests.budget import Spending
+from coworld_requests.handles import running
 from coworld_requests.interruption import interruptible, still_costing
 from coworld_requests.ledger import Ledger, LedgerRecord
 from coworld_requests.places import TUNINGS
@@ -155,8 +156,11 @@ class _Tuner:
             raise DamagedError(f"{missing} is missing. Put it back, or pass a new --out to start again.")
         return sample
 
-    def _files_of(self, upload: Upload) -> list[Path]:
-        return [sample_file(self.ledger.folder, upload.name), vault.copy_of(f"{self.ledger.job} {upload.name}")]
+    def _files_of(self, upload: Upload, *, create: bool = False) -> list[Path]:
+        return [
+            sample_file(self.ledger.folder, upload.name),
+            vault.copy_of(self.ledger.job, upload.name, create=create),
+        ]
 
     def _more_rounds(self, course: Course) -> tuple[Course, Pause | None]:
         ledger = self.ledger
@@ -177,7 +181,7 @@ class _Tuner:
                 sample = buyer.play(upload, course)
                 if isinstance(sample, Pause):
                     return course, sample
-                for file in self._files_of(upload):
+                for file in self._files_of(upload, create=True):
                     SAMPLE.save(file, sample, durable=True)
                 upload.is_done = True
                 ledger.save()
