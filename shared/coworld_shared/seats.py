@@ -136,6 +136,11 @@ class Seats:
         never_negative = metric.name not in self._go_negative
         return Tally(sums[0], sums[1], sums[2], metric.kind == "rate", never_negative, metric.clip or metric.bounds)
 
+    def values(self, metric: Metric) -> Floats:
+        """For each seat, with NaN where nothing was measured."""
+        numerator, denominator = self._measured(metric).T
+        return np.asarray(numerator / np.where(denominator > 0, denominator, np.nan))
+
     def _measured(self, metric: Metric) -> Floats:
         """[seat, (numerator, denominator)], with both 0 where nothing was measured."""
         if metric.name not in self._fractions:

@@ -43,7 +43,9 @@ def game(paths: tuple[Path, ...], league: str | None, init: bool, server: str | 
         with Client.connect(server) as client:
             arena = find_arena(client, league=league)
         found = understanding.of_league(arena)
-        seating = [f"The league: {arena.ladder or 'it publishes no ladder'}."]
+        is_off = arena.league is not None and arena.league.ladder_is_off
+        without = "its ladder is switched off" if is_off else "it publishes no ladder"
+        seating = [f"The league: {arena.ladder or without}."]
     else:
         from coworld_shared.episodes.reader import read_episodes
 
@@ -51,6 +53,8 @@ def game(paths: tuple[Path, ...], league: str | None, init: bool, server: str | 
     again = command_line("game", *(paths or ["--league", league]), server=server)
     file = found.description
     then = f"Next, if any of that is wrong: {f'edit {shown(file)}' if file else f'{again} --init'}"
+    if found.concerns:
+        then = f"Next: answer each question from the game's own rules and source, and look again with {again}"
     if init:
         file = understanding.write_description(found)
         then = f"Wrote {shown(file)}. Next: correct it, commit it, and look again with {again}"
@@ -75,3 +79,11 @@ def _text(found: "Understanding") -> Iterator[str]:
     rows.append([f"an A/B is decided by {found.target}", found.target_source])
     yield from ["", *table(["understood", "from"], rows), ""]
     yield from table(["metric", "better", "meaning"], ([m.name, m.better, m.meaning[:100]] for m in found.metrics))
+    read = [[field.name, listing(field.read_as)] for field in found.fields if field.read_as]
+    if read:
+        yield from ["", *table(["field of the results", "read as"], read)]
+    unread = [field.name for field in found.fields if not field.read_as]
+    if unread:
+        yield f"Not read: {listing(unread, 60)}."
+    for concern in found.concerns:
+        yield from ["", f"Question: {concern.text}"]

@@ -1,5 +1,6 @@
-"""The errors in one log: Python's tracebacks, Nim's, and a BASIC program's failure."""
+"""The errors in one log: Python's tracebacks, Nim's, a BASIC program's failure, and exceptions logged as JSON."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -31,6 +32,12 @@ _OUTERMOST = ("<module>", "_run_module_as_main", "")
 _CHAINED = re.compile(r"\s*(?:During handling of the above exception|The above exception was the direct cause)")
 _NIM_FRAME = re.compile(r"^(.*\.nim)\(\d+\) +(\S+)$", re.MULTILINE)
 _NIM_FRAMES = re.compile(r"(?:\n.*\.nim\(\d+\) +\S+)+")
+_EXCEPTION = re.compile(r"(?:[\w.]+\.)?([A-Z]\w*(?:Error|Exception|Defect)|Exception)(?=[:(]|$)")
+_JSON_MARKS = ("rror", "xception", '"exc')
+_SAYS_WHAT_IT_IS = ("event", "type", "kind", "level", "severity", "key")
+_OF_AN_ERROR = re.compile(
+    r"(?:^|[^a-z])(?:err|error|exc|exception|fatal|critical|crash)(?:$|[^a-z]|[A-Z])", re.IGNORECASE
+)
 _HANG_UP = re.compile(r"ConnectionClosed|WebSocket\w*Closed|ConnectionReset|BrokenPipe|(?i:socket (?:is )?closed)")
 
 
@@ -124,6 +131,7 @@ def _windows(blocks: Iterable[str]) -> Iterator[tuple[str, int]]:
 
 
 def _errors_in(text: str, limit: int) -> Iterator[LoggedError]:
+    yield from _json_errors(text, limit)  # first, so that one never hides the traceback that ended the program
     marks = [(at, mark) for mark in (_TRACEBACK, _BASIC, *_NIM) for at in _places(mark, text, limit)]
     marks.sort()
     ends = [at for at, _ in marks[1:]]
@@ -141,6 +149,36 @@ def _errors_in(text: str, limit: int) -> Iterator[LoggedError]:
             error = _fatal_line(mark, before, own.partition("\n")[0])
         if error:
             yield error
+
+
+def _json_errors(text: str, limit: int) -> Iterator[LoggedError]:
+    """The policy caught these, since it lived to log them. One with a traceback in it is read as a traceback."""
+    starts = {text.rfind("\n", 0, at) + 1 for mark in _JSON_MARKS for at in _places(mark, text, limit)}
+    for start in sorted(starts):
+        end = text.find("\n", start, start + _LONGEST_ERROR)
+        line = _DRESSING.sub("", text[start : end if end >= 0 else start + _LONGEST_ERROR]).strip()
+        if not line.startswith("{") or _TRACEBACK in line:
+            continue
+        try:
+            kind = _exception_in(json.loads(line))
+        except (ValueError, RecursionError):
+            continue
+        if kind:
+            yield LoggedError(f"{kind}, logged as JSON", (line,))
+
+
+def _exception_in(record: dict[str, object]) -> str | None:
+    """Its class, if the record says that it is of an error. A game's refusal of a move names no class."""
+    tags = [str(record[key]) for key in _SAYS_WHAT_IT_IS if key in record]
+    is_tagged = any(map(_OF_AN_ERROR.search, tags))
+    for key, value in record.items():
+        if is_tagged or _OF_AN_ERROR.search(key):
+            texts = value.values() if isinstance(value, dict) else [value]
+            named = next(filter(None, (_EXCEPTION.match(each) for each in texts if isinstance(each, str))), None)
+            if named:
+                return named[1]
+    has_one = any(tag.casefold() == "exception" for tag in tags) or isinstance(record.get("exception"), str)
+    return "An exception" if has_one and record.get("exception") != "" else None
 
 
 def _places(mark: str, text: str, limit: int) -> Iterator[int]:

@@ -1,7 +1,7 @@
 """An episode, and a set of them with its accounting."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,7 +12,10 @@ from coworld_shared.blobs import Blob
 from coworld_shared.concerns import Concern, notes
 from coworld_shared.episodes.exits import Exits
 from coworld_shared.errors import InputError
+from coworld_shared.games.doubts import doubts_about
+from coworld_shared.games.doubts.doubt import Doubt
 from coworld_shared.games.game import Game
+from coworld_shared.games.reading import Reading
 from coworld_shared.games.registry import GENERIC
 from coworld_shared.games.rules import Rules
 from coworld_shared.games.scoresheet import Scoresheet, Seat
@@ -83,6 +86,8 @@ class Episode(Scoresheet):
     cautions: tuple[str, ...] = ()
     assumed: Rules = field(default_factory=Rules)
     """What the conventions made of its results."""
+    reading: Reading | None = field(default=None, repr=False, compare=False)
+    """None without results, and for a game that its own code reads."""
     lacking: frozenset[tuple[str, str]] | None = None
     """The fields that its game's description names and its results lack, each after its key. None without results."""
 
@@ -202,10 +207,21 @@ class EpisodeSet:
             return []
         return [f"Skipped {listing((f'{path} ({why})' for path, why in self.skipped.items()), 8)}."]
 
-    def concerns(self) -> list[Concern]:
+    def doubts(self, first: Sequence[Doubt] = ()) -> list[Concern]:
+        """The open questions about how these games are read. `first` are those that the caller has found itself."""
+        by_game: dict[str, list[Episode]] = {}
+        for episode in self.usable:
+            by_game.setdefault(episode.game_name, []).append(episode)
+        concerns = []
+        for name, own in by_game.items():
+            readings = [episode.reading for episode in own if episode.reading]
+            concerns += doubts_about(name, own[-1].game, readings, first)
+        return concerns
+
+    def concerns(self, doubts: Sequence[Doubt] = ()) -> list[Concern]:
         """What a reader should know before trusting figures that pool these episodes."""
         usable = self.usable
-        concerns = []
+        concerns = self.doubts(doubts)
         for origin, number in Counter(episode.origin for episode in usable).items():
             if origin != "platform":
                 concern = _NOT_HOSTED[origin]

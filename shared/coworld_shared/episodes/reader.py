@@ -14,14 +14,13 @@ from coworld_shared.episodes.layouts import EpisodeFiles, find, seat_of, seats_o
 from coworld_shared.episodes.manifests import published_near
 from coworld_shared.episodes.model import NEVER, Episode, EpisodeSet, Origin
 from coworld_shared.episodes.records import PLAYED_LOCALLY, Index, WriteOff
+from coworld_shared.episodes.scoring import NO_TEAMS, read_together, scored
 from coworld_shared.episodes.shelf import Shelf
 from coworld_shared.episodes.stops import with_stops
 from coworld_shared.errors import MALFORMED, InputError
 from coworld_shared.files import in_its_checkout
-from coworld_shared.games.game import UNMATCHED_NAMES, Game
 from coworld_shared.games.registry import Registry
 from coworld_shared.games.results import Results, require_numbers
-from coworld_shared.games.rules import Outcome, fields_named, gives_teams
 from coworld_shared.games.scoresheet import Seat
 from coworld_shared.platform.models import EpisodeRow, Json, Participant
 from coworld_shared.replays import find_replay, named_game, summarise_replay
@@ -29,7 +28,6 @@ from coworld_shared.replays import find_replay, named_game, summarise_replay
 _PATHS_LOOKED_AROUND = 8
 """For a manifest. A shell's pattern can give thousands, which then share their surroundings."""
 
-_NO_TEAMS = ("teams", "")
 _FOREIGN = "nothing shows that it is of an episode"
 _LOCAL = "local_"
 
@@ -78,6 +76,7 @@ def scan(paths: Iterable[Path], shelf: Shelf | None = None) -> EpisodeSet:
     for stranger in _strangers(episodes.values()):
         skipped[Path(str(stranger.results or stranger.path))] = _FOREIGN
         del episodes[stranger.id]
+    episodes = {episode.id: episode for episode in read_together(list(episodes.values()))}
     _refuse_fields_that_all_lack(episodes.values())
     asked = {id_: (created or NEVER, job) for index in indexes for id_, (created, job) in index.episodes.items()}
     absent = tuple(sorted(order for id_, order in asked.items() if id_ not in episodes))
@@ -129,7 +128,7 @@ def _refuse_fields_that_all_lack(episodes: Iterable[Episode]) -> None:
             if description is None or description.is_built_in:
                 continue
             fault = f"names the field `{name}`, which none of these {len(lacking)} results has"
-            if (key, name) == _NO_TEAMS:
+            if (key, name) == NO_TEAMS:
                 fault = f"leaves seats without a team in all these {len(lacking)} games; slots count from 0"
             raise InputError(f"{description.place(key, name)}: `{key}` {fault}. Correct it, or take it out.")
 
@@ -256,56 +255,17 @@ def _judged(episode: Episode, row: EpisodeRow, results: Json | None) -> Episode:
         return _unjudged(episode, row, "seat_count_mismatch", f"{len(seating)} seats, {len(scores)} scores")
     players = [{who.label, who.player_name or who.label} for who in row.participants]
     played = Results(scores, results, episode.config or {}, players)
-    outcome, assumed = episode.game.judge(played)
-    if not outcome.failure:  # a game that died still has to count as one
-        for name, values in outcome.stats.items():
-            require_numbers(f"`{name}`", values, ". If that is usual, list it under `ignore` in game.toml")
-    cautions = list(outcome.cautions)
+    episode = scored(episode, seating, played)
+    cautions = list(episode.cautions)
     if results is None:
         cautions.append("no results file, so only the row's scores are known: no natural roles or game statistics.")
-    elif row_scores and not (_close(row_scores, scores) or _close(row_scores, outcome.scores)):
+    elif row_scores and not (_close(row_scores, scores) or _close(row_scores, [s.score or 0 for s in episode.seats])):
         cautions.append("the row and the results give different scores, so the files may not belong together.")
     if not row.participants and episode.origin != "unknown":
         cautions.append("no episode row names the policies, so seats are named by slot.")
-    if outcome.at_fault and not outcome.failure:
+    if any(seat.at_fault for seat in episode.seats) and not episode.excluded:
         cautions.append("a seat stopped playing, and the game was scored all the same. See ops_fail_rate.")
-    seats = _seats(seating, outcome, episode.game)
-    by_side = defaultdict(list)
-    for seat, score in zip(seats, outcome.scores, strict=True):
-        by_side[seat.side].append(episode.game.score_sign * score)
-    lacking = frozenset(entry for entry in fields_named(episode.game.stated) if not played.has(entry[1]))
-    if not (lacking or gives_teams(episode.game.stated, outcome)):
-        lacking = frozenset([_NO_TEAMS])
-    return replace(
-        episode,
-        seats=seats,
-        side_scores={side: sum(own) / len(own) for side, own in by_side.items()},
-        excluded=outcome.failure,
-        dead=outcome.failure not in (None, UNMATCHED_NAMES),
-        scoring=outcome.scoring,
-        cautions=tuple(cautions),
-        assumed=assumed,
-        lacking=lacking if results and outcome.failure in (None, UNMATCHED_NAMES) else None,
-    )
-
-
-def _seats(seating: Sequence[Participant], outcome: Outcome, game: Game) -> tuple[Seat, ...]:
-    names_winner = game.names_winner or any(outcome.results)
-    best = max(outcome.scores) if game.score_sign > 0 else min(outcome.scores)
-    is_contested = len(set(outcome.scores)) > 1
-    seats = []
-    for slot, who in enumerate(seating):
-        score = outcome.scores[slot]
-        result = outcome.results[slot]
-        win = (result and result == "win") if names_winner else (is_contested and score == best)
-        stats = {name: value for name, values in outcome.stats.items() if (value := values[slot]) is not None}
-        fallbacks = outcome.fallbacks[slot] if outcome.fallbacks else (0, 0)
-        role = outcome.roles[slot]
-        at_fault = slot in outcome.at_fault
-        seats.append(
-            Seat(slot, who.label, who, role, score, win, at_fault, stats, outcome.teams[slot], result, fallbacks)
-        )
-    return tuple(seats)
+    return replace(episode, cautions=tuple(cautions))
 
 
 def _close(first: Sequence[float], second: Sequence[float]) -> bool:

@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 from coworld_shared.errors import InputError
 from coworld_shared.games.game import Game, Moment
 from coworld_shared.games.metrics import SCORE, Traits
+from coworld_shared.games.reading import Reading
 from coworld_shared.games.results import Results, require_numbers
 from coworld_shared.games.rules import Outcome, Rules, apply, blank_outcome
 from coworld_shared.games.scoresheet import Fraction, Measure, Result, Scoresheet, Seat, per_seat
@@ -71,6 +72,7 @@ def _flaw(name: str, meaning: str, *roles: str, is_outcome: bool = False) -> Met
 class Crewrift(Game):
     name = "crewrift"
     roles = (CREW, IMPOSTER)
+    coded_fields = _ARRAYS
     score = replace(SCORE, kind="bounded")
     own_metrics: ClassVar = {
         Metric("kills", "Kills in a game as imposter.", "bounded", roles=(IMPOSTER,)): _stat("kills"),
@@ -101,12 +103,13 @@ class Crewrift(Game):
     def traits(self, sheets: Sequence[Scoresheet]) -> Traits:
         return Traits(names_winner=True)
 
-    def judge(self, results: Results) -> tuple[Outcome, Rules]:
+    def read(self, results: Results, learned: Rules | None = None) -> tuple[Reading, Rules]:
         if results.document is None or "win" not in results.document:
             outcome = self._from_scores(results)
         else:
             outcome = self._from_arrays(results, results.document)
-        return apply(self.stated, results, replace(outcome, teams=outcome.roles)), Rules()
+        outcome = apply(self.stated, results, replace(outcome, teams=outcome.roles))
+        return Reading(results, self.stated, outcome), Rules()
 
     def _from_arrays(self, results: Results, document: Json) -> Outcome:
         scores = results.scores

@@ -57,15 +57,19 @@ class Description:
 
 
 def overlay(*layers: Any) -> Rules:
-    """Later rules win. `failed_when` and `events` are replaced field by field, and `metrics` setting by setting."""
+    """Later rules win. A table is replaced field by field, and `metrics` setting by setting."""
     rules: dict[str, Any] = {}
     for layer in layers:
         for key, value in layer.items():
             earlier = rules.get(key, {})
             if key == "metrics":
                 value = {name: earlier.get(name, {}) | settings for name, settings in value.items()}
-            rules[key] = earlier | value if key in ("failed_when", "events", "metrics") else value
+            rules[key] = earlier | value if key in ("failed_when", "ordinary", "events", "metrics") else value
     return cast(Rules, rules)
+
+
+def toml_key(name: str) -> str:
+    return name if re.fullmatch(r"[\w-]+", name, re.ASCII) else json.dumps(name)
 
 
 def games_folder() -> Path:

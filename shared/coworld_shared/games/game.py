@@ -3,16 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import Any, ClassVar
 
 from coworld_shared.errors import InputError
+from coworld_shared.files import slug
 from coworld_shared.games import metrics
 from coworld_shared.games.conventions import conventions
-from coworld_shared.games.description import Description, overlay
+from coworld_shared.games.description import FILE_NAME, Description, games_folder, overlay
 from coworld_shared.games.metrics import Traits
 from coworld_shared.games.published import EXAMPLE_SEATS, Published
+from coworld_shared.games.reading import Reading
 from coworld_shared.games.results import Results
-from coworld_shared.games.rules import NONE, ONE_TEAM, Outcome, Rules, apply, blank_outcome, stats_in
+from coworld_shared.games.rules import NONE, ONE_TEAM, Rules, apply, blank_outcome, stats_in
 from coworld_shared.games.scoresheet import Measure, Scoresheet, Seat
 from coworld_shared.metric import Metric
 from coworld_shared.platform.models import Json
@@ -41,6 +44,8 @@ class Game:
     score = metrics.SCORE
     own_metrics: ClassVar[Mapping[Metric, Measure]] = {}
     """Of the results, each with the code that measures it."""
+    coded_fields: tuple[str, ...] = ()
+    """Those that its own code reads, in place of the conventions. Nothing doubts such a game's reading."""
 
     def __init__(
         self,
@@ -79,20 +84,30 @@ class Game:
     def stated_in(self, key: str) -> Description | None:
         return next((description for description, rules in reversed(self.layers) if key in rules), None)
 
-    def judge(self, results: Results) -> tuple[Outcome, Rules]:
-        """With the rules that the conventions supplied. Malformed results raise ValueError."""
-        assumed = conventions(results, self.published.ladder)
+    def description_file(self, name: str) -> Path:
+        """The user's own game.toml for the Coworld of this name, or where it would be."""
+        own = (description.path for description, _ in self.layers if not description.is_built_in)
+        return next(own, games_folder() / slug(name).lower() / FILE_NAME)
+
+    def read(self, results: Results, learned: Rules | None = None) -> tuple[Reading, Rules]:
+        """With the rules that the conventions and the lessons supplied. Malformed results raise ValueError."""
+        learned = learned or Rules()
         field = self.stated.get("seats_by", "names")
         order = results.order_by(field)
         if order and order != sorted(order):
             results = results.reordered(order)
+        assumed = overlay(conventions(results, self.published), learned)
+        if results.order:
             assumed["seats_by"] = field
         rules = overlay(assumed, self.stated)
+        if "ignore" in learned:
+            unlisted = [name for name in learned["ignore"] if name not in self.stated.get("metrics", {})]
+            rules["ignore"] = [*self.stated.get("ignore", []), *unlisted]
         outcome = apply(rules, results, blank_outcome(results.scores, stats_in(results, rules)))
         is_unmatched = order is None and self.stated.get("seats_by", NONE) != NONE
         if is_unmatched and len({frozenset(aliases) for aliases in results.players}) > 1:
             outcome = replace(outcome, failure=outcome.failure or UNMATCHED_NAMES)
-        return outcome, assumed
+        return Reading(results, rules, outcome, learned), assumed
 
     def traits(self, sheets: Sequence[Scoresheet]) -> Traits:
         """As these usable episodes show them. With none, as the manifest and the description promise."""
@@ -100,21 +115,24 @@ class Game:
         if not sheets:
             return expected
         seen = Traits.seen_in(sheets)
-        numbers = tuple(dict.fromkeys(seen.numbers + expected.numbers))
+        example = Results([0.0] * EXAMPLE_SEATS, self.published.example, {})
+        ruled_out = sheets[-1].not_by_seat
+        promised = [name for name in expected.numbers if example.number_fields[name].split(".")[0] not in ruled_out]
+        numbers = tuple(dict.fromkeys([*seen.numbers, *promised]))
         return replace(seen, names_winner=seen.names_winner or self.names_winner, numbers=numbers)
 
-    def expected_conventions(self, config: Json, seats: int | None) -> Rules:
-        """What the conventions will make of a game with this config, going by its manifest."""
+    def expected_reading(self, config: Json, seats: int | None) -> tuple[Reading, Rules]:
+        """What `read` will make of a game with this config, going by its manifest."""
         seats = seats or EXAMPLE_SEATS
         example = {
             name: value[:1] * seats if isinstance(value, list) else value
             for name, value in self.published.example.items()
         }
-        return self.judge(Results([0.0] * seats, example, config))[1]
+        return self.read(Results([0.0] * seats, example, config))
 
     def _expected_traits(self) -> Traits:
         example = Results([0.0] * EXAMPLE_SEATS, self.published.example, {})
-        rules = overlay(conventions(example, None), self.stated)
+        rules = overlay(conventions(example, replace(self.published, ladder=None)), self.stated)
         counts_turns = "fallbacks" in rules and "own_turns" in rules
         return Traits(
             rules["winner"] != NONE, rules["teams"] != ONE_TEAM, counts_turns, tuple(stats_in(example, rules))
@@ -152,6 +170,17 @@ class Game:
 
     def default_target(self, traits: Traits) -> str:
         return self.stated.get("target") or self._league_target(traits)
+
+    @property
+    def is_ranked_by_score(self) -> bool:
+        """Its league rewards the size of a score, and not only who came out ahead."""
+        return self.published.ladder is not None and self.published.ladder.rewards_score
+
+    def ranked_target(self, traits: Traits) -> str:
+        """As `default_target`, but the score wherever the league ranks by it, even if the game names a winner."""
+        if self.is_ranked_by_score and "target" not in self.stated:
+            return metrics.SCORE.name
+        return self.default_target(traits)
 
     def _league_target(self, traits: Traits) -> str:
         if traits.names_winner:

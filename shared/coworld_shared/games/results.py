@@ -1,13 +1,17 @@
 """One episode's results, as fields that a rule can name."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from coworld_shared.platform.models import Json
 from coworld_shared.text import is_absurd
 
 _CONFIG = "config."
+_SLOT_KEYS = ("slot", "seat")
+_MOST_KEYS = 40
+"""An object with more is a table, and its keys are not fields."""
 _SMALLEST = 1e-300
 """A game's own arithmetic can leave far smaller numbers than anyone would type."""
 
@@ -52,8 +56,9 @@ class Results:
             return entries.get(inner)
         if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
             return None
-        if all(type(entry.get("slot")) is int for entry in entries):
-            entries = sorted(entries, key=lambda entry: entry["slot"])
+        slot_key = _slot_key(entries)
+        if slot_key:
+            entries = sorted(entries, key=lambda entry: entry[slot_key])
         return [entry.get(inner) for entry in entries] if any(inner in entry for entry in entries) else None
 
     def by_seat(self, field: str) -> list[Any] | None:
@@ -63,18 +68,53 @@ class Results:
             values = values[: self.seats]
         return values if isinstance(values, list) and len(values) == self.seats else None
 
-    def numbers(self, is_wanted: Callable[[str], bool]) -> dict[str, list[float | None]]:
-        """Every wanted field with a number for each seat. A null is a seat that has none."""
-        fields = {name: name for name in self.document or {}}
-        for player in (self.by_seat("players") or [])[:1]:
-            fields = {name: f"players.{name}" for name in player if isinstance(player, dict)} | fields
-        found = {}
-        for name in filter(is_wanted, fields):
-            values = self.by_seat(fields[name]) or []
-            known = [value for value in values if value is not None]
-            if known and all(type(value) in (int, float) for value in known):
-                found[name] = values
+    @cached_property
+    def seat_objects(self) -> list[str]:
+        """The lists that hold an object for each seat, whatever they are called. `players` comes first."""
+        lists = {name: self.by_seat(name) for name in self.document or {}}
+        names = [name for name, own in lists.items() if own and all(isinstance(entry, dict) for entry in own)]
+        return sorted(names, key=lambda name: name != "players")
+
+    def slot_key(self, field: str) -> str | None:
+        """The key by which each of these objects says whose it is, if it does."""
+        return _slot_key(self.get(field)) if field in self.seat_objects else None
+
+    @cached_property
+    def inner_fields(self) -> list[str]:
+        """Those inside each seat's object, such as `players.team`."""
+        names = (f"{outer}.{key}" for outer in self.seat_objects for entry in self.get(outer) for key in entry)
+        return list(dict.fromkeys(names))
+
+    @cached_property
+    def fields(self) -> dict[str, Any]:
+        """Every field with its value. An object, or a list with an object for each seat, is given key by key."""
+        found: dict[str, Any] = {}
+        for name, value in (self.document or {}).items():
+            inner = {field: self.get(field) for field in self.inner_fields if field.startswith(f"{name}.")}
+            if isinstance(value, dict) and len(value) <= _MOST_KEYS:
+                inner = {f"{name}.{key}": own for key, own in value.items()}
+            found |= inner or {name: value}
         return found
+
+    @cached_property
+    def number_fields(self) -> dict[str, str]:
+        """Every field with a number for each seat, by the name that a metric would have. A null is a seat with none."""
+        names = {field.partition(".")[2]: field for field in reversed(self.inner_fields)}
+        names = dict(reversed(names.items())) | {name: name for name in self.document or {}}
+        found = {}
+        for name, field in names.items():
+            known = [value for value in self.by_seat(field) or [] if value is not None]
+            if known and all(type(value) in (int, float) for value in known):
+                found[name] = field
+        return found
+
+    def abridged(self) -> "Results":
+        """For keeping. A list that is longer than the seats are many is no rule's field, and can be large."""
+        document = {
+            name: value[: self.seats + 1] if isinstance(value, list) and value[self.seats + 1 :] else value
+            for name, value in (self.document or {}).items()
+        }
+        return replace(self, document=document)
 
     def order_by(self, field: str) -> list[int] | None:
         """For each slot, the place in the results of the player who sat there. None unless that is plain for all."""
@@ -94,6 +134,10 @@ class Results:
             if values is not None:
                 document[field] = [values[place] for place in order]
         return replace(self, scores=[self.scores[place] for place in order], document=document, order=order)
+
+
+def _slot_key(entries: Sequence[Json]) -> str | None:
+    return next((key for key in _SLOT_KEYS if all(type(entry.get(key)) is int for entry in entries)), None)
 
 
 def is_number(value: Any) -> bool:

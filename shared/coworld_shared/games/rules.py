@@ -5,23 +5,32 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict
 
+from coworld_shared.games import vocabulary
+from coworld_shared.games.conditions import field_of, is_condition, seats_where
 from coworld_shared.games.results import Results, is_number
 from coworld_shared.games.scoresheet import Fraction, Result
+from coworld_shared.games.vocabulary import own_words, words_in
 from coworld_shared.platform.ladder import team_of_each_seat
 
 NONE = "none"
 ONE_TEAM = "one"
 BY_ROLE = "roles"
 EQUAL_SCORES = "equal scores"
+ALIKE = "alike"
+"""As a value of `scores`: every seat has the same."""
 NOBODY = ("", "none", "draw", "tie", "-1", "null", "nobody")
 """What a winner's field holds, in any case, when nobody won."""
 
 _LAYOUT = re.compile(r"(\S+) (blocks|interleaved)")
 _MOST = re.compile(r"most (\S+)")
-_ABOVE = re.compile(r"(\S+?) *> *(-?[0-9]+(?:\.[0-9]+)?)")
 _NOT_STATS = re.compile(r"scores?|slot|seat|id|team_scores|round_?ticks|\w*slots", re.IGNORECASE)
 """Lists that are no statistic of a seat, although they can be as long as the seats are many."""
-_NAME_FIELDS = ("teams", "roles", "winner", "failed_when", "dead_seats", "fallbacks", "own_turns", "seats_by", "ignore")
+_NAMES_A_SEAT = frozenset({"by", "slot", "id", "ids", "index", "order", "killer", "killers"})
+"""The last word of a list whose numbers stand for seats, as in `eliminated_by`."""
+_NAME_FIELDS = (
+    *("teams", "roles", "winner", "eliminated", "failed_when"),
+    *("dead_seats", "fallbacks", "own_turns", "seats_by", "ignore"),
+)
 _AS_RESULT: dict[float, Result] = {1: "win", 0.5: "draw", 0: "loss"}
 
 Labels = Sequence[str | None]
@@ -32,9 +41,12 @@ class Rules(TypedDict, total=False):
 
     teams: str | list[str] | dict[str, list[int]]
     roles: str | list[str]
+    role_names: dict[str, str]
     winner: str
+    eliminated: str
     draw_when: list[str]
     failed_when: dict[str, list[Any]]
+    ordinary: dict[str, list[Any] | bool]
     dead_seats: str
     fallbacks: str
     own_turns: str
@@ -71,19 +83,78 @@ def blank_outcome(scores: Sequence[float], stats: Mapping[str, Sequence[float | 
 def apply(rules: Rules, results: Results, outcome: Outcome) -> Outcome:
     """`outcome`, with each fact that the rules speak of read from the results."""
     roles = _labels(rules["roles"], results) if "roles" in rules else outcome.roles
+    roles = [role and rules.get("role_names", {}).get(role, role) for role in roles]
     teams = _teams(rules["teams"], results, roles) if "teams" in rules else outcome.teams
     outcome = replace(outcome, roles=roles, teams=teams)
     if "winner" in rules:
         outcome = _with_winner(rules, results, outcome)
+    if "eliminated" in rules:
+        outcome = _with_the_eliminated(rules["eliminated"], results, outcome)
     for name, values in rules.get("failed_when", {}).items():
-        value = results.get(name)
-        if value is not None and value in values and not outcome.failure:
-            outcome = replace(outcome, failure=value if isinstance(value, str) else name)
+        if not outcome.failure and (failure := _failure(name, values, results)):
+            outcome = replace(outcome, failure=failure)
     if "dead_seats" in rules:
-        outcome = replace(outcome, at_fault=_slots(results.get(rules["dead_seats"]), results))
+        outcome = replace(outcome, at_fault=_slots(rules["dead_seats"], results) or frozenset())
     if "fallbacks" in rules:
         outcome = replace(outcome, fallbacks=_fallbacks(rules, results))
     return outcome
+
+
+def unusable_rules(rules: Rules, results: Results, outcome: Outcome) -> Iterator[tuple[str, str]]:
+    """Each key whose field is in these results, in a shape that it can make nothing of; with that field."""
+    for key, name in fields_named(rules):
+        value = results.get(name)
+        if value is None:
+            continue
+        match key:
+            case "winner":
+                is_usable = any(outcome.results)
+            case "teams" | "roles":
+                is_usable = bool(results.by_seat(name) or any(outcome.teams if key == "teams" else outcome.roles))
+            case "dead_seats":
+                is_usable = _slots(rules["dead_seats"], results) is not None
+            case "eliminated":
+                is_usable = _slots(rules["eliminated"], results) is not None
+            case "fallbacks":
+                is_usable = bool(outcome.fallbacks)
+            case "own_turns":
+                is_usable = any(map(is_number, results.by_seat(name) or []))
+            case "failed_when":
+                is_usable = not isinstance(value, dict) or True in rules["failed_when"][name]
+            case _:
+                is_usable = True
+        if not is_usable:
+            yield key, name
+
+
+def is_set(value: Any) -> bool:
+    """A flag that is on, a count above 0 or a message, or a list or an object that holds one."""
+    if isinstance(value, dict | list):
+        return any(map(is_set, value.values() if isinstance(value, dict) else value))
+    return plain(value) not in ("", NONE, "ok") if isinstance(value, str) else bool(value) and value != -1
+
+
+def _failure(name: str, values: Sequence[Any], results: Results) -> str | None:
+    """The reason, if this field fails the game. `true` stands for anything that is set."""
+    value = results.get(name)
+    if name == "scores" and ALIKE in values:
+        return "scores_alike" if results.seats > 1 and len(set(results.scores)) == 1 else None
+    for entry in value if isinstance(value, list) else [value]:
+        if entry is not None and entry in values:
+            return entry if isinstance(entry, str) else name
+    return name if any(each is True for each in values) and is_set(value) else None
+
+
+def _with_the_eliminated(rule: str, results: Results, outcome: Outcome) -> Outcome:
+    """A draw is among the sides that still have a seat in play."""
+    out = _slots(rule, results) or frozenset()
+    sides = sides_of(outcome.teams)
+    playing = {side for slot, side in enumerate(sides) if slot not in out}
+    ends: list[Result | None] = [
+        "loss" if result == "draw" and playing and side not in playing else result
+        for side, result in zip(sides, outcome.results, strict=True)
+    ]
+    return replace(outcome, results=ends)
 
 
 def gives_teams(rules: Rules, outcome: Outcome) -> bool:
@@ -96,7 +167,20 @@ def stats_in(results: Results, rules: Rules) -> dict[str, list[float | None]]:
     """The per-seat numbers that no other rule has a use for."""
     taken = {name for _, name in fields_named(rules, ("teams", "roles"))}
     taken |= {rules.get("winner", NONE), rules.get("dead_seats", NONE), *rules.get("ignore", ())}
-    return results.numbers(lambda name: name not in taken and not _NOT_STATS.fullmatch(name))
+    stats = {}
+    for name, source in results.number_fields.items():
+        outer = source.partition(".")[0]
+        counts_causes = outer != source and (outer == rules.get("fallbacks") or "causes" in own_words(outer))
+        names_seats = not _NAMES_A_SEAT.isdisjoint(words_in(name)[-1:]) and _could_be_slots(source, results)
+        is_no_metric = name in taken or source in taken or counts_causes or names_seats or _NOT_STATS.fullmatch(name)
+        is_asked_for = name in rules.get("metrics", {}) and names_seats
+        if is_asked_for or not is_no_metric:
+            stats[name] = results.get(source)
+    return stats
+
+
+def _could_be_slots(name: str, results: Results) -> bool:
+    return all(value is None or value in range(-1, results.seats + 1) for value in results.get(name))
 
 
 def fields_named(rules: Rules, keys: Sequence[str] = _NAME_FIELDS) -> Iterator[tuple[str, str]]:
@@ -109,8 +193,8 @@ def fields_named(rules: Rules, keys: Sequence[str] = _NAME_FIELDS) -> Iterator[t
         elif isinstance(value, list):
             yield from ((key, name) for name in value)
         elif isinstance(value, str) and value not in (NONE, ONE_TEAM, EQUAL_SCORES):
-            phrase = _LAYOUT.fullmatch(value) or _MOST.fullmatch(value) or _ABOVE.fullmatch(value)
-            name = phrase[1] if phrase else value
+            phrase = _LAYOUT.fullmatch(value) or _MOST.fullmatch(value)
+            name = phrase[1] if phrase else field_of(value)
             if not name.isdecimal() and (key, name) != ("teams", BY_ROLE):
                 yield key, name
 
@@ -135,7 +219,21 @@ def _labels(rule: str | list[str], results: Results) -> Labels:
     return labels
 
 
+def slots_by_team(name: str, results: Results) -> dict[str, list[int]] | None:
+    """From a field that lists the seats of each team, such as `[[0, 2], [1, 3]]`."""
+    value = results.get(name)
+    teams = dict(enumerate(value)) if isinstance(value, list) else value
+    if not (isinstance(teams, dict) and all(isinstance(own, list) for own in teams.values())):
+        return None
+    places = [place for own in teams.values() for place in own]
+    if not all(type(place) is int for place in places) or sorted(places) != list(range(results.seats)):
+        return None
+    return {str(team): [results.places.index(place) for place in own] for team, own in teams.items()}
+
+
 def _teams(rule: str | list[str] | dict[str, list[int]], results: Results, roles: Labels) -> Labels:
+    if isinstance(rule, str):
+        rule = slots_by_team(rule, results) or rule
     if isinstance(rule, dict):
         team_of = {slot: team for team, slots in rule.items() for slot in slots}
         return [team_of.get(slot) for slot in range(results.seats)]
@@ -156,7 +254,7 @@ def _teams(rule: str | list[str] | dict[str, list[int]], results: Results, roles
     return [str(team) for team in team_of_each_seat(results.seats, teams, blocks=layout[2] == "blocks")]
 
 
-def _sides(teams: Labels) -> list[str | int]:
+def sides_of(teams: Labels) -> list[str | int]:
     """For each seat its team, or its slot if it plays for itself."""
     return [team or slot for slot, team in enumerate(teams)]
 
@@ -164,13 +262,12 @@ def _sides(teams: Labels) -> list[str | int]:
 def _with_winner(rules: Rules, results: Results, outcome: Outcome) -> Outcome:
     rule = rules["winner"]
     most = _MOST.fullmatch(rule)
-    above = _ABOVE.fullmatch(rule)
     points: list[float] | None = None
     if most:
         points = _points_by_most(most[1], results, outcome.teams)
-    elif above:
-        values = results.by_seat(above[1])
-        points = values and [float(is_number(value) and value > float(above[2])) for value in values]
+    elif is_condition(rule):
+        flags = seats_where(rule, results)
+        points = list(map(float, flags)) if flags else None
     elif rule != NONE and results.has(rule):
         points = _points_by_field(rule, results, outcome, rules.get("draw_when", ()))
         if points is None:
@@ -178,7 +275,7 @@ def _with_winner(rules: Rules, results: Results, outcome: Outcome) -> Outcome:
             outcome = replace(outcome, cautions=(*outcome.cautions, f"{what}, so the winner is unknown."))
     if points is None:
         return replace(outcome, results=[None] * results.seats)
-    has_rivals = len(set(_sides(outcome.teams))) > 1
+    has_rivals = len(set(sides_of(outcome.teams))) > 1
     if has_rivals and not any(points):  # one team that does not win has lost
         points = [0.5] * results.seats
     return replace(outcome, results=[_AS_RESULT[value] for value in points])
@@ -186,7 +283,7 @@ def _with_winner(rules: Rules, results: Results, outcome: Outcome) -> Outcome:
 
 def _points_by_most(name: str, results: Results, teams: Labels) -> list[float] | None:
     """The field is by seat, or by team. Sides that tie at the top draw."""
-    sides = _sides(teams)
+    sides = sides_of(teams)
     order = list(dict.fromkeys(sides))
     values = results.get(name)
     if not (isinstance(values, list) and all(map(is_number, values))):
@@ -206,32 +303,69 @@ def _points_by_field(name: str, results: Results, outcome: Outcome, draws: Seque
     """1 for a win, a half for a draw and 0 for neither. None if the field names nobody who played."""
     value = results.get(name)
     if isinstance(value, list):
-        is_by_seat = len(value) == results.seats and all(each in (0, 0.5, 1) for each in value)
-        return list(map(float, value)) if is_by_seat else None
+        return _points_of_a_list(name, value, results, outcome)
     if isinstance(value, bool):
         return [float(value)] * results.seats
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if plain(value) in (*NOBODY, *map(plain, draws)):
         return [0.0] * results.seats
-    sides = _sides(outcome.teams)
+    sides = sides_of(outcome.teams)
     readings = _readings(name, value, results, outcome)
     if len(readings) > 1:  # a number can be a slot or a team, and then the scores have to tell which
         by_score = _points_by_most("scores", results, outcome.teams) or []
         best = {side for side, points in zip(sides, by_score, strict=False) if points == 1}
         readings = [reading for reading in readings if reading == best]
+    if not readings and isinstance(value, str) and any(outcome.teams) and set(results.scores) in ({0, 1}, {-1, 1}):
+        # The teams are numbers, and the winner is `west`. Scores that are only a win or a loss say which that is.
+        by_score = _points_by_most("scores", results, outcome.teams) or []
+        return by_score if 1 in by_score else None
     return [float(side in readings[0]) for side in sides] if readings else None
+
+
+def _points_of_a_list(name: str, values: list[Any], results: Results, outcome: Outcome) -> list[float] | None:
+    """From each seat's own result, or from a list of those who won."""
+    is_by_seat = len(values) == results.seats
+    lists_winners = bool(own_words(name) & {"winners", "victors", "slots", "seats"})
+    both_of_two = lists_winners and list(map(repr, values)) == ["0", "1"] and len(set(results.scores)) == 1
+    is_one_slot = lists_winners and list(map(repr, values)) == ["0"]
+    if is_by_seat and all(each in (0, 0.5, 1) for each in values) and not (both_of_two or is_one_slot):
+        return list(map(float, values))
+    if is_by_seat and (points := points_of_words(values)):
+        return points
+    winners: set[str | int] = set()
+    for value in values:
+        is_a_slot = type(value) is int and not own_words(name) & vocabulary.SIDES
+        readings = _readings("slot" if is_a_slot else name, value, results, outcome)
+        if len(readings) != 1 or values.count(value) > 1:
+            return None
+        winners |= readings[0]
+    return [float(side in winners) for side in sides_of(outcome.teams)]
+
+
+def points_of_words(values: Sequence[Any] | None) -> list[float] | None:
+    """None unless each is a plain word for a win, a draw or a loss."""
+    points = []
+    for word in (str(value).casefold() for value in values or ()):
+        if word not in vocabulary.RESULTS:
+            return None
+        points.append(0.5 if word in vocabulary.DRAWN else float(word in vocabulary.WON))
+    return points or None
 
 
 def _readings(name: str, value: object, results: Results, outcome: Outcome) -> list[set[str | int]]:
     """The different sets of sides that the winner's field could mean."""
-    sides = _sides(outcome.teams)
+    sides = sides_of(outcome.teams)
 
     def named_in(labels: Sequence[object]) -> set[str | int]:
         return {sides[slot] for slot, label in enumerate(labels) if plain(label) == plain(value)}
 
     possible: list[Sequence[object]] = [range(results.seats), results.places, results.by_seat("names") or []]
-    if "slot" not in name.casefold():
+    if own_words(name) & vocabulary.SIDES:
+        if results.seats > 2 and not any(outcome.teams):
+            return []
+        possible = []
+    if not own_words(name) & vocabulary.SEAT:
         for labels in (outcome.teams, outcome.roles):
             is_a_group = len(set(labels)) < len(labels)
             if is_a_group and named_in(labels):
@@ -246,21 +380,31 @@ def _readings(name: str, value: object, results: Results, outcome: Outcome) -> l
     return readings
 
 
-def _slots(value: Any, results: Results) -> frozenset[int]:
-    """From a flag for each seat, or a list of places in the results."""
+def _slots(rule: str, results: Results) -> frozenset[int] | None:
+    """From a condition, a flag for each seat, or a list of places in the results. None if it is none of those."""
+    value = seats_where(rule, results) if is_condition(rule) else results.get(rule)
     if not isinstance(value, list):
-        return frozenset()
-    are_flags = len(value) == results.seats and all(entry in (0, 1) for entry in value)
-    if are_flags:
-        return frozenset(slot for slot, flag in enumerate(value) if flag)
+        return None
+    is_by_seat = len(value) == results.seats
+    if is_by_seat and all(entry in (0, 1) or entry is None or isinstance(entry, str) for entry in value):
+        return frozenset(slot for slot, flag in enumerate(value) if is_set(flag))
+    if not all(entry in results.places for entry in value):
+        return None
     return frozenset(slot for slot, place in enumerate(results.places) if place in value)
 
 
 def _fallbacks(rules: Rules, results: Results) -> list[Fraction]:
     """For each seat, the turns that the game played for it, and all its turns: 0 where those are not known."""
-    played_for = results.by_seat(rules["fallbacks"]) or [results.get(rules["fallbacks"])] * results.seats
+    counts = results.by_seat(rules["fallbacks"]) or [results.get(rules["fallbacks"])] * results.seats
+    played_for = list(map(_total, counts))
     own = results.by_seat(rules.get("own_turns", NONE)) or [None] * results.seats
     if not all(is_number(turns) and turns >= 0 for turns in played_for):
         return []
     totals = [turns + its if is_number(its) and its >= 0 else 0 for turns, its in zip(played_for, own, strict=True)]
     return list(zip(played_for, totals, strict=True))
+
+
+def _total(turns: Any) -> Any:
+    """A count may be split by cause, as in `{"timeout": 3, "malformed": 1}`."""
+    is_by_cause = isinstance(turns, dict) and all(map(is_number, turns.values()))
+    return turns.get("total", sum(turns.values())) if is_by_cause else turns

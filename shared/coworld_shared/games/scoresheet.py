@@ -47,6 +47,8 @@ class Scoresheet:
     """The replay, traces and events."""
     side_scores: Mapping[str | int, float] = field(default_factory=dict)
     """The mean score of each side's seats, negated where less is better."""
+    not_by_seat: tuple[str, ...] = ()
+    """The lists of its results that are no facts of each seat, which a manifest alone cannot tell."""
 
 
 Measure = Callable[[Scoresheet, Seat], Fraction | None]

@@ -32,17 +32,32 @@ class Ladder:
     is_rated: bool = False
     """Scores are compared in pairs, so the league rewards outscoring rivals."""
     lowest_is_best: bool = False
+    by_margin: bool = False
+    """A rating moves by how much a side outscored its rival."""
+    references: tuple[str, ...] = ()
+    """The version ids that always hold the seats after the first, in a league that grades each entrant alone."""
 
     @classmethod
     def parse(cls, league: Mapping[str, Any]) -> Self | None:
-        """None for an older league, which has no ladder."""
+        """None for an older league, which has no ladder, and for one whose ladder is switched off."""
         ladder = (league.get("settings") or {}).get("ladder")
-        if not ladder:
+        if not ladder or is_switched_off(league):
             return None
         scheduler = ladder.get("scheduler") or {}
         ranking = ladder.get("ranking") or {}
         strategy = scheduler.get("strategy")
         is_rated = ranking.get("algorithm", "elo") != "score"
+        lowest_is_best = not is_rated and ranking.get("direction") == "minimize"
+        grading = ladder.get("continuous")
+        if grading and grading.get("enabled", True):  # the scheduler then has no effect
+            references = tuple(grading.get("fixed_policy_version_ids") or ())
+            return cls(
+                clones=not references,
+                seat_counts=(int(grading.get("seats_per_episode") or 1 + len(references)),),
+                variants=tuple(filter(None, [grading.get("variant_id")])),
+                lowest_is_best=lowest_is_best,
+                references=references,
+            )
         pads_with_fillers = scheduler.get("insufficient_players") == "filler_policy"
         pool = league.get("seed_policy_version_ids") or []
         by_seats = scheduler.get("variant_rotation_by_seat_count") or {}
@@ -59,7 +74,8 @@ class Ladder:
             fillers=tuple(league.get("filler_policy_version_ids") or ()) if pads_with_fillers else (),
             seeds=tuple(pool[n % len(pool)] for n in range(league.get("seed_policy_number") or 0) if pool),
             is_rated=is_rated,
-            lowest_is_best=not is_rated and ranking.get("direction") == "minimize",
+            lowest_is_best=lowest_is_best,
+            by_margin=is_rated and bool(ranking.get("margin_scale")),
         )
 
     def __str__(self) -> str:
@@ -67,12 +83,29 @@ class Ladder:
         if self.teams:
             holders = "held by one entrant" if self.whole_teams else "of different entrants"
             seating = f"{self.teams} teams {'in blocks' if self.blocks else 'that take slots in turn'}, each {holders}"
+        if self.references:
+            seating = "one entrant in the first seat, and the league's own policies in the others"
         if self.seat_counts:
             seating += f", at tables of {', '.join(map(str, dict.fromkeys(self.seat_counts)))}"
         if self.variants:
             seating += f", on the variants {', '.join(self.variants)}"
-        best = "lowest" if self.lowest_is_best else "highest"
-        return f"{seating}; ranked by {'a rating, from who outscores whom' if self.is_rated else f'the {best} score'}"
+        return f"{seating}; ranked by {self.ranking}"
+
+    @property
+    def ranking(self) -> str:
+        """In words that can follow "by"."""
+        if self.is_rated:
+            return f"a rating, from {'the margin in score' if self.by_margin else 'who outscores whom'}"
+        return f"the {'lowest' if self.lowest_is_best else 'highest'} score"
+
+    @property
+    def rewards_score(self) -> bool:
+        return self.by_margin or not self.is_rated
+
+    @property
+    def rotation(self) -> list[str]:
+        """Every variant that it names, as often as it does."""
+        return [*self.variants, *(variant for own in self.variants_by_seats.values() for variant in own)]
 
     @property
     def whole_teams(self) -> bool:
@@ -89,6 +122,12 @@ class Ladder:
         """The same, with allied teams as one."""
         side_of = {team: min(allies) for allies in self.allied_teams for team in allies}
         return [side_of.get(team, team) for team in self.team_of_each_seat(seats)]
+
+
+def is_switched_off(league: Mapping[str, Any]) -> bool:
+    """Its ladder's settings are stored, and are not in force."""
+    ladder = (league.get("settings") or {}).get("ladder") or {}
+    return ladder.get("enabled") is False
 
 
 def team_of_each_seat(seats: int, teams: int, *, blocks: bool) -> list[int]:

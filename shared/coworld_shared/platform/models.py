@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Any, Self
 
 from coworld_shared.period import zoned
-from coworld_shared.platform.ladder import Ladder
+from coworld_shared.platform.ladder import Ladder, is_switched_off
 from coworld_shared.policy import PolicyRef
 from coworld_shared.secrets import without_secrets
 
@@ -228,6 +228,7 @@ class League:
     ladder: Ladder | None = None
     model_limit_usd: float | None = None
     """What one seat may spend on model calls in an episode."""
+    ladder_is_off: bool = False
 
     @classmethod
     def parse(cls, data: Json) -> Self:
@@ -243,6 +244,7 @@ class League:
             game.get("coworld_name"),
             Ladder.parse(data),
             _amount((data.get("settings") or {}).get("episode_player_pod_llm_spend_limit_usd")),
+            is_switched_off(data),
         )
 
 

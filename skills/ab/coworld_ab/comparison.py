@@ -190,7 +190,7 @@ class Comparison:
             replace(delta, verdict="inconclusive") if is_all_in_doubt or delta.metric == self.target else delta
             for delta in self.deltas
         ]
-        needed = None if result.is_confounded else self.needed
+        needed = None if result.is_confounded or result.is_flat else self.needed
         return replace(result, verdict="inconclusive", deltas=deltas, needed=needed)
 
     @property
@@ -199,12 +199,22 @@ class Comparison:
         return bool(_CONFOUNDING & codes(in_the_way("verdict", self.concerns)))
 
     @property
+    def is_flat(self) -> bool:
+        """The target had one value in every game of both arms."""
+        return "flat_target" in codes(in_the_way("verdict", self.concerns))
+
+    @property
+    def doubts(self) -> list[str]:
+        """The open questions about how the games are read."""
+        return texts(each for each in self.concerns if each.code == "unread")
+
+    @property
     def withheld(self) -> str | None:
         """Why the figures are not called a verdict. None where they would not have been one anyway."""
         blockers = in_the_way("verdict", self.concerns)
         if self.is_confounded:
             return " ".join(texts(each for each in blockers if each.code in _CONFOUNDING))
-        would_have_decided = self.ruled != "inconclusive" or self.state == "distrusted"
+        would_have_decided = self.ruled != "inconclusive" or self.state == "distrusted" or self.is_flat
         return " ".join(texts(blockers)) if blockers and would_have_decided else None
 
     @property

@@ -1,5 +1,6 @@
 """Writing a request's body, so that it answers the question that was asked."""
 
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -66,6 +67,16 @@ def turned(body: Json, episodes: int) -> Json:
     rotating = [entry for entry in body["roster"] if entry.get("slot", ROTATES) == ROTATES]
     cut = -episodes % len(rotating)
     return {**body, "roster": pinned + rotating[cut:] + rotating[:cut]}
+
+
+def shuffled(body: Json, turn: int) -> Json:
+    """A body whose rotating entries are in the order for this turn. The first turn keeps the order that it has."""
+    if not turn:
+        return body
+    pinned = [entry for entry in body["roster"] if entry.get("slot", ROTATES) != ROTATES]
+    rotating = [entry for entry in body["roster"] if entry.get("slot", ROTATES) == ROTATES]
+    dice = random.Random(turn)
+    return {**body, "roster": pinned + sorted(rotating, key=lambda _: dice.random())}
 
 
 def spread(episodes: int, have: Sequence[int]) -> list[int]:

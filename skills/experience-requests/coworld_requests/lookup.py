@@ -192,6 +192,12 @@ class Arena:
     def __str__(self) -> str:
         return f"{self.coworld.name} {self.coworld.version} ({self.variant})"
 
+    @property
+    def without_a_ladder(self) -> str:
+        """Why there is none, in words."""
+        is_off = self.league is not None and self.league.ladder_is_off
+        return "the league's ladder is switched off" if is_off else "the league publishes none"
+
     @cached_property
     def published(self) -> Published:
         return Published.of(self.coworld.results_schema, self.ladder)
@@ -227,11 +233,13 @@ def find_arena(
         names = listing((known.name for known in client.leagues()), 30)
         raise InputError(f"Say where to play, with --league or --division. The leagues: {names}.")
     coworld = client.coworld(coworld_id)
+    ladder = its_league.ladder if its_league else ladder_of(client, coworld)
     usual = its_league.default_variant if its_league else None
+    if its_league and ladder and ladder.rotation and usual not in ladder.rotation:
+        usual = ladder.rotation[0]
     variant = variant or (usual if usual and usual in coworld.variants else next(iter(coworld.variants), ""))
     if variant not in coworld.variants:
         raise InputError(f"{coworld.name} has no variant {variant!r}. Its variants: {listing(coworld.variants, 30)}.")
-    ladder = its_league.ladder if its_league else ladder_of(client, coworld)
     return Arena(coworld, variant, its_league, its_division, ladder)
 
 

@@ -33,6 +33,12 @@ class Composed:
     """For each subject, by the same key: a valid body for each cell that gets an episode."""
 
     @property
+    def where(self) -> str:
+        """The game, with the variants that will be played."""
+        variants = dict.fromkeys(cell.arena.variant for cell in self.seating.cells)
+        return f"{self.arena.coworld.name} {self.arena.coworld.version} ({listing(variants, 4)})"
+
+    @property
     def is_uneven(self) -> bool:
         bodies = next(iter(self.bodies.values()))
         return sum(body["num_episodes"] for body in bodies) % len(self.seating.cells) > 0

@@ -26,6 +26,8 @@ class Seating:
     cells: list[Cell]
     """One round. A variant that the league repeats is here as often."""
     basis: str
+    shuffles: bool = False
+    """Teammates are different policies, so a run varies their order. A rotation alone keeps neighbours together."""
 
     @property
     def opponents(self) -> list[str]:
@@ -62,25 +64,48 @@ def seat(arena: Arena, brief: Brief, rivals: NamedRivals, kind: str) -> Seating:
         if brief.seats > seats:
             raise InputError(f"--seats is {brief.seats}, but {arena.coworld.name} has only {seats} seats.")
         holds_a_team = ladder.whole_teams and brief.seats in (1, seats // ladder.teams) and not brief.role
+        is_one_seat = brief.seats == 1 and not brief.role
         if ladder.clones and brief.seats == 1:
             cells.append(_lobby(table, replace(brief, seats=seats), seats, [], ladder))
+        elif ladder.references and is_one_seat and not (brief.opponents or brief.top or brief.random or rivals.first):
+            cells.append(_graded(table, brief, seats, ladder))
+        elif is_one_seat and _is_a_duel(seats, brief, rivals, ladder):
+            cells += _gauntlet(table, brief, seats, rivals, replace(ladder, teams=2))
         elif holds_a_team:
             cells += _gauntlet(table, brief, seats, rivals, ladder)
         else:
             cells.append(_lobby(table, brief, seats, _others(brief, seats, rivals, ladder, kind), ladder))
             if ladder.whole_teams or ladder.clones or (brief.seats > 1 and arena.ladder):
                 basis = "by --seats or --role, and not as the league seats"
-    return Seating(cells, basis)
+            elif ladder.references:
+                basis = "against other policies than the league's own"
+    return Seating(cells, basis, shuffles=ladder.distinct_teammates and any(len(cell.roster) > 2 for cell in cells))
+
+
+def _is_a_duel(seats: int, brief: Brief, rivals: NamedRivals, ladder: Ladder) -> bool:
+    """Two seats, and more than one rival to meet. A lobby would hold only the best of them."""
+    has_only_duels = seats == 2 and set(ladder.seat_counts) <= {2}
+    is_plain = not (brief.random or rivals.first or ladder.seeds or ladder.whole_teams)
+    return has_only_duels and is_plain and len(rivals.best_first) > 1
+
+
+def _graded(table: Arena, brief: Brief, seats: int, ladder: Ladder) -> Cell:
+    """Ours in the first seat, and the league's fixed policies in the others."""
+    if seats != 1 + len(ladder.references):
+        raise InputError(f"The league's fixed policies do not fill the {seats} seats of {table}. Pass --seating solo.")
+    others: list[Entry] = [({"policy_ref": label}, slot) for slot, label in enumerate(ladder.references, 1)]
+    words = f"{table.variant}: ours in slot 0, and the league's own policies in the other seats"
+    return Cell(table, [(None, 0), *others], words, brief.overrides)
 
 
 def ladder_for(arena: Arena, brief: Brief, kind: str) -> tuple[Ladder, str]:
     """The league's, unless the question or a flag asks for another seating; and which it is, in words."""
     ladder = arena.ladder or Ladder()
     typed = "self-play" if kind == "self-play" else (brief.seating or "league").strip().lower()
-    plain = replace(ladder, teams=0, clones=False, distinct_teammates=False, allied_teams=(), seeds=())
+    plain = replace(ladder, teams=0, clones=False, distinct_teammates=False, allied_teams=(), seeds=(), references=())
     teams = _TEAMS.fullmatch(typed)
     if typed == "league":
-        return ladder, "as the league's" if arena.ladder else "assumed, since the league publishes none"
+        return ladder, "as the league's" if arena.ladder else f"assumed, since {arena.without_a_ladder}"
     if typed in ("solo", "self-play"):
         return replace(plain, clones=typed == "self-play"), typed
     if teams and int(teams[1] or 2) > 1:
@@ -99,7 +124,7 @@ def _at_one_table(ladder: Ladder, entrants: int) -> Ladder:
 
 def _tables(arena: Arena, brief: Brief, ladder: Ladder, kind: str) -> Iterator[tuple[Arena, int]]:
     """Each variant to be played, with each number of seats."""
-    rotation = [*ladder.variants, *(variant for each in ladder.variants_by_seats.values() for variant in each)]
+    rotation = ladder.rotation
     if brief.variant or kind == "self-play" or not rotation:
         rotation = [arena.variant]
     for variant in rotation:
@@ -148,7 +173,7 @@ def _lobby(table: Arena, brief: Brief, seats: int, others: list[Entry], ladder: 
     elif not others:
         words = f"ours in {'the one seat' if seats == 1 else f'all {seats} seats'}"
     elif ladder.distinct_teammates:
-        words += f", so that its teammates in the {ladder.teams} teams are other policies"
+        words += f", so that its teammates in the {ladder.teams} teams are other policies (a run reshuffles them)"
     return Cell(table, [*ours, *others], f"{table.variant}: {words}", overrides)
 
 

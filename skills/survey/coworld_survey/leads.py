@@ -8,6 +8,7 @@ import numpy as np
 from coworld_shared.estimator import Mask, differences, student
 from coworld_shared.metric import Metric
 from coworld_shared.seats import Seats
+from coworld_shared.twins import without_twins
 
 FALSE_DISCOVERY_RATE = 0.05
 FEWEST_EPISODES = 8
@@ -89,7 +90,7 @@ def _gaps(seats: Seats, metrics: Sequence[Metric], ours: Mask, theirs: Mask) -> 
 
 def against_the_field(seats: Seats, policy: str, metrics: Sequence[Metric]) -> list[Gap]:
     """Strengths and weaknesses: where `policy` differs from everyone else, on metrics that have a better end."""
-    directed = [metric for metric in metrics if metric.better != "neither"]
+    directed = [metric for metric in without_twins(metrics, [seats]) if metric.better != "neither"]
     return discoveries(_gaps(seats, directed, seats.of(policy), ~seats.of(policy)))
 
 
@@ -113,7 +114,7 @@ def goes_with_winning(seats: Seats, metric: Metric, group: str) -> int:
 
 def find_leads(seats: Seats, policy: str, metrics: Sequence[Metric]) -> Iterator[Lead]:
     """Within each kind: those that go with winning, then those with a better end, and each clearest first."""
-    behaviours = {metric.name: metric for metric in metrics if not metric.is_outcome}
+    behaviours = {metric.name: metric for metric in without_twins(metrics, [seats]) if not metric.is_outcome}
     ours = seats.of(policy)
     leading = np.any(
         [seats.of(*leaders(seats, policy, group)) & seats.in_group(group) for group in seats.groups], axis=0

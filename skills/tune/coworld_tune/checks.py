@@ -80,6 +80,7 @@ def _uneven_draw(sample: Sample) -> str | None:
 
 
 def concerns(course: Course) -> Iterator[Concern]:
+    yield from next((each.sample.doubts for each in reversed(course.rounds) if each.sample.doubts), [])
     yield from _teams_that_differ(course)
     yield from _logs_that_depend_on_the_game(course)
     on_margins = [number for number, each in enumerate(course.rounds, 1) if each.is_ranked_on_margins]

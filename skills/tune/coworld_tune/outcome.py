@@ -77,7 +77,10 @@ class Outcome:
     @cached_property
     def concerns(self) -> list[Concern]:
         """Those of the rounds. The A/B has its own."""
-        return [*self.own_concerns, *checks.concerns(self.course), *jackpots(self.findings, self.target)]
+        of_the_rounds = list(checks.concerns(self.course))
+        if self.comparison:  # it reads its games under today's game.toml, and asks whatever is still open
+            of_the_rounds = [concern for concern in of_the_rounds if concern.code != "unread"]
+        return [*self.own_concerns, *of_the_rounds, *jackpots(self.findings, self.target)]
 
     @property
     def exit_code(self) -> int:

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from coworld_ab.question import Terms
 from coworld_shared.accounting import Accounting
+from coworld_shared.concerns import Concern
 from coworld_shared.episodes.model import Episode, EpisodeSet
+from coworld_shared.episodes.scoring import read_alike
 from coworld_shared.errors import CoworldError
 from coworld_shared.games.game import Game
 from coworld_shared.games.scoresheet import Measure
@@ -41,6 +43,8 @@ class Sample:
     rows: list[Row]
     left_out: dict[str, int] = field(default_factory=dict)
     """The games that have no row, by reason."""
+    doubts: list[Concern] = field(default_factory=list)
+    """About how these games were read."""
 
     @property
     def logged(self) -> list[Row]:
@@ -70,6 +74,7 @@ def take(
     game: Game,
 ) -> Sample:
     """`picks` are by each episode's id."""
+    (episodes,) = read_alike(episodes)
     found = measure(episodes, [terms.target], events, logged=True, growing=game, scans=False)
     target = terms.as_the_target(found.wanted[terms.target])
     if found.lacks_events and episodes.usable:
@@ -88,7 +93,7 @@ def take(
                 continue
         cell = cells.setdefault(_cell(episode, policy), len(cells))
         rows.append(Row(cell, value, _margin(episode, policy), picks.get(episode.id, [])))
-    return Sample(lists, target, rows, dict(left_out))
+    return Sample(lists, target, rows, dict(left_out), episodes.doubts())
 
 
 def _has_crashed(episode: Episode, policy: str) -> bool:

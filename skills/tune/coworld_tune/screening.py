@@ -40,7 +40,7 @@ def prepare(
     game = seated.arena.game
     traits = game.traits([])
     traits = replace(traits, has_rivals=traits.has_rivals and bool(seated.seating.opponents))
-    target = checked_target(question, game, traits, len(seated.seating.cells))
+    target = checked_target(question, game, traits, len(seated.seating.cells), as_ranked=True)
     return Stage(play, seated, [player], workers, seed), replace(question, target=target)
 
 

@@ -76,6 +76,9 @@ def _text(plan: "Plan", typed_target: str) -> Iterator[str]:
     basis = plan.basis
     metric = basis.metric
     size = plan.size
+    if basis.flat:
+        yield f"No size can be given. {basis.flat.text}"
+        yield f"If you expect the candidate to move it, guess how it would vary, with {'--rate' if metric.kind == 'rate' else '--sd'}."
     if size:
         change = metric.show_change(metric.sign * size.lift)
         yield f"To find {change} in {metric.name} four times in five, with --until-decided, expect:"
@@ -134,6 +137,7 @@ def _document(plan: "Plan") -> dict[str, Any]:
         "noise": asdict(basis.noise),
         "usable_share": basis.usable_share,
         "cautions": basis.cautions,
+        "concerns": [asdict(basis.flat)] if basis.flat else [],
     }
     if plan.size:
         cheaper = [asdict(offer) | {"role": role} for offer, role in plan.cheaper]

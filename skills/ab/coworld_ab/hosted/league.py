@@ -49,9 +49,7 @@ def _variant(client: Client, question: Question, arena: Arena) -> Iterator[Conce
     if not (question.variant and arena.league):
         return
     ladder = arena.ladder
-    played = (
-        {*ladder.variants, *(each for own in ladder.variants_by_seats.values() for each in own)} if ladder else set()
-    )
+    played = set(ladder.rotation if ladder else ())
     played = played or {find_arena(client, league=arena.league.id).variant}
     if arena.variant not in played:
         text = f"These games are of the variant {arena.variant}, and the league plays {listing(sorted(played))}."

@@ -16,6 +16,7 @@ from coworld_ab.stored.record import BASELINE, Lineup, RunRecord
 from coworld_requests.budget import HIGHEST_PRICE
 from coworld_requests.credits import cost_line, forecast
 from coworld_shared.concerns import Step
+from coworld_shared.games.metrics import SCORE
 from coworld_shared.metric import Metric
 from coworld_shared.platform.models import Credits
 from coworld_shared.words import listing
@@ -46,6 +47,12 @@ def preview(question: Question, start: Start, limits: Limits, account: Credits |
     yield headline
     yield f"Roles: {f'forced to {question.role}' if question.role else 'natural'}. Decided by: {metric.name}."
     yield f"  {metric.meaning}"
+    ladder = lineup.game.published.ladder
+    if ladder and ladder.rewards_score and metric.name != SCORE.name:
+        yield (
+            f"The league ranks by {ladder.ranking}, so a gain in {metric.name} alone would support no submission. "
+            "We recommend --target score; a --lift is then in points of score."
+        )
     guards = {promise: find_metric(promise.metric, lineup.game) for promise in question.promises}
     if guards:
         promises = (promise.words(question.as_a_guard(guard, metric)) for promise, guard in guards.items())

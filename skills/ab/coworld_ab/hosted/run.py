@@ -6,6 +6,7 @@ from pathlib import Path
 
 from coworld_ab.hosted import league
 from coworld_ab.hosted.abandoning import abandon_unless_begun, set_aside
+from coworld_ab.hosted.history import refuse_a_flat_default
 from coworld_ab.hosted.lineup import make_lineup
 from coworld_ab.hosted.resuming import as_resumed, resume
 from coworld_ab.hosted.saved import Start, start_from_saved
@@ -68,6 +69,8 @@ def run_ab(
     """Start the run in `folder`, or carry it on."""
     # Made before the folder is touched, so that a mistyped name leaves nothing behind.
     start = None if resume(client, question, folder) else plan_start(client, question, limits)
+    if start:
+        refuse_a_flat_default(question, start.lineup.target, start.lineup.concerns or [])
     with locked(folder):
         ledger = resume(client, question, folder)
         if ledger:
@@ -158,7 +161,7 @@ def _games(about: RunRecord) -> Games:
     """Head to head, either version may have made a game hang."""
     lineup = about.lineup
     subjects = dict.fromkeys(lineup.policies) if about.question.head_to_head else lineup.policies
-    return Games(lineup.cells, subjects, lineup.coworld, lineup.published, about.question.paired)
+    return Games(lineup.cells, subjects, lineup.coworld, lineup.published, about.question.paired, lineup.shuffles)
 
 
 def _watch_the_build(client: Client, ledger: Ledger[RunRecord]) -> None:

@@ -18,6 +18,7 @@ from coworld_ab.question import Question
 from coworld_ab.stored.known_runs import known_runs
 from coworld_ab.stored.record import BASELINE, CANDIDATE, Lineup, RunRecord
 from coworld_requests.budget import Bill
+from coworld_requests.compose import ROTATES
 from coworld_requests.ledger import Ledger, Part
 from coworld_shared.episodes.model import NEVER
 from coworld_shared.errors import RefusedError
@@ -72,6 +73,27 @@ def start_from_saved(client: Client, question: Question, lineup: Lineup) -> Star
     if not question.until_decided or question.fresh or question.head_to_head:
         return Start(lineup)
     sources = _since_the_last_fresh_start(list(_sources(client.server, lineup.baseline)))
+    start = _from_sources(client, question, lineup, sources)
+    as_before = _against_one_rival(question, lineup)
+    if sources and as_before and not start.reused:
+        earlier = _from_sources(client, question, as_before, sources)
+        return earlier if earlier.reused else start
+    return start
+
+
+def _against_one_rival(question: Question, lineup: Lineup) -> Lineup | None:
+    """A gauntlet of duels as an earlier release seated it: only the best rival, with the two seats taken in turn."""
+    rosters = [bodies[BASELINE]["roster"] for bodies in lineup.cells]
+    if question.opponents or any(len(roster) != 2 or roster[0]["slot"] == ROTATES for roster in rosters):
+        return None
+    cells: list[dict[str, Json]] = []
+    for bodies in (bodies for bodies in lineup.cells if bodies[BASELINE]["roster"] == rosters[0]):
+        rotating = {arm: [{**entry, "slot": ROTATES} for entry in body["roster"]] for arm, body in bodies.items()}
+        cells.append({arm: {**body, "roster": rotating[arm]} for arm, body in bodies.items()})
+    return replace(lineup, bodies=cells[0], more_cells=cells[1:], opponents=lineup.opponents[:1])
+
+
+def _from_sources(client: Client, question: Question, lineup: Lineup, sources: list[_Source]) -> Start:
     requests: dict[str, Request | None] = {}
     tests = {
         "were played in another setup or game version": lambda source: _has_the_setup(source, question, lineup),
@@ -87,6 +109,7 @@ def start_from_saved(client: Client, question: Question, lineup: Lineup) -> Star
         return Start(lineup)
     newest = sources[-1]
     sources = [source for source in sources if _setup(source.cells) == _setup(newest.cells)]
+    sources = [each for each in sources if each.ledger.about.lineup.shuffles == newest.ledger.about.lineup.shuffles]
     return _start(lineup, sources, {id_: request for id_, request in requests.items() if request})
 
 
@@ -191,7 +214,7 @@ def _start(today: Lineup, sources: list[_Source], requests: dict[str, Request]) 
         joined=sorted(set(today.opponents) - set(earlier.opponents)),
     )
     lineup = _with_the_roster_of(sources[-1].cells, today)
-    lineup = replace(lineup, opponents=earlier.opponents, seating=earlier.seating)
+    lineup = replace(lineup, opponents=earlier.opponents, seating=earlier.seating, shuffles=earlier.shuffles)
     return Start(lineup, list(parts.values()), reused, list(folders.values()))
 
 

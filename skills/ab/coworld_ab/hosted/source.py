@@ -39,6 +39,8 @@ class Games:
     published: Published | None
     first_seed: int | None = None
     """With one, all arms play the same seeds."""
+    shuffles: bool = False
+    """The rotating seats get a new order after each full turn."""
 
 
 def _keep_going(source: "Platform") -> bool:
@@ -106,11 +108,11 @@ class Platform:
         cells = self.games.cells
         first_seed = self.games.first_seed
         if first_seed is None:
-            ledger.add(wave(cells, games, ledger.parts))
+            ledger.add(wave(cells, games, ledger.parts, self.games.shuffles))
         else:
             bought = len(ledger.parts) // len(cells[0])
             pairs = min(map(sum, games.values()), default=0)
-            ledger.add(paired_wave(cells, first_seed, range(bought, bought + pairs)))
+            ledger.add(paired_wave(cells, first_seed, range(bought, bought + pairs), self.games.shuffles))
         before = ledger.created
         self.send()
         self.on_purchase(ledger.folder)

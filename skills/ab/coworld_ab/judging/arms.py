@@ -64,6 +64,7 @@ class Arm:
         """The games that were cancelled while they ran, if there are more than a stray one or two."""
         found = self.episodes.episodes
         stopped = [episode for episode in found if episode.excluded == "cancelled" and episode.started]
+        stopped = [episode for episode in stopped if not episode.dead]  # the game itself called those off
         return stopped if len(stopped) > _TOLERABLE_SHARE_CUT_OFF * len(found) else []
 
     @cached_property

@@ -10,6 +10,8 @@ from dataclasses import dataclass, replace
 from coworld_ab.comparison import Collapse, Comparison
 from coworld_ab.judging import matchups
 from coworld_ab.judging.arms import Arm
+from coworld_ab.judging.endings import uneven_endings, uneven_failures
+from coworld_ab.judging.flat_target import flat_target
 from coworld_ab.judging.matching import mismatches, unequal_logs, unfair_meetings
 from coworld_ab.question import Terms
 from coworld_ab.rules.contest import Contest, Course
@@ -73,7 +75,18 @@ def checked(case: Case) -> Comparison:
 
 @check
 def _how_the_games_were_read(case: Case) -> Iterator[Concern]:
-    yield from case.games.concerns()
+    yield from case.games.concerns(list(uneven_endings(case.base, case.cand)))
+
+
+@check
+def _flat_target(case: Case) -> Iterator[Concern]:
+    """No crash in either arm is an answer, and not a fault of the question."""
+    if case.result.main is None or case.target.counts_dead_games:
+        return
+    arms = [case.base.seats(case.target), case.cand.seats(case.target)]
+    concern = flat_target(case.target, case.base.measurements.metrics.values(), arms, "games of the two arms")
+    if concern:
+        yield concern
 
 
 @check
@@ -102,6 +115,11 @@ def _dead_games(case: Case) -> Iterator[Concern]:
             f"{OWN_FAILURES.show(failures.base)}. Dropping those games could explain the gain."
         )
         yield Concern("dead_games", text, "verdict", "its dead games could explain the gain")
+
+
+@check
+def _uneven_failures(case: Case) -> Iterator[Concern]:
+    return uneven_failures(case.base, case.cand)
 
 
 # Are these the league's games, of versions that could be submitted?
@@ -228,7 +246,7 @@ def _rare_games(case: Case) -> Iterator[Concern]:
     fix = "Give its bounds with --clip LOW HIGH, or in game.toml, and the verdict allows for that."
     if case.target.has_bounds or main is None:
         return
-    if verdict == "inconclusive" and not case.result.se:
+    if verdict == "inconclusive" and not case.result.se and not case.result.is_flat:
         yield Concern("no_bounds", f"{name} never varied, which does not show that it never will. {fix}")
     elif verdict == "equivalent" or (verdict == "improved" and case.target.kind == "unbounded"):
         text = f"{name} has no known bounds, so a rare, large loss that these games missed could undo this. {fix}"
@@ -250,6 +268,16 @@ def _no_gain(case: Case) -> Iterator[Concern]:
     elif "improved" not in outcomes:
         reason = f"no gain in {'wins or ' if result.names_winner else ''}score was shown"
         yield Concern("no_gain_in_outcome", f"{result.target} improved, but {reason}.", "best", reason)
+
+
+@check
+def _no_gain_in_score(case: Case) -> Iterator[Concern]:
+    """Winning more often need not raise a total score, or a margin."""
+    ladder = next((episode.game.published.ladder for episode, _ in case.cand.played), None)
+    improved = {delta.metric for delta in case.result.outcomes if delta.verdict == "improved"}
+    if ladder and ladder.rewards_score and improved and SCORE.name not in improved:
+        text = f"The league ranks by {ladder.ranking}, and no gain in score was shown. Test it with --target score."
+        yield Concern("no_gain_in_score", text, "submission", "the league ranks by score, and no gain in it was shown")
 
 
 @check

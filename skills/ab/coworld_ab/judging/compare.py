@@ -16,12 +16,14 @@ from coworld_ab.rules.planned import Schedule, harmonic
 from coworld_ab.rules.rule import PlannedRule
 from coworld_shared.episodes.assumptions import assumptions
 from coworld_shared.episodes.model import EpisodeSet
+from coworld_shared.episodes.scoring import read_alike
 from coworld_shared.errors import CoworldError, InputError
 from coworld_shared.estimator import ALL
 from coworld_shared.games.metrics import DRAW_RATE, OF_THE_WINNER, OUTSCORED_SHARE, OWN_FAILURES, SCORE, TOP_SCORE
 from coworld_shared.games.scoresheet import Fraction, Measure, Scoresheet, Seat
 from coworld_shared.metric import Estimate, Metric
 from coworld_shared.seats import Seats
+from coworld_shared.twins import without_twins
 from coworld_survey.errors import errors_in, require_usable
 from coworld_survey.failures import causes
 from coworld_survey.survey import meaningful
@@ -35,6 +37,7 @@ def compare_episodes(
     """Compare two sets of episodes that are already on disk."""
     require_usable(base)
     require_usable(cand)
+    base, cand = read_alike(base, cand)
     baseline = subject_of(baseline, base, cand, "--baseline")
     candidate = subject_of(candidate, cand, base, "--candidate")
     found = measure(base + cand, terms.metrics, source, logged=True)
@@ -97,6 +100,7 @@ def compare(base: Arm, cand: Arm, terms: Terms, course: Course | None = None) ->
     guards = _as_they_failed(guards, course.failed_guards)
     guarded = [guard.metric for guard in guards]
     shown = [metric for metric in metrics.values() if metric.name in guarded or _is_shown(metric, base, cand)]
+    shown = without_twins(shown, [base.seats(SCORE), cand.seats(SCORE)], keep=[target.name, *guarded])
     others = [_measured(metric, base, cand) for metric in meaningful(shown, everything.usable) if metric != target]
     schedule = replace(contest.schedule, planned=course.planned)
     judged = judge(contest.target, course.analysis, others, schedule, terms.margin)

@@ -175,7 +175,7 @@ def _compare(what: str, traits: Traits, fixed: bool, base: Arm, cand: Arm) -> It
     for trait in every:
         pooled, gap = (a[trait] + b[trait]) / (m + n), abs(a[trait] / m - b[trait] / n)
         surprising = gap > -ndtri(_CHANCE / 2 / len(every)) * sqrt(pooled * (1 - pooled) * (1 / m + 1 / n))
-        surprising = surprising and _fisher(a[trait], m, b[trait], n) < _CHANCE / len(every)
+        surprising = surprising and fisher(a[trait], m, b[trait], n) < _CHANCE / len(every)
         words = f"{trait}: {a[trait]} of {m} baseline games, {b[trait]} of {n} candidate games"
         if surprising or (gap == 1 and min(m, n) > 1):
             clear.append(words)
@@ -204,7 +204,7 @@ def _mismatch(what: str, detail: str, blocks: Step | None, *, cuts_both_ways: bo
     )
 
 
-def _fisher(hits: int, games: int, other_hits: int, other_games: int) -> float:
+def fisher(hits: int, games: int, other_hits: int, other_games: int) -> float:
     """His exact test, two-sided. The normal approximation is fooled by one odd game in a small arm beside a large."""
     total = hits + other_hits
     ways = [comb(games, own) * comb(other_games, total - own) for own in range(min(total, games) + 1)]

@@ -79,7 +79,7 @@ def _arena(play: PlayFile, brief: Brief, league: League | None) -> Arena:
         raise InputError(f"{coworld.name} has no variant {variant!r}. Its variants: {listing(coworld.variants, 30)}.")
     arena = Arena(coworld, variant)
     if league and league.ladder:  # its own pool of players cannot be downloaded
-        return replace(arena, ladder=replace(league.ladder, fillers=(), seeds=()))
+        return replace(arena, ladder=replace(league.ladder, fillers=(), seeds=(), references=()))
     return replace(arena, ladder=_inferred_ladder(arena, brief))
 
 
@@ -88,7 +88,8 @@ def _inferred_ladder(arena: Arena, brief: Brief) -> Ladder | None:
     seats = arena.seats(brief.overrides)
     if not seats:
         return None
-    outcome, _ = arena.game.judge(Results([0.0] * seats, None, arena.config(brief.overrides)))
+    reading, _ = arena.game.read(Results([0.0] * seats, None, arena.config(brief.overrides)))
+    outcome = reading.outcome
     names = list(dict.fromkeys(outcome.teams))
     if None in names or any(outcome.roles) or not 1 < len(names) < seats:
         return None

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from coworld_ab.judging.flat_target import flat_target
 from coworld_ab.planning import sizing
 from coworld_ab.planning.sizing import Noise, Size
 from coworld_ab.rules import planned
 from coworld_requests.budget import DAILY_REFILL, HIGHEST_PRICE, LOWEST_PRICE
+from coworld_shared.concerns import Concern
 from coworld_shared.episodes.model import EpisodeSet
 from coworld_shared.metric import Metric
 from coworld_shared.seats import Seats
@@ -30,6 +32,8 @@ class Basis:
     metrics: Mapping[str, Metric] = field(default_factory=dict)
     usable_share: float = 1.0
     cautions: list[str] = field(default_factory=list)
+    flat: Concern | None = None
+    """The target never varied in the earlier games, so they give no size."""
 
 
 @dataclass(frozen=True)
@@ -72,16 +76,23 @@ def learned(
     found = measure(episodes, [target], source, scans=False)
     metric = found.wanted[target]
     seats = Seats(episodes.usable, found.measures)
+    own = [episode for episode in episodes.usable if episode.seats_of(policy)]
     noise = sizing.noise(seats, policy, metric, role)
     cautions = [*(concern.text for concern in episodes.concerns() if concern.blocks), *found.cautions]
+    flat = flat_target(metric, found.metrics.values(), [Seats(own, found.measures, only=policy)], f"games of {policy}")
+    if flat and (rate or sd):
+        cautions.append(flat.text)
+        noise = flat = None
     if noise and (rate or sd):
         cautions.append("--rate and --sd were not used, since the earlier games give the noise.")
     usable_share = len(episodes.usable) / sum(episode.was_played for episode in episodes.episodes)
-    noise = noise or sizing.assumed_noise(metric, rate, sd)
-    return Basis(metric, noise, role, policy, seats, found.metrics, usable_share, cautions)
+    noise = noise or (Noise(None, 0, len(own)) if flat else sizing.assumed_noise(metric, rate, sd))
+    return Basis(metric, noise, role, policy, seats, found.metrics, usable_share, cautions, flat)
 
 
 def make_plan(basis: Basis, lift: float | None, budget: float | None, price: float | None) -> Plan:
+    if basis.flat:
+        return Plan(basis, None, False, [], None)
     purchase = _purchase(basis, budget, price) if budget else None
     if lift is None:
         return Plan(basis, None, False, [], purchase)

@@ -45,6 +45,13 @@ def with_commands(
 
 
 def next_step(result: Comparison) -> str:
+    if result.is_flat and not result.is_confounded:
+        return "This says nothing about the change. Test it on a target that varies."
+    if result.doubts:
+        return (
+            "Before you act on this, answer each question from the game's own rules and source. "
+            "Then repeat this command: judging the same games again is free."
+        )
     if result.withheld:
         return "Remove the other difference, and run it again on fresh games."
     if result.verdict == "improved":

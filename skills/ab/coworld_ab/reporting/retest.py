@@ -9,7 +9,7 @@ from coworld_ab.question import Question
 from coworld_ab.rules import looks
 from coworld_requests.credits import cost_line
 from coworld_shared.concerns import codes, in_the_way
-from coworld_shared.games.metrics import OUTCOMES, WIN_RATE
+from coworld_shared.games.metrics import OUTCOMES, SCORE, WIN_RATE
 from coworld_shared.policy import PolicyRef
 
 _USUAL_LIFT = 0.15
@@ -28,6 +28,7 @@ _REMEDIES: dict[str, dict[str, Any]] = {
     "old_build": {},
     "exploratory": {},
     "no_gain_in_outcome": {},
+    "no_gain_in_score": {"target": SCORE.name, "better": None, "clip": None, "lift": None},
 }
 """The concerns that fresh games can answer, by code, each with the change that it asks of the question."""
 _CHANGE_THE_GAIN = {"forced_role", "head_to_head", "no_gain_in_outcome"}
@@ -79,7 +80,9 @@ def fresh_test(result: Comparison, origin: Origin) -> FreshTest | None:
         question = replace(question, baseline=str(origin.in_league))
     if "local_games" in blocked:
         question = _of_uploaded_versions(question)
-    if blocked & _CHANGE_THE_GAIN or not origin.is_a_run or "local_games" in blocked:
+    if "no_gain_in_score" in blocked:  # the gain that was found is in other units, so it gives no lift
+        question = replace(question, until_decided=False, fresh=False, margin=None, num=_games_for_the_score(result))
+    elif blocked & _CHANGE_THE_GAIN or not origin.is_a_run or "local_games" in blocked:
         question = _sized_anew(question, result, blocked)
     if not question.until_decided:
         episodes = 2 * question.num
@@ -88,6 +91,11 @@ def fresh_test(result: Comparison, origin: Origin) -> FreshTest | None:
     budget = math.ceil(episodes * (origin.price or 1) / 10) * 10
     cost = _cost(f"If the gain is real, expect about {episodes:,} episodes.", episodes, origin)
     return FreshTest(replace(question, fresh=True), budget, cost)
+
+
+def _games_for_the_score(result: Comparison) -> int:
+    """For each arm: twice as many as showed no gain in it."""
+    return max(Question.num, 2 * result.episodes["candidate"].usable)
 
 
 def same_question(result: Comparison, asked: Question) -> Question:

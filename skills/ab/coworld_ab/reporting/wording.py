@@ -25,7 +25,7 @@ def _finding(result: Comparison) -> str:
         return f"{result.target} was not measured in enough of these games to compare the two versions."
     if main is None:
         return f"There are too few games yet to compare {result.candidate} with {result.baseline} on {result.target}."
-    if result.is_confounded:
+    if result.is_confounded or result.is_flat:
         return f"These games give no verdict on {result.candidate}. {result.withheld}"
     change = f"on {result.target}, which went from {metric.show(main.base)} to {metric.show(main.cand)}"
     new = result.candidate
@@ -56,6 +56,8 @@ def explanation(result: Comparison) -> list[str]:
     metric = result.metrics[result.target]
     if main is None:
         return []
+    if result.is_flat and not result.is_confounded:
+        return guard_lines(result)
     size = f"{main.n_base} and {main.n_cand} games{', paired by seed' if result.paired else ''}"
     if result.is_head_to_head:
         size = f"{main.n_cand} games with both in them"
@@ -263,7 +265,9 @@ def _errors(result: Comparison) -> list[str]:
 
 
 def text(result: Comparison) -> list[str]:
-    lines = [f"{result.verdict.upper()}: {headline(result)}", *explanation(result), ""]
+    lines = [f"{result.verdict.upper()}: {headline(result)}"]
+    lines += [f"But first: {doubt}" for doubt in result.doubts]
+    lines += [*explanation(result), ""]
     if result.is_head_to_head:
         lines.append(f"Games of both: {result.episodes['candidate']}")
     else:
@@ -271,7 +275,7 @@ def text(result: Comparison) -> list[str]:
         lines.append(f"Candidate {result.candidate}: {result.episodes['candidate']}")
     lines += on_reuse(result.reused, result.baseline)
     lines += _errors(result)
-    lines += [f"Caution: {line}" for line in cautions(result)]
+    lines += [f"Caution: {line}" for line in cautions(result) if line not in result.doubts]
     lines += [f"Assumed: {line}" for line in result.assumed]
     rows = []
     for delta in moved_first(result.scan):

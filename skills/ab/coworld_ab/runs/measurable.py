@@ -18,14 +18,18 @@ def checked_target(
     also_measured: Sequence[str] = (),
     *,
     any_guards: bool = False,
+    as_ranked: bool = False,
 ) -> str:
-    """The target as it was typed, or else the game's. `round_` is the number of cells."""
+    """The target as it was typed, or else the game's. `round_` is the number of cells.
+
+    With `as_ranked`, the default is the score wherever the league ranks by it.
+    """
     if question.num < round_ and not question.until_decided:
         raise InputError(
             f"One round of these seatings takes {round_} games in each arm, and -n is {question.num}. "
             "Raise it, or narrow the round with --opponent, --top or --variant."
         )
-    target = question.target or game.default_target(traits)
+    target = question.target or (game.ranked_target(traits) if as_ranked else game.default_target(traits))
     terms = replace(question, target=target)
     for typed in (*terms.metrics, *also_measured):
         _require_measurable(typed, game, traits)

@@ -13,6 +13,7 @@ from coworld_ab.rules.rule import Pace, Rule, look_at, rule_for
 from coworld_ab.stored.record import BASELINE, CANDIDATE, RunRecord
 from coworld_shared.concerns import Concern, notes
 from coworld_shared.episodes.model import EpisodeSet
+from coworld_shared.episodes.scoring import read_alike
 from coworld_shared.files import digest
 from coworld_shared.text import read_text
 from coworld_warehouse.definitions.metrics import sql_file
@@ -48,6 +49,7 @@ class Referee:
 
     def arms(self, episodes: Mapping[str, EpisodeSet]) -> Arms:
         lineup = self.record.lineup
+        episodes = dict(zip(episodes, read_alike(*episodes.values()), strict=True))
         everything = functools.reduce(operator.add, episodes.values())
         wanted = [*self.question.metrics, *self.also_measured]
         found = measure(everything, wanted, self.events, logged=True, growing=lineup.game)

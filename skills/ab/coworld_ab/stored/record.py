@@ -58,6 +58,8 @@ class Lineup:
     """The candidates that the login does not own."""
     in_league: str | None = None
     """Our version that was playing in the league."""
+    shuffles: bool = False
+    """The rotating seats get a new order after each full turn. An earlier release's run keeps its one order."""
 
     @property
     def candidates(self) -> dict[str, str]:

@@ -64,6 +64,12 @@ def diagnose(episodes: Sequence[Episode], records: Sequence[EpisodeRecord]) -> l
     unread = [record.message for _, record in played if record.message and not record.fault]
     if unread:
         warnings.append(f"In {count(len(unread), 'episode')}, a seat's logs are left out. {unread[0]}")
+    timeless = sum(record.lacks_a_clock for _, record in played)
+    if timeless:
+        warnings.append(
+            f"No clock was found in the events of {count(timeless, 'episode')}, so `ts` is only each event's place in "
+            "the order. Name the field that tells the time in game.toml, as `time` under [events]."
+        )
     aside = [episode for episode, record in played if record.fault]
     kept = [episode for episode, record in played if not record.fault]
     if not aside or not kept:

@@ -147,6 +147,8 @@ def _fingerprint(episode: Episode, files: object) -> str:
         seats,
         files,
     )
+    if episode.reading and episode.reading.learned:
+        everything += (episode.reading.learned,)
     if "events" in episode.game.stated:
         everything += (episode.game.stated["events"],)
     return hashlib.sha256(repr(everything).encode(errors="replace")).hexdigest()[:20]

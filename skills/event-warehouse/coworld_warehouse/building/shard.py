@@ -145,6 +145,7 @@ class _Shard:
             lost_events=outcome.failure.reason if outcome.failure else None,
             reach=REACH,
             is_quiet=expansion.decoded is not None and not outcome.events,
+            lacks_a_clock=expansion.decoded is not None and expansion.decoded.lacks_a_clock,
             lacks_snapshots=expansion.decoded is not None and expansion.decoded.cadence == 0,
         )
 

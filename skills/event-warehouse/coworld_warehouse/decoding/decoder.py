@@ -24,10 +24,15 @@ class Decoded:
     """By slot, for an episode whose results did not say."""
     scores: Sequence[float] | None = None
     """As the replay has them, to be checked against the results."""
+    lacks_a_clock: bool = False
 
     @classmethod
     def of_rows(cls, rows: Rows) -> "Decoded":
-        return cls({"events": rows.columns()}, ticks=int(rows.ts.max(initial=0)))
+        return cls(
+            {"events": rows.columns()},
+            ticks=None if rows.lacks_a_clock else int(rows.ts.max(initial=0)),
+            lacks_a_clock=rows.lacks_a_clock,
+        )
 
 
 class Decoder:

@@ -4,8 +4,9 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from coworld_shared.text import decode_output
 from coworld_shared.words import listing
 from coworld_warehouse.decoding.errors import TraceError
 
+_COUNTS_EVENTS = ("seq", "sequence", "id", "index", "i", "n")
 _WRAPPED = re.compile(r'\{\s*"events"\s*:')
 
 
@@ -58,6 +60,8 @@ class Rows:
     key: pa.Array
     value: pa.Array
     """JSON text."""
+    lacks_a_clock: bool = False
+    """No field tells the time, so each event's is its place in the order."""
 
     def __getitem__(self, chosen: NDArray[np.bool_]) -> "Rows":
         mask = pa.array(chosen)
@@ -80,10 +84,23 @@ def read_rows(data: bytes | list[Any], fields: Fields | None = None) -> Rows:
     """From a file's bytes, or from the `events` of a JSON replay."""
     try:
         records = _records(data) if isinstance(data, bytes) else data
-        rows = list(_rows(records, fields or Fields()))
+        fields = fields or Fields()
+        lacks_a_clock = False
+        events = [record for record in records if _first_key(record, fields.kind)]
+        if events and not any(_first_key(event, (*fields.time, "ts")) for event in events):
+            clock = _clock(events, fields)
+            lacks_a_clock = clock is None
+            fields = replace(fields, time=(clock,) if clock else ())
+        elif events and not any(_first_key(event, fields.time) for event in events):
+            fields = replace(fields, time=("ts",))
+        rows = list(_rows(records, fields))
         ts, slot, key, value = zip(*rows, strict=True) if rows else ((), (), (), ())
         return Rows(
-            np.array(ts, np.int64), np.array(slot, np.int32), pa.array(key, pa.string()), pa.array(value, pa.string())
+            np.array(ts, np.int64),
+            np.array(slot, np.int32),
+            pa.array(key, pa.string()),
+            pa.array(value, pa.string()),
+            lacks_a_clock,
         )
     except (*MALFORMED, pa.ArrowException, OSError) as error:
         why = f"a row has no {error}" if isinstance(error, KeyError) else str(error)[:200]
@@ -112,6 +129,17 @@ def _first_key(record: dict[str, Any], keys: tuple[str, ...]) -> str:
     return next((key for key in keys if key in record), "")
 
 
+def _clock(events: Sequence[dict[str, Any]], fields: Fields) -> str | None:
+    """A game's own word for time, such as `week`: the one whole number that every event has, and that only rises."""
+    rising = []
+    for name in events[0].keys() - {*fields.seat, *fields.kind, *_COUNTS_EVENTS}:
+        values: list[Any] = [event.get(name) for event in events]
+        are_whole = all(type(value) is int for value in values)
+        if are_whole and values[0] < values[-1] and all(earlier <= later for earlier, later in pairwise(values)):
+            rising.append(name)
+    return rising[0] if len(rising) == 1 else None
+
+
 def _rows(records: Sequence[dict[str, Any]], fields: Fields) -> Iterator[tuple[int, int, str, str]]:
     """An event with no time happened at that of the one before."""
     ts = 0
@@ -124,6 +152,8 @@ def _rows(records: Sequence[dict[str, Any]], fields: Fields) -> Iterator[tuple[i
         elif kind:
             if record.get(time) is not None:
                 ts = int(record[time])
+            elif not fields.time:
+                ts = place
             rest = {name: value for name, value in record.items() if name not in (time, kind)}
             yield ts, fields.slot_of(record), str(record[kind]), _json_text(rest)
         elif time or not (record.get("type") == "summary" or place == len(records) > 1):  # some games end with one

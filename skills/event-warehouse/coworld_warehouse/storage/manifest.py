@@ -43,6 +43,8 @@ class EpisodeRecord:
     reach: int = 1
     is_quiet: bool = False
     """Its list of events was read, and is empty."""
+    lacks_a_clock: bool = False
+    """Its events have no field that tells the time."""
     lacks_snapshots: bool = False
     """Whatever cadence was asked for: a trace that lies beside a replay may have none."""
 

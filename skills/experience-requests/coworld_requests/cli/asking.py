@@ -162,7 +162,7 @@ def compose(
     for file, own in zip(files, bodies.values(), strict=True):
         write_json(file, own if own[1:] else own[0])
         episodes = count(sum(body["num_episodes"] for body in own), "episode")
-        lines.append(f"{shown(file)}: {episodes} of {composed.arena}")
+        lines.append(f"{shown(file)}: {episodes} of {composed.where}")
         if not own[1:]:
             seats = (entry["player"].get("policy_ref") or next(iter(entry["player"])) for entry in own[0]["roster"])
             lines.append(f"  seats: {', '.join(seats)}")

@@ -77,7 +77,13 @@ class Buyer:
         cells = [
             {upload.name: cell.body(str(upload.version), 1, title, private=private)} for cell in composed.seating.cells
         ]
-        games = Games(cells, {upload.name: upload.version}, arena.coworld.name, arena.published)
+        games = Games(
+            cells,
+            {upload.name: upload.version},
+            arena.coworld.name,
+            arena.published,
+            shuffles=composed.seating.shuffles,
+        )
         with playing(self.client, self.ledger, games, self.watch, self.budget, record_tuning) as source:
             return self._waves(source, upload, course, arena.game)
 

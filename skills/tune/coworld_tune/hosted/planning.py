@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from coworld_ab.hosted import league
+from coworld_ab.hosted import history, league
 from coworld_ab.hosted.lineup import expected_traits
 from coworld_ab.question import Question
 from coworld_ab.runs.measurable import checked_target
@@ -35,7 +35,7 @@ class Plan:
     budget: float
     account: Credits | None
     departures: list[Concern]
-    """How its games would differ from the league's."""
+    """How its games would differ from the league's, and whether its target has ever varied."""
 
     @property
     def prices(self) -> list[float]:
@@ -71,18 +71,22 @@ def make_plan(client: Client, question: Question, budget: float) -> Plan:
     composed = seating(client, question)
     arena = composed.arena
     baseline = composed.subjects[BASELINE]
-    traits = expected_traits(client, arena, baseline, composed.bodies[BASELINE][0])
-    typed = checked_target(question, arena.game, traits, len(composed.seating.cells))
+    past = history.past_games(client, arena, baseline)
+    traits = expected_traits(arena, past, composed.bodies[BASELINE][0])
+    typed = checked_target(question, arena.game, traits, len(composed.seating.cells), as_ranked=True)
     target = question.as_the_target(find_metric(typed, arena.game, traits))
     if not (question.lift or target.kind == "rate"):
         raise InputError(f"Give --lift, the smallest gain in {target.name} that the final A/B should find.")
+    flat = history.flat_before(client, arena, replace(question, target=typed), baseline, past)
+    history.refuse_a_flat_default(question, typed, flat)
     question = replace(question, baseline=baseline, target=typed, lift=question.lift or USUAL_LIFT)
-    return Plan(question, composed, target, budget, read_account(client), league.departures(client, question, composed))
+    cautions = [*league.departures(client, question, composed), *flat]
+    return Plan(question, composed, target, budget, read_account(client), cautions)
 
 
 def preview(plan: Plan, config: Config) -> Iterator[str]:
     question = plan.question
-    yield f"Would tune {count(len(config.knobs), 'knob')} in {plan.composed.arena}, on {plan.target.name}."
+    yield f"Would tune {count(len(config.knobs), 'knob')} in {plan.composed.where}, on {plan.target.name}."
     yield from map(described, config.knobs)
     yield from plan.composed.seating.lines()
     yield (
