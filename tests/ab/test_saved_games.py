@@ -205,3 +205,18 @@ def test_saved_games_that_are_on_disk_are_put_in_the_new_runs_folder(past):
     (game / "results.json").write_text("{}")
     past.start().link_games(Path("new"))
     assert Path("new/baseline/r1-0/results.json").read_text() == "{}"
+
+
+def test_games_that_an_earlier_release_saved_keep_their_seating(past):
+    """It met one rival in a league of two seats, and kept one order of teammates."""
+    past.run()
+    cells = []
+    for rival in ("x:v1", "y:v1"):
+        for order in (1, -1):
+            rosters = {arm: body["roster"][::order] for arm, body in lineup(TODAY, rival).bodies.items()}
+            pinned = {arm: [entry | {"slot": n} for n, entry in enumerate(own)] for arm, own in rosters.items()}
+            cells.append({arm: {"roster": roster} for arm, roster in pinned.items()})
+    start = start_from_saved(past, TODAY, replace(lineup(TODAY), bodies=cells[0], more_cells=cells[1:]))
+    assert (start.reused.games, start.lineup.more_cells) == (2, [])
+    assert start.lineup.bodies["candidate"]["roster"] == lineup(TODAY).bodies["candidate"]["roster"]
+    assert not start_from_saved(past, TODAY, replace(lineup(TODAY), shuffles=True)).lineup.shuffles

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from coworld_ab.hosted.lineup import wave
+from coworld_requests.compose import turned
 from support import cli, cli_json, error_of, load, outside_data, write_episode
 
 COMPOSE = ("request", "compose", "natural", "--policy", "p:v1", "--league", "Duel")
@@ -105,3 +107,50 @@ def test_every_published_manifest_composes_a_valid_request(league):
     for file in files:
         world.manifest.update(load(file))
         assert rosters()[0].startswith("p"), file
+
+
+def test_a_league_of_two_seats_is_a_gauntlet(league):
+    league({"strategy": "round_robin"}, [2])
+    assert rosters() == ["PX", "XP", "PY", "YP", "PZ", "ZP"]
+    assert rosters("--opponent", "z:v1", "--opponent", "y:v1", "--opponent", "x:v1")[::2] == ["PZ", "PY", "PX"]
+    assert rosters("--opponent", "z:v1") == ["pz"]
+
+
+def test_a_league_that_grades_each_entrant_alone_ignores_its_scheduler(league):
+    ladder = league({"strategy": "team_pair"}, [4, 3]).league["settings"]["ladder"]
+    ladder["continuous"] = {"enabled": True, "variant_id": "v1", "seats_per_episode": 3}
+    assert rosters() == ["ppp"]
+    ladder["continuous"]["fixed_policy_version_ids"] = [f"{n}0000000-0000-0000-0000-000000000000" for n in "fe"]
+    assert rosters() == ["PFE"]
+    ladder["continuous"]["enabled"] = False
+    assert rosters()[0] == "PXPX"
+
+
+def test_a_ladder_that_is_switched_off_is_not_copied(league):
+    league({"strategy": "team_pair"}).league["settings"]["ladder"]["enabled"] = False
+    assert rosters() == ["pxyz"]
+    assert "Seating, assumed, since the league's ladder is switched off" in cli(*COMPOSE).stdout
+
+
+def test_the_headline_names_the_variants_of_the_rotation(league):
+    league({"variant_rotation": ["v2", "v1"]}, [4, 4, 4])
+    assert "(v2 and v1)" in cli(*COMPOSE).stdout.splitlines()[0]
+
+
+def test_teammates_change_from_turn_to_turn_alike_in_both_arms():
+    def seats_of_each_game(arm, waves, shuffles=True):
+        cells = [{arm: {"roster": [{"player": name, "slot": -1} for name in ["ours", *"abcde"]]}}]
+        parts = []
+        for size in waves:
+            parts += wave(cells, {arm: [size]}, parts, shuffles)
+        bodies = (turned(part.body, game) for part in parts for game in range(part.episodes))
+        return [[entry["player"] for entry in body["roster"]] for body in bodies]
+
+    def neighbours(games):
+        return {seats[seats.index("ours") - 1] for seats in games}
+
+    games = seats_of_each_game("baseline", [28, 14, 18])
+    assert games == seats_of_each_game("candidate", [5, 1, 54])
+    assert [seats.index("ours") for seats in games].count(0) == 10
+    assert len(neighbours(games)) > 3
+    assert neighbours(seats_of_each_game("baseline", [28, 14, 18], shuffles=False)) == {"e"}

@@ -1,5 +1,7 @@
 """Other people's games, against the answers that come with them."""
 
+from pathlib import Path
+
 import pytest
 
 from coworld_shared.episodes.reader import read_episodes
@@ -66,3 +68,44 @@ def test_events_and_teams_reach_the_warehouse():
     assert ask("SELECT slot FROM events WHERE key = 'kill' ORDER BY ALL") == [(0,), (2,)]
     sizes = "SELECT DISTINCT count(*) FROM episode_players JOIN episodes USING (episode_id) WHERE variant LIKE '%four%'"
     assert ask(f"{sizes} GROUP BY episode_id, team") == [(8,)]
+
+
+def misread(file):
+    """The kinds of fact in which our reading of a world differs from its `expected.json`; and our doubts."""
+    episodes = read_episodes(file.parent / "episodes")
+    found = {episode.id: episode for episode in episodes.episodes}
+    world = load(file)
+    wrong = set()
+    for expected in world["episodes"].values():
+        episode, seats = found[expected["id"]], expected["seats"]
+        pairs = {
+            "failed": (episode.excluded, expected["failed"]),
+            "teams": (partition([s.team for s in episode.seats]), partition([s["team"] for s in seats])),
+            "roles": ([s.role for s in episode.seats], [s["role"] for s in seats]),
+            "results": ([None if episode.excluded else s.result for s in episode.seats], [s["result"] for s in seats]),
+            "stopped": ([s.at_fault for s in episode.seats], [s["failed"] for s in seats]),
+            "fallbacks": ([s.fallbacks[0] for s in episode.seats if "fallbacks" in expected], expected.get("fallbacks", [])),
+        }
+        wrong |= {kind for kind, (ours, theirs) in pairs.items() if ours != theirs}
+    metrics = {name for episode in episodes.usable for seat in episode.seats for name in seat.stats}
+    if not metrics >= set(world["metrics"]) or metrics & set(world["not_metrics"]):
+        wrong.add("metrics")
+    return wrong, episodes.doubts()
+
+
+def test_a_second_sample_is_right_or_doubted_and_a_description_makes_it_right():
+    worlds = {file.parent.name: file for file in outside_data("public", "more-worlds").glob("*/expected.json")}
+    diplomacy = worlds.pop("webdiplomacy")
+    assert [misread(file) for file in worlds.values()] == [(set(), [])] * 10
+    assert misread(diplomacy)[1]
+    countries = enumerate(["England", "France", "Italy", "Germany", "Austria", "Turkey", "Russia"], 1)
+    file = Path("coworld-lab/games/webdiplomacy/game.toml")
+    file.parent.mkdir(parents=True)
+    rules = ['winner = "scores = 1"', 'eliminated = "scores = 0"', 'roles = "countries"']
+    file.write_text("\n".join([*rules, *(f'role_names.{number} = "{name}"' for number, name in countries)]))
+    assert misread(diplomacy) == (set(), [])
+
+
+def test_few_of_the_games_that_we_read_rightly_raise_a_doubt():
+    worlds = list(outside_data("public", "worlds").glob("*/episodes"))
+    assert sum(bool(read_episodes(world).doubts()) for world in worlds) <= len(worlds) / 4

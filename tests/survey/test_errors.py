@@ -207,3 +207,22 @@ def test_an_arm_without_logs_is_not_cleaner():
 def test_an_arm_with_more_logs_is_not_worse():
     found = compared([None] * 40, [BASIC] * 36 + ["ok\n"] * 4, "--target", "ops_fail_rate")
     assert found["verdict"] == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("record", "signature"),
+    [
+        ({"event": "exception", "error": "IndexError: list index out of range"}, "IndexError, logged as JSON"),
+        ({"level": "ERROR", "msg": "KeyError('red')"}, "KeyError, logged as JSON"),
+        ({"error": {"type": "json.decoder.JSONDecodeError"}}, "JSONDecodeError, logged as JSON"),
+        ({"event": "exception", "why": "boom"}, "An exception, logged as JSON"),
+        ({"event": "turn", "error": None, "aim_error": 0.4}, None),
+        ({"event": "chat", "text": "KeyError: you lose"}, None),
+    ],
+)
+def test_an_exception_in_a_json_line_is_an_error_that_hides_no_crash(record, signature):
+    line = json.dumps(record) + "\n"
+    games([line, PYTHON.replace("<module>", "step") + line + BASIC + line])
+    logged, crashed = read_episodes("g").episodes
+    assert [kind.signature for kind in errors_in([logged], "p:v1").kinds] == [signature] * bool(signature)
+    assert (logged.seats[0].at_fault, crashed.seats[0].at_fault) == (False, True)

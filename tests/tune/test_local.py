@@ -107,3 +107,10 @@ def test_games_that_no_seed_repeats_cannot_show_an_unused_knob():
 def test_a_game_hosted_player_must_be_a_folder_with_the_file(file, words):
     write(mine=f'file = "{file}"', batch=False, game={"player_runtime": "game-hosted"})
     assert words in error_of(*TUNE, code=2)
+
+
+def test_a_doubt_about_the_results_reaches_the_answer():
+    write()
+    batch = Path("batch.py")
+    batch.write_text(batch.read_text().replace('{"scores": scores}', '{"scores": scores, "state": "timeout"}'))
+    assert '`state` is "timeout"' in codes(cli_json(*TUNE, "-n", 36))["unread"]

@@ -178,3 +178,13 @@ def test_fields_that_a_description_names_may_be_called_ts_and_key():
     Path("coworld-lab/games/duel").mkdir(parents=True)
     Path("coworld-lab/games/duel/game.toml").write_text('[events]\ntime = "ts"\nkind = "key"\nseat = "who"\n')
     assert built("w", game)("SELECT ts, slot, key FROM events") == [(7, 1, "parry")]
+
+
+def test_a_clock_of_the_games_own_is_found_and_a_missing_one_is_said():
+    events = [{"kind": "order", "week": week, "seat": 0, "size": size} for week, size in ((1, 9), (1, 2), (4, 5))]
+    (duel() / "events.json").write_text(lines(events))
+    assert "No clock" not in cli("build", "games", "--out", "w").output
+    assert ask("SELECT ts FROM events ORDER BY ts") == [(1,), (1,), (4,)]
+    (duel() / "events.json").write_text(lines(event | {"week": "May"} for event in events))
+    assert "No clock was found in the events of 1 episode" in cli("build", "games", "--out", "w").output
+    assert ask("SELECT ts FROM events ORDER BY ts") == [(1,), (2,), (3,)]

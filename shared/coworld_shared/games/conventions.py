@@ -28,7 +28,8 @@ def conventions(results: Results, published: Published) -> Rules:
     failed_when = _failed_when(results)
     if failed_when:
         rules["failed_when"] = failed_when
-    dead_seats = _first(filter(results.has, ("deadSeats", "dead_seats")))
+    disconnected = filter(results.by_seat, ("disconnected", *_inside_each_seat(results, "disconnected")))
+    dead_seats = _first(filter(results.has, ("deadSeats", "dead_seats"))) or _first(disconnected)
     if dead_seats:
         rules["dead_seats"] = dead_seats
     fallbacks = _fallbacks(results, published)

@@ -27,6 +27,7 @@ _NOT_STATS = re.compile(r"scores?|slot|seat|id|team_scores|round_?ticks|\w*slots
 """Lists that are no statistic of a seat, although they can be as long as the seats are many."""
 _NAMES_A_SEAT = frozenset({"by", "slot", "id", "ids", "index", "order", "killer", "killers"})
 """The last word of a list whose numbers stand for seats, as in `eliminated_by`."""
+_OF_CAUSES = vocabulary.STAND_IN | {"causes"}
 _NAME_FIELDS = (
     *("teams", "roles", "winner", "eliminated", "failed_when"),
     *("dead_seats", "fallbacks", "own_turns", "seats_by", "ignore"),
@@ -170,7 +171,7 @@ def stats_in(results: Results, rules: Rules) -> dict[str, list[float | None]]:
     stats = {}
     for name, source in results.number_fields.items():
         outer = source.partition(".")[0]
-        counts_causes = outer != source and (outer == rules.get("fallbacks") or "causes" in own_words(outer))
+        counts_causes = outer != source and (outer == rules.get("fallbacks") or own_words(outer) & _OF_CAUSES)
         names_seats = not _NAMES_A_SEAT.isdisjoint(words_in(name)[-1:]) and _could_be_slots(source, results)
         is_no_metric = name in taken or source in taken or counts_causes or names_seats or _NOT_STATS.fullmatch(name)
         is_asked_for = name in rules.get("metrics", {}) and names_seats

@@ -78,7 +78,8 @@ def _text(plan: "Plan", typed_target: str) -> Iterator[str]:
     size = plan.size
     if basis.flat:
         yield f"No size can be given. {basis.flat.text}"
-        yield f"If you expect the candidate to move it, guess how it would vary, with {'--rate' if metric.kind == 'rate' else '--sd'}."
+        guess = "--rate" if metric.kind == "rate" else "--sd"
+        yield f"If you expect the candidate to move it, guess how it would vary, with {guess}."
     if size:
         change = metric.show_change(metric.sign * size.lift)
         yield f"To find {change} in {metric.name} four times in five, with --until-decided, expect:"

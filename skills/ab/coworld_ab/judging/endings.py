@@ -53,7 +53,8 @@ def uneven_failures(base: Arm, cand: Arm) -> Iterator[Concern]:
     if failed * before > failed_before * games and fisher(failed_before, before, failed, games) < _CHANCE:
         text = (
             f"The results say that {failed} of the candidate's {games} games failed or were called off, and "
-            f"{failed_before} of the baseline's {before}. They are left out, so find out whether the candidate ends them."
+            f"{failed_before} of the baseline's {before}. "
+            "They are left out. Find out whether the candidate ends them."
         )
         yield Concern("uneven_failures", text, "best", "far more of its games were called off")
 

@@ -1,0 +1,137 @@
+"""An A/B on games that it may be misreading, on a target that cannot move, or on another than the league ranks by."""
+
+import json
+import random
+from pathlib import Path
+
+from coworld_shared.episodes.records import INDEX, INDEX_FILE, Index
+from coworld_shared.games.published import Published
+from coworld_shared.platform.ladder import Ladder
+from support import cli, cli_json, error_of, write_episode
+
+COMPARE = ("ab", "compare", "p-v1", "p-v2")
+
+
+def arms(results, games=30):
+    """`results` is given whether this is the candidate, the game's number, and dice."""
+    dice = random.Random(1)
+    for version in ("v1", "v2"):
+        for index in range(games):
+            write_episode(Path(f"p-{version}"), index, [f"p:{version}", "x:v1"], results(version == "v2", index, dice))
+
+
+def duel(is_new, index, dice):
+    """The baseline wins one in ten, and the candidate nine. The score has nothing to do with it."""
+    won = (index % 10 == 0) != is_new
+    return {"scores": [index % 7, 10 + dice.random()], "win": [won, not won]}
+
+
+def blocking(result):
+    return {concern["code"]: concern["blocks"] for concern in result["concerns"] if concern["blocks"]}
+
+
+def describe(text):
+    Path("coworld-lab/games/duel").mkdir(parents=True)
+    Path("coworld-lab/games/duel/game.toml").write_text(text)
+
+
+def test_an_ending_that_one_arm_has_more_often_blocks_the_best_version_until_it_is_answered():
+    arms(lambda is_new, index, dice: duel(is_new, index, dice) | {"zz": "quux" if is_new and index % 2 else "plugh"})
+    result = cli_json(*COMPARE)
+    assert (result["verdict"], blocking(result)) == ("improved", {"unread": "best"})
+    second_line = cli(*COMPARE).stdout.splitlines()[1]
+    assert "`zz` is \"quux\" in 15 of the candidate's 30 games, and 0 of the baseline's 30" in second_line
+    describe("ordinary.zz = true")
+    assert cli_json(*COMPARE)["supports_submission"]
+
+
+def test_a_flag_of_our_seat_is_doubted_unless_it_only_says_who_won_or_is_even():
+    def results(is_new, index, dice):
+        game = duel(is_new, index, dice)
+        return game | {"alive": game["win"], "wet": [index % 2 == 0] * 2, "zz": [is_new and index % 2 == 0, False]}
+
+    arms(results)
+    (doubt,) = (concern["text"] for concern in cli_json(*COMPARE)["concerns"] if concern["code"] == "unread")
+    assert doubt.startswith("`zz` is true for our seat in 15 of")
+
+
+def test_games_that_are_called_off_in_one_arm_block_the_best_version():
+    def results(is_new, index, dice):
+        return duel(is_new, index, dice) | {"outcome": "cancelled" if is_new and index % 3 == 0 else "over"}
+
+    arms(results, 45)
+    result = cli_json(*COMPARE)
+    assert (result["verdict"], blocking(result)) == ("improved", {"uneven_failures": "best"})
+
+
+def capped(is_new, index, dice):
+    share = dice.random() / 4 + is_new / 5
+    return {"scores": [share, 1 - share], "winner_slot": None, "tiles": [100 * share, 100 - 100 * share]}
+
+
+def test_a_target_that_never_varied_gives_no_verdict_and_names_one_that_does():
+    arms(capped)
+    result = cli_json(*COMPARE)
+    assert blocking(result)["flat_target"] == "verdict"
+    assert "use --target score" in cli(*COMPARE).stdout.splitlines()[0]
+    assert "tiles" not in [delta["metric"] for delta in result["deltas"]]  # it is the score again
+    assert cli_json(*COMPARE, "--target", "score")["verdict"] == "improved"
+
+
+def test_a_score_at_its_floor_gives_no_size():
+    arms(lambda is_new, index, dice: {"scores": [0, 5 + index], "xp": [dice.random(), 9]}, 12)
+    plan = ("ab", "plan", "--episodes", "p-v1", "--policy", "p:v1", "--target", "score", "--lift", 5)
+    found = cli_json(*plan)
+    assert ("per_arm" in found, blocking(found)) == (False, {"flat_target": "verdict"})
+    assert "use --target xp" in cli(*plan).stdout
+    assert cli_json(*plan, "--sd", 20)["per_arm"] > 100
+
+
+def test_earlier_games_stop_a_flat_default_before_anything_is_spent(serve):
+    arms(capped, 12)
+    sandbox = serve(Path("p-v1"), Path("p-v2"))
+    run = ("ab", "run", "--baseline", "p:v1", "--candidate", "p:v2", "--league", "Duel", "-n", 4)
+    assert "win_rate never varied: it was 0% in all 12 earlier games" in cli(*run, "--dry-run").stdout
+    before = len(sandbox.state.requests)
+    assert "Nothing was spent" in error_of(*run, code=2)
+    assert len(sandbox.state.requests) == before
+    assert "never varied" not in cli(*run, "--target", "score", "--dry-run").stdout
+
+
+def in_a_league(ranking):
+    ladder = Ladder.parse({"settings": {"ladder": {"ranking": ranking}}})
+    for folder in ("p-v1", "p-v2"):
+        INDEX.save(Path(folder, INDEX_FILE), Index(0, {}, games={"duel": Published(ladder=ladder)}))
+    return cli_json(*COMPARE)
+
+
+def test_a_gain_in_wins_alone_supports_no_submission_where_the_league_ranks_by_score():
+    arms(duel)
+    assert blocking(in_a_league({"algorithm": "elo"})) == {}
+    for ranking in ({"algorithm": "score"}, {"algorithm": "elo", "margin_scale": 100}):
+        result = in_a_league(ranking)
+        assert (result["target"], blocking(result)) == ("win_rate", {"no_gain_in_score": "submission"})
+        assert "--target score" in result["confirm_with"]
+
+
+def test_the_dry_run_says_what_the_league_ranks_by_and_a_tuning_follows_it(serve):
+    arms(duel, 4)
+    (world,) = serve(Path("p-v1"), Path("p-v2")).state.catalogue.worlds
+    world.league["settings"]["ladder"]["ranking"] = {"algorithm": "score"}
+    said = cli("ab", "run", "--baseline", "p:v1", "--candidate", "p:v2", "--league", "Duel", "--dry-run").stdout
+    assert ("Decided by: win_rate" in said, "We recommend --target score" in said) == (True, True)
+    Path("knobs.json").write_text(json.dumps({"x": [1]}))
+    Path("tune.toml").write_text('file = "knobs.json"\nupload = "false"\n[knobs]\nx = { low = 0, high = 4 }')
+    tune = ("tune", "--baseline", "p:v1", "--league", "Duel", "--budget", 5000, "--lift", 1, "--dry-run")
+    assert ", on score." in cli(*tune).stdout
+
+
+def test_one_number_under_several_names_is_one_lead():
+    dice = random.Random(2)
+    for index in range(30):
+        paint = [dice.randint(0, 9), dice.randint(20, 29)]
+        results = {"scores": [dice.random(), 2], "paint": paint, "paint_share": [each / 40 for each in paint]}
+        write_episode(Path("games"), index, ["p:v1", "x:v1"], results)
+    said = cli("survey", "games", "--highlight", "p:v1").stdout
+    leads = said[said.index("Leads") :]
+    assert ("paint " in leads, "paint_share" in leads, "paint share" in leads) == (True, False, False)
