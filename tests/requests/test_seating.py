@@ -106,7 +106,7 @@ def test_every_published_manifest_composes_a_valid_request(league):
     world = league({})
     for file in files:
         world.manifest.update(load(file))
-        assert rosters()[0].startswith("p"), file
+        assert rosters()[0].lower().startswith("p"), file
 
 
 def test_a_league_of_two_seats_is_a_gauntlet(league):

@@ -64,8 +64,8 @@ def test_a_shape_that_the_data_settles_is_read_and_not_doubted(games, results, t
 
 def test_endings_fallbacks_and_numbers_under_any_name():
     causes = [{"late": 3, "malformed": 1}, {}, {}, {}]
-    facts = {"fallbacks": causes, "stats": each(gold=[4, 5, 6, 9]), "killed_by": [1, -1, 1, 0], "ranking": [3, 1, 2, 0]}
-    facts |= {"disconnected": [F, T, F, F]}
+    facts = {"fallbacks": causes, "stats": each(gold=[4, 5, 6, 9]), "killed_by": [1, -1, 1, 0], "ranking": [2, 0, 1, 3]}
+    facts |= {"disconnected": [F, T, F, F], "scores": [7, 3, 9, 1]}
     played, called_off = write(facts, facts | {"outcome": "cancelled"}).episodes
     assert (played.seats[0].fallbacks[0], played.seats[0].stats, called_off.excluded) == (4, {"gold": 4}, "cancelled")
     assert [seat.at_fault for seat in played.seats] == [F, T, F, F]
@@ -137,6 +137,12 @@ def test_an_answer_keeps_the_other_values_in_force_and_covers_only_its_own():
     assert [episode.excluded for episode in read_episodes("games").episodes] == ["fault", "timeout", None]
     describe('ordinary.reason = ["timeout"]')
     assert '"aborted"' in write({"reason": "timeout"}, {"reason": "aborted"}, folder="more").doubts()[0].text
+
+
+def test_an_answer_about_a_field_that_only_failed_games_have_suits_a_folder_without_them():
+    describe(re.search(r"`(failed_when[^`]+)`", write({}, {"note": "timeout"}).doubts()[0].text)[1])
+    assert [episode.excluded for episode in read_episodes("games").episodes] == [None, "note"]
+    assert write({}, folder="clean").usable
 
 
 def test_a_draft_answers_nothing_and_an_answer_can_be_added_to_it():

@@ -84,7 +84,10 @@ def misread(file):
             "roles": ([s.role for s in episode.seats], [s["role"] for s in seats]),
             "results": ([None if episode.excluded else s.result for s in episode.seats], [s["result"] for s in seats]),
             "stopped": ([s.at_fault for s in episode.seats], [s["failed"] for s in seats]),
-            "fallbacks": ([s.fallbacks[0] for s in episode.seats if "fallbacks" in expected], expected.get("fallbacks", [])),
+            "fallbacks": (
+                [s.fallbacks[0] for s in episode.seats if "fallbacks" in expected],
+                expected.get("fallbacks", []),
+            ),
         }
         wrong |= {kind for kind, (ours, theirs) in pairs.items() if ours != theirs}
     metrics = {name for episode in episodes.usable for seat in episode.seats for name in seat.stats}

@@ -187,4 +187,4 @@ def test_a_clock_of_the_games_own_is_found_and_a_missing_one_is_said():
     assert ask("SELECT ts FROM events ORDER BY ts") == [(1,), (1,), (4,)]
     (duel() / "events.json").write_text(lines(event | {"week": "May"} for event in events))
     assert "No clock was found in the events of 1 episode" in cli("build", "games", "--out", "w").output
-    assert ask("SELECT ts FROM events ORDER BY ts") == [(1,), (2,), (3,)]
+    assert ask("SELECT ts FROM events ORDER BY ts") == [(0,), (1,), (2,)]

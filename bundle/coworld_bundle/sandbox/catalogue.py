@@ -1,5 +1,6 @@
 """What a folder of recordings looks like from outside: its games, leagues, policies and standings."""
 
+import hashlib
 import json
 import uuid
 from collections import Counter, defaultdict
@@ -70,7 +71,13 @@ class World:
 
     @cached_property
     def coworld(self) -> Document:
-        return {"id": self.id, "name": self.name, "version": self.version, "canonical": True, "manifest": self.manifest}
+        manifest = json.dumps(self.manifest).encode()
+        pages = ("forum_markdown", "wiki_markdown", "documentation", "certification_status", "certification_transcript")
+        return (
+            {"id": self.id, "name": self.name, "version": self.version, "canonical": True, "visibility": "public"}
+            | {"manifest": self.manifest, "manifest_hash": hashlib.sha256(manifest).hexdigest()}
+            | {"size_bytes": len(manifest), **{f"{page}_url": "" for page in pages}}
+        )
 
     @cached_property
     def league(self) -> Document:
@@ -125,6 +132,7 @@ class Catalogue:
             raise InputError("None of these episodes is a finished game, so there is nothing to deal out.")
         # The platform's ids are `ereq_` and a UUID; a local run has none.
         playable = [e if e.id.startswith("ereq_") else replace(e, id=stable_id("ereq_", e.id)) for e in playable]
+        playable = list(map(_with_versions, playable))
         self.worlds = []
         for name in dict.fromkeys(episode.game_name for episode in playable):
             ours = [episode for episode in playable if episode.game_name == name]
@@ -140,6 +148,13 @@ class Catalogue:
 
     def label_of(self, ref: str) -> str | None:
         return next((name for name, entry in self.versions.items() if ref in (name, entry["policy_version_id"])), None)
+
+
+def _with_versions(episode: Episode) -> Episode:
+    """On the platform every policy has a version. A local player may have only a name."""
+    if episode.origin != "local":
+        return episode
+    return replace(episode, seats=tuple(replace(seat, policy=label(participant(seat))) for seat in episode.seats))
 
 
 def _commonest_name(episodes: Iterable[Episode]) -> str:

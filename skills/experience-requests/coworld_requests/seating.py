@@ -58,7 +58,9 @@ def seat(arena: Arena, brief: Brief, rivals: NamedRivals, kind: str) -> Seating:
     if ladder.only_the_largest and ladder.seat_counts:
         ladder = _at_one_table(ladder, brief.seats + len(rivals.best_first))
     cells: list[Cell] = []
-    for table, seats in _tables(arena, brief, ladder, kind):
+    tables = list(_tables(arena, brief, ladder, kind))
+    has_only_duels = all(seats == 2 for _, seats in tables)
+    for table, seats in tables:
         if ladder.seat_counts and seats not in ladder.seat_counts:
             basis = f"with the variant's {seats} seats, although the league seats {listing(set(ladder.seat_counts))}"
         if brief.seats > seats:
@@ -69,7 +71,7 @@ def seat(arena: Arena, brief: Brief, rivals: NamedRivals, kind: str) -> Seating:
             cells.append(_lobby(table, replace(brief, seats=seats), seats, [], ladder))
         elif ladder.references and is_one_seat and not (brief.opponents or brief.top or brief.random or rivals.first):
             cells.append(_graded(table, brief, seats, ladder))
-        elif is_one_seat and _is_a_duel(seats, brief, rivals, ladder):
+        elif is_one_seat and has_only_duels and _has_several_rivals(brief, rivals, ladder):
             cells += _gauntlet(table, brief, seats, rivals, replace(ladder, teams=2))
         elif holds_a_team:
             cells += _gauntlet(table, brief, seats, rivals, ladder)
@@ -82,11 +84,10 @@ def seat(arena: Arena, brief: Brief, rivals: NamedRivals, kind: str) -> Seating:
     return Seating(cells, basis, shuffles=ladder.distinct_teammates and any(len(cell.roster) > 2 for cell in cells))
 
 
-def _is_a_duel(seats: int, brief: Brief, rivals: NamedRivals, ladder: Ladder) -> bool:
-    """Two seats, and more than one rival to meet. A lobby would hold only the best of them."""
-    has_only_duels = seats == 2 and set(ladder.seat_counts) <= {2}
+def _has_several_rivals(brief: Brief, rivals: NamedRivals, ladder: Ladder) -> bool:
+    """In a game of two seats, a lobby would hold only the best of them."""
     is_plain = not (brief.random or rivals.first or ladder.seeds or ladder.whole_teams)
-    return has_only_duels and is_plain and len(rivals.best_first) > 1
+    return is_plain and len(rivals.best_first) > 1
 
 
 def _graded(table: Arena, brief: Brief, seats: int, ladder: Ladder) -> Cell:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from coworld_requests.journaling import paid_entry
-from coworld_requests.ledger import LEDGER_FILE, Ledger
+from coworld_requests.ledger import Ledger
 from coworld_shared import journal
 from coworld_shared.files import digest
 from coworld_shared.journal import Entry
@@ -21,13 +21,13 @@ def entry_id(key: str) -> str:
 
 
 def record_tuning(folder: Path, *, is_now: bool = True) -> Entry | None:
-    """Of a hosted one, from its folder alone. None until it has uploaded something."""
+    """Of a hosted one, from its folder alone. None until its first upload begins."""
     ledger = Ledger.load(folder, TuneRecord)
-    if ledger is None or not (ledger.about.trials or ledger.created):
+    if ledger is None or not ledger.about.uploads:
         return None
     about = ledger.about
     question = _question(about.knobs, about.file, about.question.target)
-    unpaid = Entry(id="", kind="tune", at=journal.modified(folder / LEDGER_FILE), question=question)
+    unpaid = Entry(id="", kind="tune", at=journal.modified(ledger.file), question=question)
     server = typed_server(ledger.server)
     is_cancelled = ledger.closed and about.stopped != "done"
     entry = replace(

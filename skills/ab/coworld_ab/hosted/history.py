@@ -1,22 +1,25 @@
 """What the baseline's latest games on the platform say about a question, before anything is spent on it."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+import json
+from collections.abc import Generator
+from contextlib import closing, suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from coworld_ab.judging.flat_target import FEWEST_GAMES, FLAT_TARGET, flat_target
 from coworld_ab.question import Question
+from coworld_artifacts.storage import Storage, TransferError
 from coworld_requests.lookup import Arena, policy_version
 from coworld_shared.concerns import Concern
 from coworld_shared.episodes.model import Episode
 from coworld_shared.episodes.scoring import read_together, scored
 from coworld_shared.errors import MALFORMED, InputError, PlatformError
-from coworld_shared.games.metrics import OF_THE_WINNER, SCORE
+from coworld_shared.games.metrics import OUTCOMES, WIN_RATE
 from coworld_shared.games.results import Results
 from coworld_shared.platform.client import Client
-from coworld_shared.platform.models import EpisodeRow
+from coworld_shared.platform.models import EpisodeRow, Json
 from coworld_shared.seats import Seats
 
 _PAST_GAMES = 20
@@ -47,22 +50,38 @@ def flat_before(
     A baseline that never wins is worth improving, so wins count as flat only if nobody else won either.
     """
     is_the_usual_game = not (question.overrides or question.variant or question.role)
-    if len(rows) < FEWEST_GAMES or not is_the_usual_game:
+    if len(rows) < FEWEST_GAMES or not is_the_usual_game or question.target not in OUTCOMES:
         return []
-    episodes = [each for each in read_together(list(_episodes(client, arena, rows))) if not each.excluded]
-    metrics = arena.game.metrics(arena.game.traits(episodes))
-    target = next((metric for metric in metrics if metric.name == question.target), None)
-    has_winners = any(seat.win for episode in episodes for seat in episode.seats)
-    has_rivals = any(len(episode.side_scores) > 1 for episode in episodes)
-    if target is None or target.counts_dead_games or (target.kind == "rate" and (has_winners or not has_rivals)):
+    is_of_wins = question.target == WIN_RATE.name and arena.game.traits([]).names_winner
+    by_rows = [episode for row in rows if (episode := _episode(arena, row, None))]
+    if is_of_wins and any(map(_has_a_winner, by_rows)):
         return []
-    if target.name == SCORE.name and {seat.score for each in episodes for seat in each.seats} <= {0, 1} and has_winners:
-        return []  # the score is only a win or a loss
-    if target.name in OF_THE_WINNER and not any(seat.result for each in episodes for seat in each.seats):
+    if not is_of_wins and not _flat(arena, question.target, baseline, by_rows):
         return []
-    seats = Seats(episodes, {metric.name: measure for metric, measure in metrics.items()}, only=baseline)
-    concern = flat_target(target, metrics, [seats], f"earlier games of {baseline}")
+    episodes = []
+    with closing(_with_their_results(client, arena, rows)) as downloads:
+        for episode in downloads:
+            if is_of_wins and _has_a_winner(episode):
+                return []
+            episodes.append(episode)
+    concern = _flat(arena, question.target, baseline, read_together(episodes))
     return [replace(concern, blocks=None, reason="")] if concern else []
+
+
+def _has_a_winner(episode: Episode) -> bool:
+    return any(seat.result == "win" for seat in episode.seats)
+
+
+def _flat(arena: Arena, target: str, baseline: str, episodes: list[Episode]) -> Concern | None:
+    usable = [episode for episode in episodes if not episode.excluded]
+    metrics = arena.game.metrics(arena.game.traits(usable))
+    metric = next((each for each in metrics if each.name == target), None)
+    is_a_result = {seat.score for episode in usable for seat in episode.seats} <= {-1, 0, 0.5, 1}
+    somebody_won = any(seat.win for episode in usable for seat in episode.seats)
+    if metric is None or (somebody_won and (metric.kind == "rate" or is_a_result)):
+        return None
+    seats = Seats(usable, {each.name: measure for each, measure in metrics.items()}, only=baseline)
+    return flat_target(metric, metrics, [seats], f"earlier games of {baseline}")
 
 
 def refuse_a_flat_default(question: Question, target: str, concerns: list[Concern]) -> None:
@@ -72,16 +91,29 @@ def refuse_a_flat_default(question: Question, target: str, concerns: list[Concer
             raise InputError(f"{concern.text} Nothing was spent. To go ahead all the same, name --target {target}.")
 
 
-def _episodes(client: Client, arena: Arena, rows: list[EpisodeRow]) -> Iterator[Episode]:
-    """The platform puts small results files in its list of downloads, so nothing is downloaded."""
-    documents = {}
-    with suppress(PlatformError):
-        documents = {each.episode_id: each.inline for each in client.artifacts([row.id for row in rows], ["results"])}
-    for row in rows:
-        document = documents.get(row.id)
-        players = [{who.label, who.player_name or who.label} for who in row.participants]
-        episode = Episode(id=row.id, path=Path(), game=arena.game, coworld_name=arena.coworld.name)
-        with suppress(*MALFORMED):
-            scores = [float(score) for score in document["scores"]] if document else []
-            scores = scores or [row.scores[slot] for slot in sorted(row.scores)]
-            yield scored(episode, row.participants, Results(scores, document, arena.config({}), players))
+def _with_their_results(client: Client, arena: Arena, rows: list[EpisodeRow]) -> Generator[Episode, None, None]:
+    """One at a time, since the first often settles the question. Those that cannot be had are passed over."""
+    try:
+        files = {each.episode_id: each for each in client.artifacts([row.id for row in rows], ["results"])}
+    except PlatformError:
+        return
+    with closing(Storage(client.server, 1)) as storage, TemporaryDirectory() as folder:
+        file = Path(folder, "results.json")
+        for row in (row for row in rows if row.id in files and files[row.id].state == "ready"):
+            try:
+                storage.save(files[row.id], file)
+                episode = _episode(arena, row, json.loads(file.read_bytes()))
+            except (TransferError, *MALFORMED):
+                continue
+            if episode:
+                yield episode
+
+
+def _episode(arena: Arena, row: EpisodeRow, results: Json | None) -> Episode | None:
+    """None if its scores cannot be read."""
+    players = [{who.label, who.player_name or who.label} for who in row.participants]
+    episode = Episode(id=row.id, path=Path(), game=arena.game, coworld_name=arena.coworld.name)
+    with suppress(*MALFORMED):
+        scores = results["scores"] if results else [row.scores[slot] for slot in sorted(row.scores)]
+        return scored(episode, row.participants, Results(list(map(float, scores)), results, arena.config({}), players))
+    return None

@@ -246,7 +246,7 @@ def _rare_games(case: Case) -> Iterator[Concern]:
     fix = "Give its bounds with --clip LOW HIGH, or in game.toml, and the verdict allows for that."
     if case.target.has_bounds or main is None:
         return
-    if verdict == "inconclusive" and not case.result.se and not case.result.is_flat:
+    if verdict == "inconclusive" and not case.result.se:
         yield Concern("no_bounds", f"{name} never varied, which does not show that it never will. {fix}")
     elif verdict == "equivalent" or (verdict == "improved" and case.target.kind == "unbounded"):
         text = f"{name} has no known bounds, so a rare, large loss that these games missed could undo this. {fix}"

@@ -57,7 +57,7 @@ def explanation(result: Comparison) -> list[str]:
     if main is None:
         return []
     if result.is_flat and not result.is_confounded:
-        return guard_lines(result)
+        return [*guard_lines(result), *_on_draws(result)]
     size = f"{main.n_base} and {main.n_cand} games{', paired by seed' if result.paired else ''}"
     if result.is_head_to_head:
         size = f"{main.n_cand} games with both in them"
@@ -101,10 +101,14 @@ def explanation(result: Comparison) -> list[str]:
         lines[-1] += " This is not evidence that the two are the same."
     lines += guard_lines(result)
     lines += [each.text for each in result.concerns if each.code in ("collapse", "other_metric_regressed")]
-    if any(counts["draw"] for counts in result.results.values()):
-        before, after = (_record(result.results[arm]) for arm in ("baseline", "candidate"))
-        lines.append(f"{result.baseline} had {before}; {result.candidate} had {after}.")
-    return lines
+    return lines + _on_draws(result)
+
+
+def _on_draws(result: Comparison) -> list[str]:
+    if not any(counts["draw"] for counts in result.results.values()):
+        return []
+    before, after = (_record(result.results[arm]) for arm in ("baseline", "candidate"))
+    return [f"{result.baseline} had {before}; {result.candidate} had {after}."]
 
 
 def on_no_direction(target: Metric) -> str:

@@ -153,7 +153,7 @@ def _rows(records: Sequence[dict[str, Any]], fields: Fields) -> Iterator[tuple[i
             if record.get(time) is not None:
                 ts = int(record[time])
             elif not fields.time:
-                ts = place
+                ts = place - 1
             rest = {name: value for name, value in record.items() if name not in (time, kind)}
             yield ts, fields.slot_of(record), str(record[kind]), _json_text(rest)
         elif time or not (record.get("type") == "summary" or place == len(records) > 1):  # some games end with one

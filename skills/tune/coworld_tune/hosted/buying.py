@@ -5,7 +5,7 @@ from statistics import variance
 
 from coworld_ab.hosted.source import Games, Platform, playing
 from coworld_ab.runs.source import Stock
-from coworld_requests.budget import LOWEST_PRICE
+from coworld_requests.budget import LOWEST_QUOTE
 from coworld_requests.compose import spread
 from coworld_requests.credits import read_account
 from coworld_requests.ledger import Ledger
@@ -56,7 +56,7 @@ class Buyer:
         spread_ = variance(values) if values[1:] else None
         test = episodes_of_the_test(samples[0].target, self.ledger.about.question.lift or 1, spread_)
         bought = sum(sample.accounting.found for sample in samples)
-        return Purse(self.budget, budget.price or LOWEST_PRICE, test, budget.committed, bought)
+        return Purse(self.budget, budget.price or LOWEST_QUOTE, test, budget.committed, bought)
 
     def next_round(self, course: Course) -> Pause | bool:
         """Whether there is one. It is asked before the round's upload."""
@@ -129,13 +129,14 @@ class Buyer:
             return sample
         fault = checks.fault(sample, [own.stray for own in picks.values() if own.stray])
         if fault and source.lost_files():
-            raise CoworldError(f"{fault} But {source.lost_files()[0].text}")
+            raise CoworldError(f"{fault.text} But {source.lost_files()[0].text}")
         if fault:
             upload.fault = fault
             self.ledger.save()
             raise CoworldError(
-                f"The tuning stopped in {upload.name}, with {version}. {fault}\nOnce that is mended, the same command "
-                f"uploads the round again, and does not use these games. They are in {shown(episodes.paths[0])}."
+                f"The tuning stopped in {upload.name}, with {version}. {fault.text}\nOnce that is mended, the same "
+                "command uploads the round again, and does not use these games. They are in "
+                f"{shown(episodes.paths[0])}."
             )
         teams = checks.on_teams([sample])
         if teams and len(episodes.episodes) == FIRST_GAMES:
