@@ -4,6 +4,7 @@ import json
 import random
 from pathlib import Path
 
+from coworld_requests.ledger import LEDGER_FILE
 from coworld_shared.episodes.records import INDEX, INDEX_FILE, Index
 from coworld_shared.games.published import Published
 from coworld_shared.platform.ladder import Ladder
@@ -55,6 +56,23 @@ def test_a_flag_of_our_seat_is_doubted_unless_it_only_says_who_won_or_is_even():
     assert doubt.startswith("`zz` is true for our seat in 15 of")
 
 
+def test_an_experiment_asks_about_its_games_too():
+    arms(lambda is_new, index, dice: duel(is_new, index, dice) | {"state": "timeout"}, 10)
+    design = {
+        **dict.fromkeys(("hypothesis", "mechanism", "where", "what_changes", "if_true"), "v2 wins."),
+        **dict.fromkeys(("if_false", "decision_rule"), "It does not."),
+        "confounds": [{"confound": "Opponents", "answer": "The same."}],
+        "instrument": {"kind": "query", "episodes": ["p-v1", "p-v2"], "policy": "p:v2", "against": "p:v1"},
+        "measure": {"metric": "win_rate"},
+        "predictions": {"if_true": [0.5, None], "if_false": [None, 0]},
+    }
+    Path("design.json").write_text(json.dumps({"format": "coworld-skills/experiment", "version": 1, **design}))
+    cli("experiment", "approve", "design.json", "--by", "Ada", "--words", "Yes")
+    assert "unread" in blocking(cli_json("experiment", "run", "design.json"))
+    describe("ordinary.state = true")
+    assert "unread" not in blocking(cli_json("experiment", "run", "design.json"))
+
+
 def test_games_that_are_called_off_in_one_arm_block_the_best_version():
     def results(is_new, index, dice):
         return duel(is_new, index, dice) | {"outcome": "cancelled" if is_new and index % 3 == 0 else "over"}
@@ -89,12 +107,11 @@ def test_a_score_at_its_floor_gives_no_size():
 
 def test_earlier_games_stop_a_flat_default_before_anything_is_spent(serve):
     arms(capped, 12)
-    sandbox = serve(Path("p-v1"), Path("p-v2"))
+    serve(Path("p-v1"), Path("p-v2"))
     run = ("ab", "run", "--baseline", "p:v1", "--candidate", "p:v2", "--league", "Duel", "-n", 4)
     assert "win_rate never varied: it was 0% in all 12 earlier games" in cli(*run, "--dry-run").stdout
-    before = len(sandbox.state.requests)
     assert "Nothing was spent" in error_of(*run, code=2)
-    assert len(sandbox.state.requests) == before
+    assert not list(Path().rglob(LEDGER_FILE))
     assert "never varied" not in cli(*run, "--target", "score", "--dry-run").stdout
 
 

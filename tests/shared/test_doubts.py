@@ -64,7 +64,12 @@ def test_a_shape_that_the_data_settles_is_read_and_not_doubted(games, results, t
 
 def test_endings_fallbacks_and_numbers_under_any_name():
     causes = [{"late": 3, "malformed": 1}, {}, {}, {}]
-    facts = {"fallbacks": causes, "stats": each(gold=[4, 5, 6, 9]), "killed_by": [1, -1, 1, 0], "ranking": [2, 0, 1, 3]}
+    facts = {
+        "fallbacks": causes,
+        "stats": each(gold=[4, 5, 6, 9], sum=[2**512] * 4),
+        "killed_by": [1, -1, 1, 0],
+        "ranking": [2, 0, 1, 3],
+    }
     facts |= {"disconnected": [F, T, F, F], "scores": [7, 3, 9, 1]}
     played, called_off = write(facts, facts | {"outcome": "cancelled"}).episodes
     assert (played.seats[0].fallbacks[0], played.seats[0].stats, called_off.excluded) == (4, {"gold": 4}, "cancelled")
@@ -102,6 +107,7 @@ DOUBTED = {
     "All the rivals won": [{"win": [T] * 4}, {"win": [T, F, F, F]}],
     "nobody won in 2 of 2": [{"winner": None}] * 2,
     "scored alike": [{}, {}, {}, {}, {"scores": [0.25] * 4}],
+    "such as 1 each": [{}] * 3 + [{"scores": [1] * 4}] * 3,
     "such as 0 each": [{"scores": [1, 2], "why": "done"}, {"scores": [0, 0], "why": "nix"}],
     "only ever holds 0, 1": [{"scores": [0, 1, 0, 0], "ticks": 9}],
     "together": [{"scores": [5, 2, 5, 2]}],

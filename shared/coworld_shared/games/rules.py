@@ -175,7 +175,9 @@ def stats_in(results: Results, rules: Rules) -> dict[str, list[float | None]]:
         names_seats = not _NAMES_A_SEAT.isdisjoint(words_in(name)[-1:]) and _could_be_slots(source, results)
         is_no_metric = name in taken or source in taken or counts_causes or names_seats or _NOT_STATS.fullmatch(name)
         is_asked_for = name in rules.get("metrics", {}) and names_seats
-        if is_asked_for or not is_no_metric:
+        # A seat's object can hold a checksum, which is too large for a metric and no reason to refuse the game.
+        is_a_checksum = outer not in (source, "players") and not all(map(is_number, filter(None, results.get(source))))
+        if is_asked_for or not (is_no_metric or is_a_checksum):
             stats[name] = results.get(source)
     return stats
 

@@ -14,7 +14,7 @@ from coworld_tune.picks import LINE
 from coworld_tune.record import Fault
 from coworld_tune.rounds import Course, Round
 from coworld_tune.rule import centred_ranks, z_of
-from coworld_tune.sample import Sample
+from coworld_tune.sample import Sample, as_described
 
 _TOLERABLE_STRAYS = 0.05
 _FEWEST_LOGGED = 1 / 3
@@ -94,7 +94,7 @@ def _uneven_draw(sample: Sample) -> str | None:
 
 
 def concerns(course: Course) -> Iterator[Concern]:
-    yield from next((each.sample.doubts for each in reversed(course.rounds) if each.sample.doubts), [])
+    yield from _doubts(course)
     yield from _teams_that_differ(course)
     yield from _logs_that_depend_on_the_game(course)
     on_margins = [number for number, each in enumerate(course.rounds, 1) if each.is_ranked_on_margins]
@@ -104,6 +104,19 @@ def concerns(course: Course) -> Iterator[Concern]:
             "losses, so games were ranked by the margin in score. A larger margin does not always mean more wins."
         )
         yield Concern("ranked_on_margins", text)
+
+
+def _doubts(course: Course) -> Iterator[Concern]:
+    """A round keeps only its figures, so a later answer cannot change how it was ranked."""
+    doubted = [each.sample for each in course.rounds if each.sample.doubts]
+    if doubted and doubted[-1].described == as_described():
+        yield from doubted[-1].doubts
+    elif doubted:
+        text = (
+            f"{count(len(doubted), 'round')} raised a question about the results before game.toml was changed. If the "
+            "answer changed who won or which games count, tune again with a new --out."
+        )
+        yield Concern("read_before", text)
 
 
 def accounting(course: Course) -> Accounting:

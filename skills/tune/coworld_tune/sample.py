@@ -11,6 +11,8 @@ from coworld_shared.concerns import Concern
 from coworld_shared.episodes.model import Episode, EpisodeSet
 from coworld_shared.episodes.scoring import read_alike
 from coworld_shared.errors import CoworldError
+from coworld_shared.files import digest
+from coworld_shared.games.description import own_descriptions
 from coworld_shared.games.game import Game
 from coworld_shared.games.scoresheet import Measure
 from coworld_shared.metric import Metric
@@ -45,6 +47,8 @@ class Sample:
     """The games that have no row, by reason."""
     doubts: list[Concern] = field(default_factory=list)
     """About how these games were read."""
+    described: str = ""
+    """A digest of the game.toml files under which they were."""
 
     @property
     def logged(self) -> list[Row]:
@@ -58,6 +62,10 @@ class Sample:
 
 
 SAMPLE = Format("tuning-round", Sample, compact=True)
+
+
+def as_described() -> str:
+    return digest([description.document for description in own_descriptions()], 8)
 
 
 def sample_file(folder: Path, name: str) -> Path:
@@ -93,7 +101,7 @@ def take(
                 continue
         cell = cells.setdefault(_cell(episode, policy), len(cells))
         rows.append(Row(cell, value, _margin(episode, policy), picks.get(episode.id, [])))
-    return Sample(lists, target, rows, dict(left_out), episodes.doubts())
+    return Sample(lists, target, rows, dict(left_out), episodes.doubts(), as_described())
 
 
 def _has_crashed(episode: Episode, policy: str) -> bool:
