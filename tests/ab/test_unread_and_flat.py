@@ -70,6 +70,7 @@ def test_an_experiment_asks_about_its_games_too():
     cli("experiment", "approve", "design.json", "--by", "Ada", "--words", "Yes")
     assert "unread" in blocking(cli_json("experiment", "run", "design.json"))
     describe("ordinary.state = true")
+    assert "Would judge its games again" in cli("experiment", "run", "design.json", "--dry-run").stdout
     assert "unread" not in blocking(cli_json("experiment", "run", "design.json"))
 
 
@@ -152,3 +153,9 @@ def test_one_number_under_several_names_is_one_lead():
     said = cli("survey", "games", "--highlight", "p:v1").stdout
     leads = said[said.index("Leads") :]
     assert ("paint " in leads, "paint_share" in leads, "paint share" in leads) == (True, False, False)
+
+
+def test_both_arms_are_read_alike():
+    """Only the candidate's wins show that the seats are one team, and so that the baseline lost its games."""
+    arms(lambda is_new, index, dice: {"scores": [index, index + 50], "win": [is_new and index % 4 > 0] * 2}, 20)
+    assert cli_json(*COMPARE)["results"]["baseline"] == {"win": 0, "draw": 0, "loss": 20}

@@ -45,11 +45,14 @@ class PausedError(CoworldError):
 def carry_out(
     design: Design, source: EventSource, server: str | None, budget: float | None, interval: float, deadline: float
 ) -> Ruling:
-    """A design is judged once. After that, this repeats its ruling, unless that was a rehearsal's on another server."""
+    """A design is judged once. After that, this repeats its ruling.
+
+    The exceptions are a rehearsal's ruling on another server, and one that left a question about the results open.
+    """
     record = require_approval(design)
     if is_only_rehearsed(design, record, server):
         record = without_its_rehearsal(record)
-    if record.outcome:
+    if record.outcome and not record.outcome.is_in_doubt:
         return record.outcome
     if design.kind == "query":
         ruling = from_query(design, Evidence.load(design, source))

@@ -218,6 +218,10 @@ def run(
     design, source = _open(path, expanders, preferences)
     budget = preferences.fill("budget", budget)
     record = require_approval(design)
+    if dry_run and record.outcome and record.outcome.is_in_doubt:
+        lines = ["Would judge its games again, under today's game.toml. Nothing was sent."]
+        answer(lines, {"kind": design.kind}, as_json, preferences)
+        return
     if dry_run and (record.outcome is None or is_only_rehearsed(design, record, server)):
         work = f"play about {2 * design.instrument.num} episodes" if design.kind == "run" else "run a free query"
         lines = [*map(str, earlier_runs(design)), f"Would {work}. Nothing was sent.", *cost(design)]

@@ -39,6 +39,11 @@ class Ruling:
         return "rehearsal" in codes(self.concerns)
 
     @property
+    def is_in_doubt(self) -> bool:
+        """A question about how its games are read was open, so they may be judged again once it is answered."""
+        return "unread" in codes(self.concerns)
+
+    @property
     def is_a_loss(self) -> bool:
         """The design predicts a worse outcome."""
         return "predicts_a_loss" in codes(self.concerns)
