@@ -4,7 +4,8 @@ import json
 import random
 from pathlib import Path
 
-from coworld_requests.ledger import LEDGER_FILE
+from coworld_ab.stored.record import RunRecord
+from coworld_requests.ledger import LEDGER_FILE, Ledger
 from coworld_shared.episodes.records import INDEX, INDEX_FILE, Index
 from coworld_shared.games.published import Published
 from coworld_shared.platform.ladder import Ladder
@@ -159,3 +160,17 @@ def test_both_arms_are_read_alike():
     """Only the candidate's wins show that the seats are one team, and so that the baseline lost its games."""
     arms(lambda is_new, index, dice: {"scores": [index, index + 50], "win": [is_new and index % 4 > 0] * 2}, 20)
     assert cli_json(*COMPARE)["results"]["baseline"] == {"win": 0, "draw": 0, "loss": 20}
+
+
+def test_a_run_with_teammates_of_other_policies_changes_their_order(serve):
+    for index in range(48):
+        labels = [f"p:v{1 + index // 24}", "x:v1", "y:v1", "z:v1"]
+        results = {"scores": [index, 1, 2, 3], "team": list("aabb"), "win": [index % 3 == 0] * 2 + [index % 3 > 0] * 2}
+        write_episode(Path("games"), index, labels[index % 4 :] + labels[: index % 4], results)
+    serve(Path("games"))
+    cli("ab", "run", "--baseline", "p:v1", "--candidate", "p:v2", "--league", "Duel", "-n", 12, "--out", "run")
+    orders = {"baseline": [], "candidate": []}
+    for part in Ledger.load(Path("run"), RunRecord).parts:
+        orders[part.group].append("".join(entry["player"]["policy_ref"][0] for entry in part.body["roster"]))
+    assert orders["baseline"] == orders["candidate"]
+    assert len({order[order.index("p") - 1] for order in orders["baseline"]}) > 1
