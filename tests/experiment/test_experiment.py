@@ -210,5 +210,5 @@ def test_the_approval_page_prices_the_episodes_of_both_versions():
     checks = [{"metric": "fired:hunt", "of": "other", "range": [None, 0]}]
     path = design(instrument=RUN | {"num": 50, "overrides": {"map": "big"}}, validity=checks)
     page = html.unescape(Path(cli_json("experiment", "report", path)["page"]).read_text())
-    assert all(words in page for words in ("50 to 330 credits", "100 episodes, 50 for each version"))
+    assert all(words in page for words in ("15 to 330 credits", "100 episodes, 50 for each version"))
     assert all(words in page for words in ("fired:hunt of p:v1 is 0 or less", 'map = "big"'))

@@ -209,6 +209,11 @@ def test_an_arm_with_more_logs_is_not_worse():
     assert found["verdict"] == "inconclusive"
 
 
+def test_in_a_duel_our_own_crashes_point_at_our_policy():
+    write_duels(Path("duels"), "p:v1", [1, 0, None] * 12)
+    assert "The failures cluster on p:v1" in cli("survey", "duels", "--highlight=p:v1").stdout
+
+
 @pytest.mark.parametrize(
     ("record", "signature"),
     [

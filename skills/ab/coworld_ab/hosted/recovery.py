@@ -8,10 +8,10 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
-from coworld_ab.stored.known_runs import known_runs
 from coworld_ab.stored.record import RunRecord
 from coworld_requests import vault
 from coworld_requests.ledger import KEY_PREFIX, Ledger, Part
+from coworld_requests.places import known_runs
 from coworld_shared import journal
 from coworld_shared.errors import CoworldError, InputError
 from coworld_shared.files import locked
