@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from typing import Any
 
@@ -10,6 +10,7 @@ from coworld_bundle.sandbox.catalogue import World
 from coworld_bundle.sandbox.league import seated_teams
 from coworld_requests.checks import configured_teams
 from coworld_shared.episodes.model import Episode
+from coworld_shared.policy import PolicyRef
 from coworld_shared.words import count, listing
 
 
@@ -21,6 +22,8 @@ class Wanted:
     overrides: Mapping[str, Any]
     variant: str | None = None
     """Only in a league that has several."""
+    only_seats_of: str | None = None
+    """Our policy's name, where no recording has this order of teammates. Rivals then trade names to fit it."""
 
     def fits(self, recording: Episode) -> bool:
         config, game = recording.config or {}, recording.game
@@ -48,13 +51,34 @@ class Wanted:
         has_teams = seated_teams(recording) or (all_rotate and configured_teams(recording.config or {}, len(policies)))
         return bool(holds_several or has_teams)
 
+    def reseated(self, recording: Episode, job_index: int) -> Episode:
+        """Our seats keep their own results, so a rehearsal's verdict still comes from the recordings."""
+        if self.only_seats_of is None:
+            return recording
+        holders = {seat.policy: seat.who for seat in recording.seats}
+        seated = self._seated(job_index)
+        labels = [seated[seat.slot] or seat.policy for seat in recording.seats]
+        seats = (
+            replace(seat, policy=label, who=replace(holders[label], slot=seat.slot))
+            for seat, label in zip(recording.seats, labels, strict=True)
+        )
+        return replace(recording, seats=tuple(seats))
+
     def _seats(self, recording: Episode, turn: int) -> bool:
         """Whether the roster, moved on by this many seats, is the recording's."""
+        seated = self._seated(turn)
+        if self.only_seats_of:
+            if Counter(seated.values()) != Counter(seat.policy for seat in recording.seats):
+                return False
+            ours = PolicyRef(self.only_seats_of)
+            seated = {slot: policy for slot, policy in seated.items() if policy and ours.covers(policy)}
+        return all(policy in (None, recording.seats[slot].policy) for slot, policy in seated.items())
+
+    def _seated(self, turn: int) -> dict[int, str | None]:
         seated = {slot: policy for slot, policy in self.roster if slot >= 0}
         free = [slot for slot in range(len(self.roster)) if slot not in seated]
         rotating = [policy for slot, policy in self.roster if slot < 0]
-        seated |= {free[(n + turn) % len(free)]: policy for n, policy in enumerate(rotating)}
-        return all(policy in (None, recording.seats[slot].policy) for slot, policy in seated.items())
+        return seated | {free[(n + turn) % len(free)]: policy for n, policy in enumerate(rotating)}
 
 
 class Deck:

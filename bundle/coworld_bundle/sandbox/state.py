@@ -97,10 +97,11 @@ class State:
             hangs = self.switches.strikes("straggler")
             if hangs:
                 hand[0] = self._deck.take_back(*hand[0])
-            for recording, repeat in hand:
+            for job_index, (recording, repeat) in enumerate(hand):
                 if recording is None:
                     batch.add(fitting[0], config, pace, own_id=False, run_out=True)
                 else:
+                    recording = wanted.reseated(recording, job_index)
                     batch.add(_reversed(recording) if reverse else recording, config, pace, own_id=not repeat)
             for play in batch.plays:
                 play.price = price
@@ -172,6 +173,8 @@ class State:
             raise HttpError(400, f"The game config is invalid: {error.message}")
         rotates_variants = "variant_rotation" in world.ladder["scheduler"]
         wanted = Wanted(roster, body.get("game_config_overrides") or {}, variant if rotates_variants else None)
+        if world.ladder["scheduler"].get("distinct_teammates") and not any(map(wanted.fits, world.recordings)):
+            wanted = replace(wanted, only_seats_of=self.catalogue.mine)
         if not (fitting := [recording for recording in world.recordings if wanted.fits(recording)]):
             raise HttpError(
                 400,
