@@ -7,8 +7,12 @@ from pathlib import Path
 
 from coworld_ab.question import Terms
 from coworld_shared.accounting import Accounting
+from coworld_shared.concerns import Concern
 from coworld_shared.episodes.model import Episode, EpisodeSet
+from coworld_shared.episodes.scoring import read_alike
 from coworld_shared.errors import CoworldError
+from coworld_shared.files import digest
+from coworld_shared.games.description import own_descriptions
 from coworld_shared.games.game import Game
 from coworld_shared.games.scoresheet import Measure
 from coworld_shared.metric import Metric
@@ -41,6 +45,10 @@ class Sample:
     rows: list[Row]
     left_out: dict[str, int] = field(default_factory=dict)
     """The games that have no row, by reason."""
+    doubts: list[Concern] = field(default_factory=list)
+    """About how these games were read."""
+    described: str = ""
+    """A digest of the game.toml files under which they were."""
 
     @property
     def logged(self) -> list[Row]:
@@ -54,6 +62,10 @@ class Sample:
 
 
 SAMPLE = Format("tuning-round", Sample, compact=True)
+
+
+def as_described() -> str:
+    return digest([description.document for description in own_descriptions()], 8)
 
 
 def sample_file(folder: Path, name: str) -> Path:
@@ -70,6 +82,7 @@ def take(
     game: Game,
 ) -> Sample:
     """`picks` are by each episode's id."""
+    (episodes,) = read_alike(episodes)
     found = measure(episodes, [terms.target], events, logged=True, growing=game, scans=False)
     target = terms.as_the_target(found.wanted[terms.target])
     if found.lacks_events and episodes.usable:
@@ -88,7 +101,7 @@ def take(
                 continue
         cell = cells.setdefault(_cell(episode, policy), len(cells))
         rows.append(Row(cell, value, _margin(episode, policy), picks.get(episode.id, [])))
-    return Sample(lists, target, rows, dict(left_out))
+    return Sample(lists, target, rows, dict(left_out), episodes.doubts(), as_described())
 
 
 def _has_crashed(episode: Episode, policy: str) -> bool:

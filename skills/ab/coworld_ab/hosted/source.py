@@ -49,6 +49,8 @@ class Games:
     published: Published | None
     first_seed: int | None = None
     """With one, all arms play the same seeds."""
+    shuffles: bool = False
+    """The rotating seats get a new order after each full turn."""
 
 
 def _keep_going(source: "Platform") -> bool:
@@ -129,11 +131,11 @@ class Platform:
         cells = self.games.cells
         first_seed = self.games.first_seed
         if first_seed is None:
-            parts = wave(cells, games, ledger.parts)
+            parts = wave(cells, games, ledger.parts, self.games.shuffles)
         else:
             bought = len(ledger.parts) // len(cells[0])
             pairs = min(map(sum, games.values()), default=0)
-            parts = paired_wave(cells, first_seed, range(bought, bought + pairs))
+            parts = paired_wave(cells, first_seed, range(bought, bought + pairs), self.games.shuffles)
         ledger.start_the_meter(self._account)
         ledger.add(replace(part, body=marked(part, ledger.job)) for part in parts)
         before = ledger.created
