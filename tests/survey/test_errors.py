@@ -212,3 +212,22 @@ def test_an_arm_with_more_logs_is_not_worse():
 def test_in_a_duel_our_own_crashes_point_at_our_policy():
     write_duels(Path("duels"), "p:v1", [1, 0, None] * 12)
     assert "The failures cluster on p:v1" in cli("survey", "duels", "--highlight=p:v1").stdout
+
+
+@pytest.mark.parametrize(
+    ("record", "signature"),
+    [
+        ({"event": "exception", "error": "IndexError: list index out of range"}, "IndexError, logged as JSON"),
+        ({"level": "ERROR", "msg": "KeyError('red')"}, "KeyError, logged as JSON"),
+        ({"error": {"type": "json.decoder.JSONDecodeError"}}, "JSONDecodeError, logged as JSON"),
+        ({"event": "exception", "why": "boom"}, "An exception, logged as JSON"),
+        ({"event": "turn", "error": None, "aim_error": 0.4}, None),
+        ({"event": "chat", "text": "KeyError: you lose"}, None),
+    ],
+)
+def test_an_exception_in_a_json_line_is_an_error_that_hides_no_crash(record, signature):
+    line = json.dumps(record) + "\n"
+    games([line, PYTHON.replace("<module>", "step") + line + BASIC + line])
+    logged, crashed = read_episodes("g").episodes
+    assert [kind.signature for kind in errors_in([logged], "p:v1").kinds] == [signature] * bool(signature)
+    assert (logged.seats[0].at_fault, crashed.seats[0].at_fault) == (False, True)

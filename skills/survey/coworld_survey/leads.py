@@ -9,6 +9,7 @@ import numpy as np
 from coworld_shared.estimator import Mask, differences, estimate, student
 from coworld_shared.metric import Metric
 from coworld_shared.seats import Seats
+from coworld_shared.twins import without_twins
 from coworld_survey.chance import allowing_for_skew
 
 FALSE_DISCOVERY_RATE = 0.05
@@ -119,7 +120,7 @@ def _skew_of_the_gap(seats: Seats, metric: Metric, ours: Mask, theirs: Mask) -> 
 
 def gaps_to_the_field(seats: Seats, policy: str, metrics: Sequence[Metric]) -> list[Gap]:
     """Between `policy` and everyone else, on metrics that have a better end."""
-    directed = [metric for metric in metrics if metric.better != "neither"]
+    directed = [metric for metric in without_twins(metrics, [seats]) if metric.better != "neither"]
     return gaps_between(seats, directed, seats.of(policy), ~seats.of(policy))
 
 
@@ -169,7 +170,7 @@ def find_leads(seats: Seats, policy: str, metrics: Sequence[Metric]) -> Iterator
 
     The first of the `metrics` is the one that policies are ranked by.
     """
-    behaviours = {metric.name: metric for metric in metrics if not metric.is_outcome}
+    behaviours = {metric.name: metric for metric in without_twins(metrics, [seats]) if not metric.is_outcome}
     ours = seats.of(policy)
     leading = np.any(
         [seats.of(*leaders(seats, policy, group, metrics[0])) & seats.in_group(group) for group in seats.groups], axis=0

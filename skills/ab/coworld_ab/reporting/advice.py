@@ -46,6 +46,13 @@ def with_commands(
 
 def next_step(result: Comparison, *, is_paused: bool = False) -> str:
     """How a paused run carries on depends on why it paused, which its `Stopping` says."""
+    if result.is_flat and not result.is_confounded:
+        return "This says nothing about the change. Test it on a target that varies."
+    if result.doubts and not is_paused:
+        return (
+            "Before you act on this, answer each question from the game's own rules and source. "
+            "Then repeat this command: judging the same games again is free."
+        )
     if result.withheld:
         return "Remove the other difference, and run it again on fresh games."
     if is_paused:
