@@ -13,7 +13,9 @@ import pytest
 
 from coworld_artifacts.download import Download
 from coworld_requests import vault
+from coworld_requests.budget import Bill
 from coworld_requests.handles import running
+from coworld_requests.ledger import Ledger, LedgerRecord, Part
 from coworld_requests.meter import Meter
 from coworld_shared import journal
 from coworld_shared.platform.models import Charge, Credits
@@ -283,8 +285,11 @@ def test_a_platform_that_keeps_losing_requests_is_not_paid_without_end(platform)
 
 def test_a_finished_run_whose_games_are_gone_keeps_its_verdict_and_buys_nothing(platform):
     state = platform()
+    cli(*OPEN, "--budget=40")
+    shutil.copytree(FOLDER, "../copy")
     cli(*OPEN, "--budget=200")
     shutil.rmtree(FOLDER)
+    shutil.copytree("../copy", FOLDER)
     list(state.batches.values())[-1].reads_left = 0
     assert "Its verdict stands" in cli(*OPEN, "--budget=200", code=1).stderr
     assert (cli_json("status")["best"], spent(state)) == ({"Duel": "p:v2"}, 56)
@@ -375,3 +380,17 @@ def test_an_order_with_a_vanished_request_can_still_be_fetched_from_another_work
     cli("request", "monitor", handle)
     cli("request", "create", "bodies.json")
     assert (len(list(Path("games").glob("ereq_*"))), spent(state)) == (1, 2)
+
+
+def test_a_rehearsal_explains_nothing_of_the_real_accounts_spending(platform, monkeypatch):
+    state = platform(faults={"model-calls": 1})
+    fetch = Download.fetch
+
+    def and_then_rehearse(self, *args):
+        fetch(self, *args)
+        body = {"idempotency_key": "key", "roster": []}
+        part = Part("arm", body, "verified", f"xreq_{time.time()}", sent_at=time.time(), bill=Bill(99, 1))
+        Ledger(Path("elsewhere"), LedgerRecord("http://127.0.0.1:1", {}, job=part.request_id, parts=[part])).save()
+
+    monkeypatch.setattr(Download, "fetch", and_then_rehearse)
+    assert cli_json(*RUN, "-n50", "--budget=60")["charged"] == spent(state) <= 60

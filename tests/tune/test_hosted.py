@@ -4,10 +4,12 @@ import json
 import shlex
 import shutil
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from coworld_requests import vault
 from live_platform import Coins
 from support import cli, cli_json, dashboard_of, error_of, load, spawn
 
@@ -63,6 +65,7 @@ def test_from_the_first_upload_to_the_verdict_with_a_pause_for_credits(live):
 
     FILE.write_bytes(Path(result["tuned_file"]).read_bytes())
     assert cli_json(*TUNE, "--budget=900")["knobs"] == result["knobs"]
+    cli(*TUNE, ENOUGH, "--baseline", platform.state.catalogue.versions["p:v1"]["policy_version_id"])
     assert (platform.spent, len(platform.versions)) == (367, 5)
 
 
@@ -263,3 +266,20 @@ def test_a_tuning_that_changed_nothing_goes_on_with_a_larger_budget(live):
     platform = live(Broken(result=lambda picks: 1))
     assert cli_json(*TUNE, ENOUGH)["ab"] is None
     assert (len(cli_json(*TUNE, "--budget=470")["rounds"]), platform.spent) == (4, 411)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("games", "most"), [(("p:v4", 104), 311), (("p:v5", 1), 339)])
+def test_a_cancel_while_it_runs_stops_its_test_too(live, games, most):
+    honest = Coins()
+    played = Counter()
+
+    def game(seats, folders):
+        played.update(seats)
+        if played[games[0]] == games[1]:
+            vault.ask_to_stop(load(Path("run/ledger.json"))["job"])
+        return honest(seats, folders)
+
+    platform = live(game)
+    assert cli_json(*TUNE, ENOUGH, "--out=run")["stopped"] == "cancelled"
+    assert platform.spent <= most

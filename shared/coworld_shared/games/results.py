@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from coworld_shared.platform.models import Json
-from coworld_shared.text import is_absurd
+from coworld_shared.text import LARGEST_NUMBER, is_absurd
 
 _CONFIG = "config."
 _SLOT_KEYS = ("slot", "seat")
@@ -147,5 +147,5 @@ def is_number(value: Any) -> bool:
 
 def require_numbers(name: str, values: Iterable[float | None], fix: str = "") -> None:
     for value in values:
-        if value and is_absurd(value, _SMALLEST):
+        if value and not _SMALLEST <= abs(value) <= LARGEST_NUMBER:  # also NaN; a call for each would be slow
             raise ValueError(f"{name} holds {value!s:.40}, which is not a finite number of an ordinary size{fix}")

@@ -140,9 +140,8 @@ def split(body: Json) -> list[Json]:
 class Ledger(Generic[About]):
     """The requests of one job. Hold `files.locked(folder)` while changing it."""
 
-    def __init__(self, folder: Path, record: LedgerRecord[About], *, is_from_the_vault: bool = False) -> None:
+    def __init__(self, folder: Path, record: LedgerRecord[About]) -> None:
         self.folder = folder
-        self.is_from_the_vault = is_from_the_vault
         self.server = record.server
         self.about = record.about
         self.closed = record.closed
@@ -168,7 +167,7 @@ class Ledger(Generic[About]):
         with suppress(DamagedError):  # also one of another kind of job
             copy = _format(about).load(vault.copy_of(job)) if job else None
         if copy and (record is None or _is_ahead(copy, record)):
-            return Ledger(folder, copy, is_from_the_vault=True)
+            return Ledger(folder, copy)
         return Ledger(folder, record) if record else None
 
     @property
@@ -257,7 +256,7 @@ class Ledger(Generic[About]):
         """Before a purchase. It is saved with that."""
         if account and self.meter is None:
             self.meter = Meter.start(
-                account, sum(bool(part.request_id) for part in self.own_parts), _recent_bills(time.time())
+                account, sum(bool(part.request_id) for part in self.own_parts), _recent_bills(self.server, time.time())
             )
 
     def stop_the_meter(self, account: Credits | None) -> float:
@@ -274,7 +273,8 @@ class Ledger(Generic[About]):
         episodes = sum(cost.episodes for cost in costs)
         ours = [str(self.parts[index].request_id) for index in own]
         unexplained = (
-            meter.drained(account, ours, _recent_bills(meter.at)) - Budget.of(None, costs, self.usual_price).committed
+            meter.drained(account, ours, _recent_bills(self.server, meter.at))
+            - Budget.of(None, costs, self.usual_price).committed
         )
         if meter.was_left:
             unexplained = min(unexplained, episodes * max(HIGHEST_PRICE, unexplained_price(self.costs)))
@@ -428,7 +428,7 @@ def _job_of(record: LedgerRecord[Any]) -> str | None:
     return record.job or (digest(first) if first else None)
 
 
-def _recent_bills(moment: float) -> dict[str, float]:
+def _recent_bills(server: str, moment: float) -> dict[str, float]:
     """The compute of this repository's requests of around then and since. The account lists only its newest few."""
     since = moment - WATCHED_SECONDS
     bills: dict[str, float] = {}
@@ -436,7 +436,9 @@ def _recent_bills(moment: float) -> dict[str, float]:
         with suppress(InputError, OSError):
             record = _format(dict[str, Any]).load(file)
             own = (
-                part for part in (record.parts if record else ()) if not part.reused and (part.sent_at or 0) >= since
+                part
+                for part in (record.parts if record and record.server == server else ())
+                if not part.reused and (part.sent_at or 0) >= since
             )
             bills |= {part.request_id: part.bill.credits for part in own if part.request_id}
     return bills

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from coworld_experiment.design import Design
-from coworld_experiment.records import ExperimentRecord, past_records, record_folder, run_folder
+from coworld_experiment.records import ExperimentRecord, past_records, record_folder, run_folder, save_record
 from coworld_requests import vault
 from coworld_requests.ledger import Ledger
 from coworld_shared.files import locked, portable, project_root
@@ -61,7 +61,8 @@ def carry_over(design: Design, server: str) -> list[str]:
     if runs and not runs[0].changed:
         ledger = runs[0].ledger
         with locked(ledger.folder):
-            ledger.save()  # only the vault may have had it
+            ledger.save()  # only the vault may have had these two
+            save_record(runs[0].record)
             record_folder(design.digest, create=True).mkdir(parents=True, exist_ok=True)
             ledger.folder.rename(run_folder(design.digest))
             vault.forget(ledger.folder)

@@ -8,7 +8,7 @@ from coworld_ab.hosted.saved import Start
 from coworld_ab.question import Question
 from coworld_ab.reporting import wording
 from coworld_ab.rules import looks
-from coworld_ab.rules.guarding import YES_OR_NO, games_to_clear
+from coworld_ab.rules.guarding import MOST_TIMES_THE_GAMES, YES_OR_NO, games_to_clear
 from coworld_ab.rules.looks import WIDEST_VARIANCE
 from coworld_ab.rules.planned import resolvable
 from coworld_ab.rules.rule import rule_for
@@ -62,6 +62,8 @@ def preview(question: Question, start: Start, limits: Limits, account: Credits |
             size = "A narrow margin can take many times the games."
             if guard.name in YES_OR_NO:
                 size = f"That takes at least {2 * games_to_clear(promise.margin):,} episodes, whatever is said below."
+            if guard.name in YES_OR_NO and games_to_clear(promise.margin) > MOST_TIMES_THE_GAMES * looks.FIRST_LOOK:
+                size += " After an early gain that is out of reach: the run then stops, and the guard fails. Widen it."
             yield f"After a gain, the run plays on until it can clear the margin of {guard.name}. {size}"
     yield from lineup.seating
     yield _opponents(question, lineup)

@@ -210,7 +210,10 @@ def _play(
         _watch_the_build(client, ledger)
     games = _games(ledger.about)
     with playing(client, ledger, games, watch, limits.budget, limits.on_change, abandon_unless_begun) as source:
-        ending = play(source, referee, advance, Poster(ledger.folder, ledger.about).so_far)
+        if ledger.about.finished:  # its games are only downloaded again, so the dashboard has no news
+            ending = play(source, referee, advance)
+        else:
+            ending = play(source, referee, advance, Poster(ledger.folder, ledger.about).so_far)
     if ending.reason not in PAUSES:
         _watch_the_build(client, ledger)
     lost = source.lost_files()

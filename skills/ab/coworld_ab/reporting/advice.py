@@ -19,7 +19,7 @@ _AFTER_A_GAIN = {
     "other_metric_regressed": "Decide whether the regression is worth the gain, or mend it first.",
     "unfinished": "Let the run finish, and then judge it again.",
     "unproven_guard": "The games were too few to clear the guard's margin, so there may be nothing to mend. "
-    "Test it again in a new run, with a larger -n or a wider margin.",
+    "Test it again in a new run, with a wider margin, or with a large -n in place of --until-decided.",
     "unknown_origin": "Test it in hosted games with `ab run`, or `fetch` these games again with their rows.",
 }
 """The first of these codes that a gain has decides the advice."""

@@ -18,8 +18,8 @@ _FALSE_ALARMS = 0.05
 _ONE_SIDED = 1.645
 _ENOUGH = _ONE_SIDED / (_ONE_SIDED + 0.842)
 """With an allowance of this share of its margin, a guard clears four harmless changes in five."""
-_WITHIN_REACH = 4
-"""An allowance shrinks so many times with the square of as many games."""
+MOST_TIMES_THE_GAMES = 16
+"""A run does not play on for a margin that would take more."""
 _PLAIN = 2
 """A harm so many allowances from the margin needs no more games, and stopping on it adds no error (Haybittle-Peto)."""
 
@@ -93,4 +93,4 @@ def _wants_more_games(harm: float, margin: float, allowance: float) -> bool:
     """It does not ask whether the guard passes now, so the guard still gets only one look."""
     enough = _ENOUGH * margin
     is_plain = abs(harm - margin) >= _PLAIN * allowance
-    return enough < allowance <= _WITHIN_REACH * enough and not is_plain
+    return enough < allowance <= math.sqrt(MOST_TIMES_THE_GAMES) * enough and not is_plain

@@ -6,6 +6,7 @@ stored.
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -83,10 +84,20 @@ def keep_the_comparison(ledger: Ledger[RunRecord]) -> None:
 
 
 def _comparison_of(ledger: Ledger[RunRecord]) -> Path:
-    """The folder's own, unless the folder is behind the vault."""
+    """The folder's own, unless the run has got further elsewhere."""
     own = ledger.folder / COMPARISON_FILE
     kept = vault.copy_of(ledger.job, COMPARISON_FILE)
-    return kept if kept.exists() and (ledger.is_from_the_vault or not own.exists()) else own
+    is_behind = not own.exists() or (_is_current(own, ledger) is False and _is_current(kept, ledger))
+    return kept if is_behind else own
+
+
+def _is_current(file: Path, ledger: Ledger[RunRecord]) -> bool | None:
+    """None if it cannot be read."""
+    with suppress(OSError, *MALFORMED):
+        saved = json.loads(file.read_bytes())
+        has_every_request = {part.request_id for part in ledger.own_parts} <= {None, *saved["requests"]}
+        return has_every_request and ledger.about.stopped in (None, saved["stopped"])
+    return None
 
 
 def _with_the_setup(result: Comparison, about: RunRecord) -> Comparison:

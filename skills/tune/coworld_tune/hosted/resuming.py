@@ -27,6 +27,7 @@ _FREE_UNTIL_THE_TEST = {"baseline", "lift", "opponents", "top", "exclude", "priv
 
 def find(client: Client, config: Config, question: Question, out: Path | None) -> tuple[Path, str | None]:
     """Its folder and, if it is a new tuning that follows another of the same file, a sentence that says so."""
+    question = with_labels(client, question)
     if out:
         earlier = Ledger.load(out, TuneRecord)
         if earlier is None and out.is_dir() and any(entry.name[0] != "." for entry in out.iterdir()):

@@ -134,6 +134,9 @@ class _Tuner:
         if self.ledger.closed and test_in(self.ledger) is None:
             return self._stopped(course, Pause("cancelled"))
         final = uploaded(self.client, self.ledger, self.config, "ab", alone(about.tuned))
+        if vault.is_asked_to_stop(self.ledger.job) and test_in(self.ledger) is None:
+            self.ledger.close(self.client)
+            return self._stopped(course, Pause("cancelled"))
         self.poster.testing(course)
         test = self._test(final)
         if test.stopped in PAUSES:
@@ -215,6 +218,9 @@ class _Tuner:
 
     def _watch_the_test(self, final: Upload, folder: Path) -> None:
         """The platform can answer the last upload with an older version too."""
+        test = test_in(self.ledger)
+        if test and vault.is_asked_to_stop(self.ledger.job):
+            vault.ask_to_stop(test.job)
         version = str(final.version)
         episodes = scan([folder / CANDIDATE]).episodes if (folder / CANDIDATE).exists() and not final.fault else ()
         played = [episode for episode in episodes if episode.was_played]
