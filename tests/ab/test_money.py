@@ -82,7 +82,7 @@ def test_a_run_whose_wave_was_cancelled_for_its_quote_carries_on_with_a_larger_b
 def test_a_charge_far_below_the_quote_does_not_stop_it_early(league):
     league(faults={"high-quote": 1})
     said = cli(*RUN, "-n20", "--budget=8.5").stdout
-    assert "Credits: 40 quoted, 8 charged.\nThe run reached its planned size." in said
+    assert "Credits: 40 quoted, 8 charged. The budget is 8.5.\nThe run reached its planned size." in said
 
 
 def test_credits_that_were_only_held_are_used_once_they_are_free(league):
@@ -197,7 +197,7 @@ def test_ctrl_c_says_what_is_costing_and_one_command_ends_it(league, monkeypatch
         patch.setattr(Watch, "wait", interrupt)
         said = error_of(*RUN, "-n12", "--out=run", code=1)
     assert "costing about 24 credits: 24 episodes" in said
-    cli(*said.partition("coworld-skills ")[2].split())
+    cli(*said.rpartition("coworld-skills ")[2].split())
     assert spent(sandbox) == 2  # one episode of each arm had started
     for batch in sandbox.state.batches.values():
         batch.plays[0].ends = 0

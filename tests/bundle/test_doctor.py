@@ -27,7 +27,7 @@ def test_a_ready_machine(serve, login):
     found = checks()
     assert list(found) == ["uv", "docker", "server", "login", "credits", "source", "expander", "disk"]
     assert states(found, "docker", "server", "login", "credits", "expander") == ["ok", "ok", "ok", "ok", "warn"]
-    assert "30 to 200 episodes" in found["credits"]["detail"]
+    assert "30 to 666 episodes" in found["credits"]["detail"]
 
 
 @pytest.mark.usefixtures("quick_retries")
