@@ -194,5 +194,15 @@ def test_every_link_leads_somewhere_and_every_flag_exists(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
-    of_other_programs = {"--help", "--group", "--concurrency", "--format", "--with", "--platform", "--name", "--force", "--cached"}
+    of_other_programs = {
+        "--help",
+        "--group",
+        "--concurrency",
+        "--format",
+        "--with",
+        "--platform",
+        "--name",
+        "--force",
+        "--cached",
+    }
     assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)) <= flags_of(main) | of_other_programs

@@ -36,7 +36,7 @@ def rename_request(old, new):
     """A run's entry in the journal is named after its first request."""
     fill_in(old, new)
     fill_in(digest(old, 10), digest(new, 10))
-    for entry in Path("coworld-lab/journal").glob(f"*-{digest(old, 10)}.json"):
+    for entry in Path("coworld-lab/journal").glob(f"*-{digest(old, 10)}.*json"):
         entry.rename(entry.with_name(f"ab-{digest(new, 10)}.json"))
 
 

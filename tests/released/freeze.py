@@ -3,6 +3,7 @@
 ./run python tests/released/freeze.py tests/released/stored-N.zip
 ./run python tests/released/freeze.py tests/released/paused-N.zip
 ./run python tests/released/freeze.py tests/released/open-N.zip
+./run python tests/released/freeze.py tests/released/tuned-N.zip
 """
 
 import contextlib
@@ -21,7 +22,9 @@ from coworld_bundle.sample import sample_episodes
 from coworld_bundle.sandbox.server import sandbox
 from coworld_bundle.sandbox.switches import Switches
 from coworld_shared.episodes.reader import read_episodes
+from live_platform import Coins, Live, upload_command
 from support import SAMPLE, cli, request_body, write_duels
+from toy_game import write_toy
 
 DESIGN = {
     "format": "coworld-skills/experiment",
@@ -36,6 +39,13 @@ DESIGN = {
 OPEN_RUN = [
     *("ab", "run", "--baseline=p:v3", "--candidate=p:v4", "--league=Duel", "--out=open"),
     *("--until-decided", "--lift=50%", "--budget=200", "--guard=score"),
+]
+TUNE = 'file = "player/knobs.json"\nplayer = "new"\nupload = "false"\nknobs.x = { low = 0, high = 4 }\n'
+HOSTED_TUNING = ["tune", "--league=Duel", "--baseline=p:v1", "--lift=40%", "--budget=370", "--out=hosted"]
+LOCAL = [
+    ["play", "old", "-n2", "--out=played"],
+    ["ab", "run", "--local", "--baseline=old", "--candidate=new", "-n4", "--out=screen"],
+    ["tune", "--local", "-n36", "--out=tuning"],
 ]
 
 
@@ -87,8 +97,33 @@ def pause_after_a_look(scratch):
     return running.url
 
 
+def tune(scratch):
+    """Play, compare and tune locally, and pause a hosted tuning after its first round. Return the sandbox's address."""
+    os.environ["TOY_NOTES"] = str(scratch / "notes")
+    write_toy()
+    Path("play.toml").write_text(Path("play.toml").read_text().replace(sys.executable, "python3"))
+    Path("player").mkdir()
+    Path("player/knobs.json").write_text('{"x": [1]}')
+    shutil.copytree("player", scratch / "platform/v1")
+    Path("tune.toml").write_text(TUNE.replace('"false"', json.dumps(upload_command(scratch / "platform"))))
+    with contextlib.ExitStack() as stack:
+
+        def start(games, **switches):
+            return stack.enter_context(sandbox(read_episodes(games).episodes, Switches(pace=0, **switches)))
+
+        server = Live(start, scratch / "platform", Coins(), credits=110).sandbox.url
+        cli(*HOSTED_TUNING, "--server", server, code=3)
+    for folder in Path("hosted").glob("round-*"):
+        shutil.rmtree(folder)  # large, and of the same format as any download
+    Path("tune.toml").write_text(TUNE)
+    for command in LOCAL:
+        cli(*command)
+    shutil.rmtree("screen/warehouse")
+    return server
+
+
 def main(archive):
-    use = {"stored": store, "paused": pause, "open": pause_after_a_look}[archive.name.partition("-")[0]]
+    use = {"stored": store, "paused": pause, "open": pause_after_a_look, "tuned": tune}[archive.name.partition("-")[0]]
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch, "player").resolve()
         (root / ".git").mkdir(parents=True)
@@ -97,7 +132,9 @@ def main(archive):
             server = use(Path(scratch))
         host = "@" + urlsplit(server).netloc.replace(":", "-")  # in the name of a run's folder
         with zipfile.ZipFile(archive, "x", zipfile.ZIP_DEFLATED) as frozen:
-            for file in sorted(f for f in root.rglob("*") if f.is_file() and f.suffix != ".html"):
+            for file in sorted(
+                f for f in root.rglob("*") if f.is_file() and f.suffix != ".html" and not f.name.startswith(".lock")
+            ):
                 content = file.read_bytes()
                 if file.suffix == ".json":
                     content = content.replace(server.encode(), b"<server>").replace(bytes(root), b"<root>")

@@ -91,7 +91,7 @@ def _no_pauses(monkeypatch):
     monkeypatch.setattr("tenacity.nap.time.sleep", lambda seconds: None)
 
 
-@pytest.mark.parametrize("stored", [Path(__file__).with_name("stored-2.zip")], ids=["newest"], indirect=True)
+@pytest.mark.parametrize("stored", [Path(__file__).with_name("stored-3.zip")], ids=["newest"], indirect=True)
 @pytest.mark.parametrize("pattern", READERS)
 def test_what_a_release_stored(pattern, stored, monkeypatch):
     without_each_key(pattern, READERS[pattern], monkeypatch)
