@@ -117,7 +117,9 @@ class Books:
         except KilledError:
             self.events["kill"] += 1
             return None
-        if not result.stdout:
+        if "Its verdict stands" in result.stderr:  # it had finished, and its games are neither here nor there
+            self.events["finished run that lost games"] += 1
+        elif not result.stdout:
             self.faults.append(f"{words[0]} failed: {result.stderr[-400:]}")
         return json.loads(result.stdout or "null")
 

@@ -190,7 +190,8 @@ def lead_facts(survey: Survey, number: int, lead: Lead) -> dict[str, Any]:
     if lead.kind == "leaders":
         others = leaders_name(survey)
         sentence = f"{named(found.metric, found.group)} is {values[0]} for {lead.policy}, and {values[1]} for {others}."
-        if metric.better != "neither":
+        goes_against_winning = lead.with_winning == -metric.sign  # then these games do not show which end is good
+        if metric.better != "neither" and not goes_against_winning:
             which = "a strength" if found.sign == metric.sign else "a weakness"
             sentence += f" So {does(metric, found.sign)}, which is {which}."
     else:

@@ -85,8 +85,11 @@ def steps(outcome: Outcome) -> Iterator[tuple[str, str | None]]:
     elif adopt is None:
         yield "Keep today's values. Try other knobs, wider ranges or more games.", None
     elif outcome.screened:
+        yield (
+            "To see the change in fresh local games, run this now and again after adopting",
+            outcome.screened.play_with,
+        )
         yield "With the human's consent, adopt the values", adopt
-        yield "To see the change in fresh local games, run this before and after that", outcome.screened.play_with
         yield "Upload the policy", outcome.screened.upload_with
         yield "Test it in hosted games, with the version that the upload prints", outcome.screened.confirm_with
     elif result and allows("best", result.concerns):
