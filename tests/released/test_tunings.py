@@ -24,8 +24,10 @@ def test_local_runs_are_reported_and_not_played_again(stored):
 def test_a_hosted_tuning_goes_on_from_its_first_round(stored, serve, tmp_path, monkeypatch, dead_server):
     monkeypatch.setattr("coworld_shared.platform.client._READ_BACK_SECONDS", ())
     store = tmp_path / "platform"
-    for version in ("v1", "v2", "v3"):
+    shutil.copytree("player", store / "v1")
+    for version, upload in zip(("v2", "v3"), load(Path("hosted/ledger.json"))["about"]["uploads"], strict=True):
         shutil.copytree("player", store / version)
+        (store / version / "knobs.json").write_text(upload["text"])
     platform = Live(serve, store, Coins(), credits=12)
     for file in Path().rglob("*.json"):
         file.write_text(file.read_text().replace(dead_server, platform.sandbox.url))

@@ -70,7 +70,6 @@ def test_the_record_is_given_by_side_and_rival_and_a_bad_side_leads():
     assert [s["value"] for s in splits if s["beyond_chance"]] == ["blue", "dull:v1"]
     text = cli("survey", "g", "--highlight", US).stdout
     assert "It does worse as blue than as red: 1-10-19 against 19-10-1" in text.splitlines()[0]
-    assert "the cause may be the game" in text
     assert "It draws more often against dull:v1" in text
     assert "no clear strength" not in text
 
@@ -223,3 +222,13 @@ def test_the_chance_of_a_split_is_close_to_fishers_exact_one(games, wins, inside
 
 def test_the_chance_of_a_losing_record_is_the_binomial_one():
     assert of_losing_so_often(3, 14) == pytest.approx(stats.binom.cdf(3, 17, 0.5))
+
+
+@pytest.mark.parametrize(("others", "is_shared"), [([0, 1], False), ([0], True)])
+def test_only_games_without_us_can_blame_the_game_for_a_slot(others, is_shared):
+    seatings = [(["p:v1", "a:v1"], [0, 1]), (["a:v1", "p:v1"], [0]), (["a:v1", "b:v1"], others)]
+    for number, (seats, winners) in enumerate(seatings):
+        for index in range(40):
+            winner = winners[index % len(winners)]
+            write_episode(Path("slots"), 40 * number + index, seats, {"scores": [1 - winner, winner], "winner": winner})
+    assert ("the cause may be the game" in cli("survey", "slots", "--highlight=p:v1").stdout) == is_shared

@@ -251,7 +251,9 @@ def test_an_older_version_that_logs_nothing_cannot_win_the_test(live, store):
 def test_cancelling_a_tuning_ends_its_test_and_keeps_the_file_that_was_tested(live):
     platform = live(credits=340)
     folder = Path(cli_json(*TUNE, ENOUGH, code=3)["folder"])
+    shutil.rmtree(folder)
     cli("request", "cancel", folder)
+    assert load(folder / "ab/ledger.json")["closed"]
     platform.state.switches.credits = 1000
     FILE.write_text(FILE.read_text().replace("as people save it", "edited"))
     result = cli_json(*TUNE, ENOUGH)
@@ -283,3 +285,21 @@ def test_a_cancel_while_it_runs_stops_its_test_too(live, games, most):
     platform = live(game)
     assert cli_json(*TUNE, ENOUGH, "--out=run")["stopped"] == "cancelled"
     assert platform.spent <= most
+
+
+@pytest.mark.slow
+def test_a_doubt_that_only_the_rounds_raised_keeps_the_winner_from_being_the_best_until_it_is_answered(live):
+    honest = Coins()
+
+    def game(seats, folders):
+        results, logs = honest(seats, folders)
+        is_a_trial = not {"p:v1", "p:v5"} & set(seats)
+        return results | ({"forfeit": True} if is_a_trial and honest.dice.random() < 0.4 else {}), logs
+
+    live(game)
+    assert "Next: answer the question above" in cli(*TUNE, ENOUGH).stdout
+    assert cli_json("status")["best"] == {}
+    Path("coworld-lab/games/duel").mkdir(parents=True)
+    Path("coworld-lab/games/duel/game.toml").write_text("ordinary.forfeit = true")
+    assert "read_before" in [concern["code"] for concern in cli_json(*TUNE, ENOUGH)["concerns"]]
+    assert cli_json("status")["best"] == {"Duel": "p:v5"}

@@ -14,7 +14,7 @@ from coworld_tune.findings import findings, jackpots
 from coworld_tune.knobs import Choice, Number
 from coworld_tune.picks import picks_in
 from coworld_tune.rounds import Course
-from coworld_tune.sample import Row, Sample
+from coworld_tune.sample import Row, Sample, as_described
 from coworld_tune.sizing import HOSTED, LOCAL
 from support import write_episode
 
@@ -33,7 +33,7 @@ def tuned(game, target=WIN_RATE, knob=SWITCH, games=200, rounds=3):
             played = game(values[position], dice)
             fields = played if isinstance(played, dict) else {"value": played}
             rows.append(Row(**{"cell": 0, "margin": None, "picks": [[position]]} | fields))
-        course = course.then(Sample(course.now.lists, target, rows))
+        course = course.then(Sample(course.now.lists, target, rows, described=as_described()))
     return course
 
 
@@ -87,8 +87,13 @@ def test_logs_that_are_lost_with_the_game_raise_a_concern_and_those_lost_at_rand
 
 @pytest.mark.parametrize(("wins", "kept", "concerns"), [(0, True, ["ranked_on_margins"]), (0.4, False, [])])
 def test_the_margin_decides_only_where_wins_cannot(wins, kept, concerns):
-    course = tuned(lambda on, dice: {"value": dice.random() < wins / (1 + on), "margin": dice.gauss(on, 1)})
+    course = tuned(lambda on, dice: {"value": dice.random() < wins / (1 + on), "margin": dice.gauss(on - 5, 1)})
     assert (course.now.best["on"], codes(course)) == (kept, concerns)
+
+
+def test_margins_that_point_away_from_who_won_decide_nothing():
+    course = tuned(lambda on, dice: {"value": False, "margin": dice.gauss(5 + on, 1)})
+    assert (course.now.best["on"], codes(course)) == (False, ["margins_disagree"])
 
 
 def test_a_value_that_gives_up_a_jackpot_is_kept_with_a_warning():

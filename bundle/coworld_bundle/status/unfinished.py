@@ -44,7 +44,8 @@ def unfinished(entries: Sequence[Entry]) -> list[Unfinished]:
         with suppress(InputError):  # a damaged one has been named already
             orders |= {entry_id(ledger): ledger for ledger in saved_ledgers(server)}
     tunings = {tuning_id(ledger.about.key): ledger for ledger in TUNINGS.ledgers(TuneRecord)} if waiting else {}
-    tests = {test for id_, ledger in tunings.items() if not ledger.about.is_over for test in _tests_of(ledger)}
+    going_on = [ledger for ledger in tunings.values() if not (ledger.about.is_over or ledger.closed)]
+    tests = {test for ledger in going_on for test in _tests_of(ledger)}
     found = []
     for entry in waiting:
         if entry.id in runs and runs[entry.id].folder in tests:

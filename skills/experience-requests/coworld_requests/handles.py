@@ -83,6 +83,13 @@ def cancel_all(client: Client, names: Iterable[str], ours: Collection[str]) -> N
             client.cancel_request(name)
 
 
+def runs_inside(folder: Path) -> list[Path]:
+    """Such as a tuning's A/B, whether or not its folder is here."""
+    here = [file.parent.resolve() for file in folder.glob(f"*/{LEDGER_FILE}")]
+    elsewhere = [run for run in vault.places("RunRecord") if run.parent == folder.resolve()]
+    return list(dict.fromkeys([*here, *elsewhere]))
+
+
 def cancel_runs(client: Client, folders: Collection[Path]) -> None:
     for folder in folders:
         vault.ask_to_stop(open_run(folder, client.server).job)

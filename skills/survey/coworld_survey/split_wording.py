@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from coworld_shared.estimator import Mask
 from coworld_shared.games.metrics import DRAW_RATE, OUTSCORED_SHARE, WIN_RATE
 from coworld_shared.words import count
@@ -25,6 +27,9 @@ _TEXT_SPLITS = 10
 class Table:
     heading: str
     rows: list[Split]
+
+
+_FEWEST_GAMES = 5
 
 
 def tables(survey: Survey) -> list[Table]:
@@ -138,11 +143,14 @@ def _own_behaviour(survey: Survey, contrast: Contrast) -> list[str]:
 
 
 def _shared_by_others(survey: Survey, contrast: Contrast) -> list[str]:
-    """Said when the other policies' gap points the same way, and is at least half as large."""
+    """Said when the other policies' gap points the same way, and is at least half as large.
+
+    Only games without ours count, since in ours a rival's gap is only our own, mirrored.
+    """
     part = contrast.split.part
     ours = survey.seats.of(survey.highlight)
     own = _gap(survey, contrast, ours)
-    theirs = _gap(survey, contrast, ~ours)
+    theirs = _gap(survey, contrast, ~np.isin(survey.seats.episode, survey.seats.episode[ours]))
     if part.by == "rival" or not own or theirs / own < 0.5:
         return []
     return [f"Other policies show a similar gap {_where(part)}, so the cause may be the game and not the policy."]
@@ -151,7 +159,9 @@ def _shared_by_others(survey: Survey, contrast: Contrast) -> list[str]:
 def _gap(survey: Survey, contrast: Contrast, among: Mask) -> float:
     inside = result_of(survey.seats, contrast.metric, among & contrast.split.part.seats)
     outside = result_of(survey.seats, contrast.metric, among & ~contrast.split.part.seats)
-    return inside.value - outside.value if inside and outside else 0.0
+    if not (inside and outside) or min(inside.episodes, outside.episodes) < _FEWEST_GAMES:
+        return 0.0
+    return inside.value - outside.value
 
 
 def _opening(words: str) -> str:

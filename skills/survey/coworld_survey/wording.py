@@ -144,7 +144,9 @@ def _losing_matchups(survey: Survey) -> list[Listed]:
     if clear:
         verb = "loses to" if survey.seats.names_winner else "is outscored by"
         key = " Each figure is its share of the games between them, with a draw as half."
-        lines.append(Listed(f"It {verb} ", clear, 5, key + split_wording.fixed_seating(survey)))
+        if not any(contrast.split.part.by == "rival" for contrast in survey.contrasts):
+            key += split_wording.fixed_seating(survey)
+        lines.append(Listed(f"It {verb} ", clear, 5, key))
     if unclear:
         rivals = count(unclear, "other rival" if clear else "rival")
         gaps = "that gap" if unclear == 1 else "any one of those gaps"

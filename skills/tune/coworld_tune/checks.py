@@ -94,7 +94,15 @@ def _uneven_draw(sample: Sample) -> str | None:
 
 
 def concerns(course: Course) -> Iterator[Concern]:
-    yield from _doubts(course)
+    yield from doubts(course)
+    yield from _read_before_a_change(course)
+    if any(each.margins_disagree for each in course.rounds):
+        text = (
+            "Nearly every game was won, or nearly every one lost, and the side with the higher score mostly did not "
+            "win. "
+            'If a lower score is better, put better = "lower" under [metrics.score] in game.toml, and tune again.'
+        )
+        yield Concern("margins_disagree", text)
     yield from _teams_that_differ(course)
     yield from _logs_that_depend_on_the_game(course)
     on_margins = [number for number, each in enumerate(course.rounds, 1) if each.is_ranked_on_margins]
@@ -106,15 +114,19 @@ def concerns(course: Course) -> Iterator[Concern]:
         yield Concern("ranked_on_margins", text)
 
 
-def _doubts(course: Course) -> Iterator[Concern]:
-    """A round keeps only its figures, so a later answer cannot change how it was ranked."""
-    doubted = [each.sample for each in course.rounds if each.sample.doubts]
-    if doubted and doubted[-1].described == as_described():
-        yield from doubted[-1].doubts
-    elif doubted:
+def doubts(course: Course) -> list[Concern]:
+    """Those that the rounds raised, and that no change to game.toml has answered."""
+    samples = [each.sample for each in course.rounds if each.sample.described == as_described()]
+    return next((sample.doubts for sample in reversed(samples) if sample.doubts), [])
+
+
+def _read_before_a_change(course: Course) -> Iterator[Concern]:
+    """A round keeps only its figures, so a later change cannot alter how it was ranked."""
+    stale = sum(each.sample.described != as_described() for each in course.rounds)
+    if stale:
         text = (
-            f"{count(len(doubted), 'round')} raised a question about the results before game.toml was changed. If the "
-            "answer changed who won or which games count, tune again with a new --out."
+            f"game.toml has changed since {count(stale, 'round')} were judged. If that changed who won, which games "
+            "count or which way is better, tune again with a new --out."
         )
         yield Concern("read_before", text)
 

@@ -33,7 +33,7 @@ from coworld_tune.posting import Poster
 from coworld_tune.record import TUNED_FILE
 from coworld_tune.rounds import Course
 from coworld_tune.rule import Tuning
-from coworld_tune.sample import SAMPLE, Sample, sample_file, take
+from coworld_tune.sample import SAMPLE, Sample, as_described, sample_file, take
 from coworld_tune.sizing import FIRST_GAMES, LOCAL
 from coworld_warehouse.building.settings import Settings
 from coworld_warehouse.measurements import RUN_WAREHOUSE, EventSource
@@ -62,7 +62,9 @@ def tune_locally(
     with locked(folder), pool(stage.play, stage.config, stage.workers) as workers:
         target = [question.portable().target, question.better, question.clip]
         knobs = [repr(knob) for knob in config.knobs]
-        record = stage.open(folder, _OURS, command="tune", knobs=[knobs, config.content], target=target)
+        record = stage.open(
+            folder, _OURS, command="tune", knobs=[knobs, config.content], target=target, description=as_described()
+        )
         poster = Poster(folder, config, player=stage.subjects[0])
         poster.begin()
         table = _Table(stage, config, record, folder, workers)

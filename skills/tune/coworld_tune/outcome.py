@@ -78,9 +78,8 @@ class Outcome:
     @cached_property
     def concerns(self) -> list[Concern]:
         """Those of the rounds. The A/B has its own."""
-        of_the_rounds = list(checks.concerns(self.course))
-        if self.comparison:  # it reads its games under today's game.toml, and asks whatever is still open
-            of_the_rounds = [concern for concern in of_the_rounds if concern.code != "unread"]
+        of_the_test = self.comparison.concerns if self.comparison else []
+        of_the_rounds = [concern for concern in checks.concerns(self.course) if concern not in of_the_test]
         return [*self.own_concerns, *of_the_rounds, *jackpots(self.findings, self.target)]
 
     @property

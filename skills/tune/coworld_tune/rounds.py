@@ -63,6 +63,20 @@ class Round:
 
     @cached_property
     def is_ranked_on_margins(self) -> bool:
+        return self._needs_margins and not self.margins_disagree
+
+    @cached_property
+    def margins_disagree(self) -> bool:
+        """They are needed, and mostly point the other way from who won."""
+        if not self._needs_margins:
+            return False
+        leads = [
+            (row.margin > 0) == bool(row.value) for row in self.sample.logged if row.margin and row.value is not None
+        ]
+        return 2 * sum(leads) < len(leads)
+
+    @cached_property
+    def _needs_margins(self) -> bool:
         """The margin can mislead, so it stands in only where nearly every game was won, or nearly every one lost."""
         target = self.sample.target
         played = [row for row in self.sample.logged if row.value is not None]

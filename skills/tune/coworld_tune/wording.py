@@ -10,7 +10,7 @@ from coworld_ab.reporting import advice
 from coworld_ab.reporting import wording as ab_wording
 from coworld_ab.runs.outcome import run_document
 from coworld_ab.stored.record import PAUSES
-from coworld_shared.concerns import allows
+from coworld_shared.concerns import allows, codes
 from coworld_shared.pages import render
 from coworld_shared.terminal import shown, table
 from coworld_shared.words import count, listing
@@ -92,6 +92,8 @@ def steps(outcome: Outcome) -> Iterator[tuple[str, str | None]]:
         yield "With the human's consent, adopt the values", adopt
         yield "Upload the policy", outcome.screened.upload_with
         yield "Test it in hosted games, with the version that the upload prints", outcome.screened.confirm_with
+    elif result and result.verdict == "improved" and "unread" in codes(result.concerns):
+        yield "Answer the question above in game.toml, and repeat this command to have the A/B judged again.", None
     elif result and allows("best", result.concerns):
         yield "With the human's consent, adopt the values, so that the repository matches the new best version", adopt
     else:

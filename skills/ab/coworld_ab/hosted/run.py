@@ -57,6 +57,8 @@ class Limits:
     any_guards: bool = False
     """As in an experiment, a guard may have no better end. It then must not fall."""
     settings: Settings = Settings()  # noqa: RUF009
+    concerns: list[Concern] | None = None
+    """Those of the job that it is part of, which bear on it too. None leaves them as they were."""
     took_the_best: bool = False
     """No baseline was named."""
     is_part_of_a_job: bool = False
@@ -146,6 +148,7 @@ def _note_the_limits(ledger: Ledger[RunRecord], question: Question, limits: Limi
         game = about.lineup.game
         checked_target(question, game, game.traits([]), len(about.lineup.cells), any_guards=limits.any_guards)
     about.question = asked
+    about.of_its_job = about.of_its_job if limits.concerns is None else limits.concerns
     about.took_the_best = about.took_the_best or limits.took_the_best
     about.budget = limits.budget
     about.wave = limits.pace.wave

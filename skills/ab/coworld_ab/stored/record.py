@@ -103,6 +103,8 @@ class RunRecord(msgspec.Struct, omit_defaults=True):
     futility: bool = True
     expanders: tuple[str, ...] = ()
     """As last given, for the command that resumes it."""
+    of_its_job: list[Concern] = []
+    """Such as the open doubts of the tuning that it ends."""
     newer_build: str | None = None
     """The game's version in the league, if that changed before the run ended."""
 
@@ -137,6 +139,7 @@ class RunRecord(msgspec.Struct, omit_defaults=True):
         if candidate in lineup.not_ours:
             text = f"{candidate} is not a version of this login's, so only its owner can submit it."
             concerns.append(Concern("other_player", text, "submission", "the candidate is another player's"))
+        concerns += self.of_its_job
         if self.newer_build:
             concerns.append(setup.old_build(lineup.game_version, self.newer_build))
         if self.reused:

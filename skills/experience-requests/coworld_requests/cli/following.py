@@ -122,7 +122,15 @@ def cancel(requests: tuple[str, ...], dry_run: bool, server: str | None, as_json
     Example:
       coworld-skills request cancel batch_...
     """
-    from coworld_requests.handles import cancel_all, cancel_runs, expand_handles, is_a_run, open_run, request_names
+    from coworld_requests.handles import (
+        cancel_all,
+        cancel_runs,
+        expand_handles,
+        is_a_run,
+        open_run,
+        request_names,
+        runs_inside,
+    )
     from coworld_requests.journaling import record_cancelling, take_bills
     from coworld_requests.status import Status
     from coworld_shared import journal
@@ -130,7 +138,7 @@ def cancel(requests: tuple[str, ...], dry_run: bool, server: str | None, as_json
 
     folders = [Path(typed) for typed in requests if "://" not in typed and is_a_run(Path(typed))]
     names = request_names(typed for typed in requests if Path(typed) not in folders)
-    folders += [file.parent for folder in folders for file in folder.glob("*/ledger.json")]  # a tuning's A/B
+    folders += [inner for folder in folders for inner in runs_inside(folder)]
     ours = {id_ for entry in journal.read().entries for id_ in entry.requests}
     with Client.connect(server) as client:
         if not dry_run:

@@ -26,7 +26,7 @@ from coworld_shared.platform.client import Client
 from coworld_shared.progress import note, progress
 from coworld_shared.records import DamagedError
 from coworld_shared.terminal import shown
-from coworld_tune.checks import lack_picks
+from coworld_tune.checks import doubts, lack_picks
 from coworld_tune.config import Config, with_lists
 from coworld_tune.hosted.buying import Buyer, Pause
 from coworld_tune.hosted.planning import Plan, make_plan
@@ -138,7 +138,7 @@ class _Tuner:
             self.ledger.close(self.client)
             return self._stopped(course, Pause("cancelled"))
         self.poster.testing(course)
-        test = self._test(final)
+        test = self._test(final, course)
         if test.stopped in PAUSES:
             return self._stopped(course, Pause(test.stopped), test)
         about.verdict = test.match.comparison.verdict
@@ -197,7 +197,7 @@ class _Tuner:
     def _cost_of_tests(self, but: Path | None = None) -> float:
         return sum(ledger.budget(None).committed for ledger in self._tests() if ledger.folder != but)
 
-    def _test(self, final: Upload) -> Run:
+    def _test(self, final: Upload, course: Course) -> Run:
         folder = self.ledger.folder / final.name
         left = self.budget - self.ledger.budget(None).committed - self._cost_of_tests(but=folder)
         limits = Limits(
@@ -206,6 +206,7 @@ class _Tuner:
             is_part_of_a_job=True,
             on_change=partial(self._watch_the_test, final),
         )
+        limits = replace(limits, concerns=doubts(course))
         question = replace(self.ledger.about.question, candidate=str(final.version)).from_the_root()
         try:
             with progress("Usable episodes of the A/B") as advance:
