@@ -4,7 +4,12 @@ import json
 import random
 from pathlib import Path
 
+import pytest
+
 from coworld_ab.stored.record import RunRecord
+from coworld_bundle.sandbox.catalogue import participant
+from coworld_experiment.design import Design
+from coworld_experiment.wording import on_judging_again
 from coworld_requests.ledger import LEDGER_FILE, Ledger
 from coworld_shared.episodes.records import INDEX, INDEX_FILE, Index
 from coworld_shared.games.published import Published
@@ -70,9 +75,14 @@ def test_an_experiment_asks_about_its_games_too():
     Path("design.json").write_text(json.dumps({"format": "coworld-skills/experiment", "version": 1, **design}))
     cli("experiment", "approve", "design.json", "--by", "Ada", "--words", "Yes")
     assert "unread" in blocking(cli_json("experiment", "run", "design.json"))
+    first = cli_json("experiment", "run", "design.json")
+    for index in range(10, 20):
+        write_episode(Path("p-v2"), index, ["p:v2", "x:v1"], {"scores": [0, 1], "win": [False, True]})
+    assert cli_json("experiment", "run", "design.json") == first
     describe("ordinary.state = true")
     assert "Would judge its games again" in cli("experiment", "run", "design.json", "--dry-run").stdout
-    assert "unread" not in blocking(cli_json("experiment", "run", "design.json"))
+    again = cli_json("experiment", "run", "design.json")
+    assert ("unread" in blocking(again), again["games"], again["diff"]) == (False, 20, first["diff"])
 
 
 def test_games_that_are_called_off_in_one_arm_block_the_best_version():
@@ -112,6 +122,7 @@ def test_earlier_games_stop_a_flat_default_before_anything_is_spent(serve):
     serve(Path("p-v1"), Path("p-v2"))
     run = ("ab", "run", "--baseline", "p:v1", "--candidate", "p:v2", "--league", "Duel", "-n", 4)
     assert "win_rate never varied: it was 0% in all 12 earlier games" in cli(*run, "--dry-run").stdout
+    assert "would be refused" in cli(*run, "--dry-run").stdout
     assert "Nothing was spent" in error_of(*run, code=2)
     assert not list(Path().rglob(LEDGER_FILE))
     assert "never varied" not in cli(*run, "--target", "score", "--dry-run").stdout
@@ -174,3 +185,88 @@ def test_a_run_with_teammates_of_other_policies_changes_their_order(serve):
         orders[part.group].append("".join(entry["player"]["policy_ref"][0] for entry in part.body["roster"]))
     assert orders["baseline"] == orders["candidate"]
     assert len({order[order.index("p") - 1] for order in orders["baseline"]}) > 1
+
+
+RUN = ("ab", "run", "--baseline", "p:v1", "--candidate", "p:v2", "--league", "Duel")
+
+
+def doubts():
+    return [concern["text"] for concern in cli_json(*COMPARE)["concerns"] if concern["code"] == "unread"]
+
+
+def gift(is_new, index, dice):
+    """Only the candidate wins, and only every other game."""
+    won = is_new and index % 2 == 0
+    return {"scores": [won + dice.random() / 9, 0.5], "win": [won, not won]}
+
+
+@pytest.mark.parametrize(
+    ("name", "in_a_win", "otherwise"),
+    [("left", [False, True], [False, False]), ("zz", [1], []), ("policy_gone", [False, True], [False, False])],
+)
+def test_a_rivals_mark_that_explains_all_our_wins_is_doubted(name, in_a_win, otherwise):
+    arms(lambda *game: (results := gift(*game)) | {name: in_a_win if results["win"][0] else otherwise})
+    assert f"`{name}` is true for another seat" in doubts()[0]
+
+
+def test_restating_the_winner_raises_no_doubt():
+    def results(*game):
+        own = gift(*game)
+        words = ["win" if won else "loss" for won in own["win"]]
+        return own | {"winner": "red" if own["win"][0] else "blue", "result": words, "zz": own["win"]}
+
+    arms(results)
+    assert doubts() == []
+
+
+def test_a_doubt_about_a_message_never_offers_to_drop_the_healthy_games():
+    arms(lambda *game: gift(*game) | {"status": "cancelled: no show" if game[0] and game[1] % 3 else "done"})
+    (doubt,) = doubts()
+    assert 'failed_when.status = ["*cancelled*"]' in doubt
+    describe('ordinary.status = ["*cancelled*"]')
+    assert doubts() == []
+
+
+def test_losing_every_game_is_not_flat():
+    arms(lambda is_new, index, dice: gift(False, index, dice))
+    assert "flat_target" not in blocking(cli_json(*COMPARE))
+    assert cli_json("ab", "plan", "--episodes", "p-v1", "--policy", "p:v1", "--lift", 0.1)["per_arm"] > 100
+
+
+@pytest.mark.parametrize("size", [("-n", 60), ("--until-decided", "--budget", 500)])
+def test_a_flat_run_goes_on_until_its_games_rule_out_the_lift(serve, size):
+    arms(capped, 60)
+    serve(Path("p-v1"), Path("p-v2"))
+    cli(*RUN, *size, "--target", "win_rate", "--lift", 0.1, "--out", "run")
+    ledger = Ledger.load(Path("run"), RunRecord)
+    bought = sum(part.episodes for part in ledger.parts if part.group == "candidate")
+    assert (ledger.about.stopped, bought >= 30) == ("futility", True)
+
+
+def test_a_team_that_always_loses_is_worth_a_run(serve):
+    arms(lambda is_new, index, dice: {"scores": [index, index], "win": [is_new and index % 2 == 0] * 2}, 12)
+    serve(Path("p-v1"), Path("p-v2"))
+    assert "never varied" not in cli(*RUN, "--dry-run").stdout
+
+
+def test_a_small_run_of_duels_meets_as_many_rivals_as_fit_and_saved_games_do_not_override_top(serve, monkeypatch):
+    for index in range(36):
+        labels = [f"p:v{1 + index % 2}", f"{'xyz'[index % 3]}:v1"]
+        write_episode(Path("games"), index, labels, duel(index % 2 == 1, index, random.Random(index)))
+    (world,) = serve(Path("games")).state.catalogue.worlds
+    players = [participant(seat) for game in world.recordings for seat in game.seats]
+    champions = list({player["player_id"]: player for player in players}.values())
+    monkeypatch.setattr(type(world), "champions", champions)
+    rivals = [len(cli_json(*RUN, "-n", games, "--dry-run")["opponents"]) for games in (3, 4, 6)]
+    assert rivals == [1, 2, 3]
+    open_run = (*RUN, "--until-decided", "--lift", 0.5, "--budget", 300)
+    cli(*open_run, "--top", 1, "--out", "first")
+    assert len(cli_json(*open_run, "--top", 3, "--dry-run")["opponents"]) == 3
+
+
+def test_the_dry_run_of_an_experiment_in_doubt_says_that_it_may_buy_more():
+    instrument = {"kind": "run", "policy": "p:v2", "baseline": "p:v1", "num": 80}
+    document = {"format": "coworld-skills/experiment", "version": 1, "instrument": instrument}
+    Path("design.json").write_text(json.dumps(document))
+    said = " ".join(on_judging_again(Design.read(Path("design.json")), 90))
+    assert ("buys more games, within a budget of 90 credits" in said, "160 episodes" in said) == (True, True)

@@ -101,6 +101,20 @@ DOUBTED = {
     "crashed": [{"crashed": [F, T, F, F]}, {"crashed": [F] * 4}],
     "engine.panic": [{"engine": {"panic": T}}, {"engine": {"panic": F}}],
     "error": [{"error": "Something: went wrong here"}, {"error": None}],
+    "policy_crashed": [{"policy_crashed": [F, T, F, F]}],
+    "policy_error": [{"policy_error": ["boom", None, None, None]}],
+    "match_winner_id": [{"match_winner_id": 2}],
+    "forfeited_slots": [{"forfeited_slots": [1]}, {"forfeited_slots": []}],
+    "crashed_slot": [{"crashed_slot": 0}, {"crashed_slot": None}],
+    "*timed*": [{"reason": "player 2 timed out"}, {"reason": "done"}],
+    "completed": [{"completed": F}, {"completed": T}],
+    "not connected": [{"connected": [F, T, T, T]}],
+    "crashes": [{"crashes": [1, 0, 0, 0], "fallbacks": [0] * 4}],
+    "summary.outcome.winner": [{"summary": {"outcome": {"winner": 1}}}],
+    "players.crashed": [{"players": {str(slot): {"crashed": slot == 1} for slot in ALONE}}],
+    "lowest score": [{"winner": 0, "scores": [1, 5]}] * 10,
+    'eliminated = "not alive"': [{"winner": 1}, {"winner": None, "alive": [T, T, F, F]}],
+    'eliminated = "scores = 0"': [{"winner": 1, "scores": [0, 1, 0]}, {"winner": None, "scores": [0.5, 0, 0.5]}],
     "idle_ticks": [{"idle_ticks": [90, 0, 0, 0]}, {"idle_ticks": [0] * 4}],
     "dead_seats": [{"dead_seats": T}, {"dead_seats": F}],
     "`winner` in 1 of 2": [{"winner": "the gods"}, {"winner": 1}],
@@ -194,3 +208,35 @@ def test_game_accounts_for_every_field_and_a_survey_asks_the_same_question():
     }
     assert "Not read: seed and state." in cli("game", "games").stdout
     assert found["concerns"][0] in cli_json("survey", "games")["concerns"]
+
+
+def answer(key, found):
+    describe(re.search(rf"`({key}[^`]* = [^`]+)`", found.doubts()[0].text)[1])
+    return read_episodes("games")
+
+
+@pytest.mark.parametrize(
+    ("bad", "good"),
+    [
+        ({"finished": F}, {}),
+        ({"crashed_slot": 0}, {"crashed_slot": -1}),
+        ({"crashed": [0]}, {"crashed": []}),
+        ({"status": "Cancelled: no show"}, {"status": "done"}),
+    ],
+)
+def test_the_offered_line_fails_just_the_bad_game(bad, good):
+    found = answer("failed_when", write(bad, good))
+    assert ([episode.dead for episode in found.episodes], found.doubts()) == ([T, F], [])
+    assert write(good, folder="clean").usable
+
+
+def test_the_offered_line_keeps_the_seats_that_were_known_to_stop():
+    found = answer("dead_seats", write({"disconnected": [F, T, F, F], "crashed_slot": 0}))
+    assert ([seat.at_fault for seat in found.episodes[0].seats], found.doubts()) == ([T, T, F, F], [])
+    assert "crashed_slot" in cli("game", "games").stdout
+
+
+def test_an_answer_can_stand_beside_an_inline_table():
+    describe('failed_when.state = ["x"]\nfailed_when = { why = ["y"] }\n[metrics.score]\nbetter = "higher"')
+    found = write({"state": "x", "why": "a"}, {"state": "a", "why": "y"}, {"state": "a", "why": "a"})
+    assert [episode.excluded for episode in found.episodes] == ["x", "y", None]

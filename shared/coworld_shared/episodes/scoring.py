@@ -32,7 +32,9 @@ def scored(episode: Episode, seating: Sequence[Participant], played: Results, le
     lacking = frozenset(
         entry for entry in fields_named(game.stated) if entry[1] != "scores" and not played.has(entry[1])
     )
-    when_set = [name for name, values in game.stated.get("failed_when", {}).items() if True in values]
+    when_set = [
+        name for name, values in game.stated.get("failed_when", {}).items() if True in values or False in values
+    ]
     lacking -= {("failed_when", name) for name in when_set}  # a game may write such a field only when it fails
     if not (lacking or gives_teams(game.stated, outcome)):
         lacking = frozenset([NO_TEAMS])

@@ -19,6 +19,8 @@ from coworld_shared.words import plain
 FILE_NAME = "game.toml"
 _BUILT_IN = Path(__file__).with_name("described")
 _NOT_RULES = ("name", "also_called", "versions", "variants")
+_A_TABLE = re.compile(r"^(?=\[)", re.MULTILINE)
+_AN_ANSWER = re.compile(r"^(?:failed_when|ordinary)\..*", re.MULTILINE)
 _NAMES_A_PROGRAM = re.compile(r"^\s*(\[expander|(program|command|expander|path) *=)", re.MULTILINE)
 
 
@@ -86,11 +88,27 @@ def own_descriptions() -> list[Description]:
     return [_read(path) for path in sorted(games_folder().glob(f"*/{FILE_NAME}"))]
 
 
+def _parsed(text: str, source: str) -> dict[str, Any]:
+    """TOML forbids `failed_when.x = …` beside `failed_when = { … }`, but an answer may be added to any file."""
+    try:
+        return parse_toml(text, source)
+    except InputError:
+        top, *tables = _A_TABLE.split(text, maxsplit=1)
+        answers = _AN_ANSWER.findall(top)
+        if not answers:
+            raise
+    document = parse_toml("".join([_AN_ANSWER.sub("", top), *tables]), source)
+    for key, fields in parse_toml("\n".join(answers), source).items():
+        earlier = document.get(key, {})
+        document[key] = earlier | fields if isinstance(earlier, dict) else earlier
+    return document
+
+
 def _read(path: Path) -> Description:
     from coworld_shared.schemas import document_problems, with_whole_numbers
 
     text = read_text(path)
-    document = parse_toml(text, shown(path))
+    document = _parsed(text, shown(path))
     schema = json.loads(Path(__file__).with_name("description.schema.json").read_bytes())
     problems = document_problems(document, schema, text)
     if problems and _NAMES_A_PROGRAM.search(text):

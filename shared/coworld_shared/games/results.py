@@ -12,6 +12,7 @@ _CONFIG = "config."
 _SLOT_KEYS = ("slot", "seat")
 _MOST_KEYS = 40
 """An object with more is a table, and its keys are not fields."""
+_DEEPEST = 3
 _SMALLEST = 1e-300
 """A game's own arithmetic can leave far smaller numbers than anyone would type."""
 
@@ -45,21 +46,28 @@ class Results:
         if field == "scores":
             return list(self.scores)
         if "." not in field:
-            return (self.document or {}).get(field)
+            return self._in_seat_order(field, (self.document or {}).get(field))
         source = self.config if field.startswith(_CONFIG) else self.document or {}
         field = field.removeprefix(_CONFIG)
         if field in source:
             return source[field]
         outer, _, inner = field.partition(".")
-        entries = source.get(outer)
+        entries = self._in_seat_order(outer, source.get(outer))
         if isinstance(entries, dict):
-            return entries.get(inner)
+            return _inside(entries, inner)
         if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
             return None
         slot_key = _slot_key(entries)
         if slot_key:
             entries = sorted(entries, key=lambda entry: entry[slot_key])
         return [entry.get(inner) for entry in entries] if any(inner in entry for entry in entries) else None
+
+    def _in_seat_order(self, name: str, value: Any) -> Any:
+        """An object for each seat, under its slot as a key, is read as a list of them."""
+        if not isinstance(value, dict) or len(value) != self.seats or "team" in name.lower():
+            return value
+        entries = [value.get(str(slot)) for slot in range(self.seats)]
+        return entries if all(isinstance(entry, dict) for entry in entries) else value
 
     def by_seat(self, field: str) -> list[Any] | None:
         """The field, if it has one entry for each seat. A config may describe more seats than were used."""
@@ -91,9 +99,7 @@ class Results:
         found: dict[str, Any] = {}
         for name, value in (self.document or {}).items():
             inner = {field: self.get(field) for field in self.inner_fields if field.startswith(f"{name}.")}
-            if isinstance(value, dict) and len(value) <= _MOST_KEYS:
-                inner = {f"{name}.{key}": own for key, own in value.items()}
-            found |= inner or {name: value}
+            found |= inner or _key_by_key(name, value, _DEEPEST)
         return found
 
     @cached_property
@@ -134,6 +140,24 @@ class Results:
             if values is not None:
                 document[field] = [values[place] for place in order]
         return replace(self, scores=[self.scores[place] for place in order], document=document, order=order)
+
+
+def _inside(entries: Json, path: str) -> Any:
+    """The value at a path such as `outcome.winner`. A key may have a dot of its own."""
+    if path in entries:
+        return entries[path]
+    outer, _, inner = path.partition(".")
+    deeper = entries.get(outer)
+    return _inside(deeper, inner) if isinstance(deeper, dict) else None
+
+
+def _key_by_key(name: str, value: Any, depth: int) -> dict[str, Any]:
+    if not (depth and isinstance(value, dict) and 0 < len(value) <= _MOST_KEYS):
+        return {name: value}
+    found: dict[str, Any] = {}
+    for key, own in value.items():
+        found |= _key_by_key(f"{name}.{key}", own, depth - 1)
+    return found
 
 
 def _slot_key(entries: Sequence[Json]) -> str | None:

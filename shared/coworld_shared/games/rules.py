@@ -27,6 +27,7 @@ _NOT_STATS = re.compile(r"scores?|slot|seat|id|team_scores|round_?ticks|\w*slots
 """Lists that are no statistic of a seat, although they can be as long as the seats are many."""
 _NAMES_A_SEAT = frozenset({"by", "slot", "id", "ids", "index", "order", "killer", "killers"})
 """The last word of a list whose numbers stand for seats, as in `eliminated_by`."""
+_ONE_SEAT = frozenset({"slot", "seat", "player", "by", "id", "index", "idx"})
 _OF_CAUSES = vocabulary.STAND_IN | {"causes"}
 _NAME_FIELDS = (
     *("teams", "roles", "winner", "eliminated", "failed_when"),
@@ -48,7 +49,7 @@ class Rules(TypedDict, total=False):
     draw_when: list[str]
     failed_when: dict[str, list[Any]]
     ordinary: dict[str, list[Any] | bool]
-    dead_seats: str
+    dead_seats: str | list[str]
     fallbacks: str
     own_turns: str
     seats_by: str
@@ -95,7 +96,8 @@ def apply(rules: Rules, results: Results, outcome: Outcome) -> Outcome:
         if not outcome.failure and (failure := _failure(name, values, results)):
             outcome = replace(outcome, failure=failure)
     if "dead_seats" in rules:
-        outcome = replace(outcome, at_fault=_slots(rules["dead_seats"], results) or frozenset())
+        stopped = [slot for rule in dead_seat_rules(rules) for slot in _slots(rule, results) or ()]
+        outcome = replace(outcome, at_fault=frozenset(stopped))
     if "fallbacks" in rules:
         outcome = replace(outcome, fallbacks=_fallbacks(rules, results))
     return outcome
@@ -113,7 +115,8 @@ def unusable_rules(rules: Rules, results: Results, outcome: Outcome) -> Iterator
             case "teams" | "roles":
                 is_usable = bool(results.by_seat(name) or any(outcome.teams if key == "teams" else outcome.roles))
             case "dead_seats":
-                is_usable = _slots(rules["dead_seats"], results) is not None
+                own = [rule for rule in dead_seat_rules(rules) if field_of(rule) == name]
+                is_usable = all(_slots(rule, results) is not None for rule in own)
             case "eliminated":
                 is_usable = _slots(rules["eliminated"], results) is not None
             case "fallbacks":
@@ -126,6 +129,21 @@ def unusable_rules(rules: Rules, results: Results, outcome: Outcome) -> Iterator
                 is_usable = True
         if not is_usable:
             yield key, name
+
+
+def dead_seat_rules(rules: Rules) -> list[str]:
+    stated = rules.get("dead_seats", [])
+    return [stated] if isinstance(stated, str) else stated
+
+
+def places_named(name: str, value: Any, seats: int) -> list[int] | None:
+    """From a field that gives seats by their numbers, as `crashed_slot: 0` and `forfeited: [1]` do. Otherwise None."""
+    if type(value) is int and not _ONE_SEAT.isdisjoint(words_in(name)[-1:]):
+        value = [] if value == -1 else [value]
+    elif not isinstance(value, list) or len(value) >= seats:
+        return None
+    are_places = all(type(entry) is int and 0 <= entry < seats for entry in value)
+    return value if are_places and len(set(value)) == len(value) else None
 
 
 def is_set(value: Any) -> bool:
@@ -141,9 +159,10 @@ def _failure(name: str, values: Sequence[Any], results: Results) -> str | None:
     if name == "scores" and ALIKE in values:
         return "scores_alike" if results.seats > 1 and len(set(results.scores)) == 1 else None
     for entry in value if isinstance(value, list) else [value]:
-        if entry is not None and entry in values:
-            return entry if isinstance(entry, str) else name
-    return name if any(each is True for each in values) and is_set(value) else None
+        if entry is not None and vocabulary.is_among(entry, values):
+            return entry if isinstance(entry, str) and entry in values else name
+    is_raised = is_set(value) or places_named(name, value, results.seats)
+    return name if any(each is True for each in values) and is_raised else None
 
 
 def _with_the_eliminated(rule: str, results: Results, outcome: Outcome) -> Outcome:
@@ -167,7 +186,7 @@ def gives_teams(rules: Rules, outcome: Outcome) -> bool:
 def stats_in(results: Results, rules: Rules) -> dict[str, list[float | None]]:
     """The per-seat numbers that no other rule has a use for."""
     taken = {name for _, name in fields_named(rules, ("teams", "roles"))}
-    taken |= {rules.get("winner", NONE), rules.get("dead_seats", NONE), *rules.get("ignore", ())}
+    taken |= {rules.get("winner", NONE), *dead_seat_rules(rules), *rules.get("ignore", ())}
     stats = {}
     for name, source in results.number_fields.items():
         outer = source.partition(".")[0]
@@ -194,7 +213,7 @@ def fields_named(rules: Rules, keys: Sequence[str] = _NAME_FIELDS) -> Iterator[t
         if key == "failed_when":
             yield from ((key, name) for name in value if value[name])
         elif isinstance(value, list):
-            yield from ((key, name) for name in value)
+            yield from ((key, field_of(name) if key == "dead_seats" else name) for name in value)
         elif isinstance(value, str) and value not in (NONE, ONE_TEAM, EQUAL_SCORES):
             phrase = _LAYOUT.fullmatch(value) or _MOST.fullmatch(value)
             name = phrase[1] if phrase else field_of(value)
@@ -386,6 +405,9 @@ def _readings(name: str, value: object, results: Results, outcome: Outcome) -> l
 def _slots(rule: str, results: Results) -> frozenset[int] | None:
     """From a condition, a flag for each seat, or a list of places in the results. None if it is none of those."""
     value = seats_where(rule, results) if is_condition(rule) else results.get(rule)
+    places = places_named(rule, value, results.seats)
+    if places is not None:
+        return frozenset(map(results.places.index, places))
     if not isinstance(value, list):
         return None
     is_by_seat = len(value) == results.seats

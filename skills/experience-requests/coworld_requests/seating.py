@@ -60,6 +60,7 @@ def seat(arena: Arena, brief: Brief, rivals: NamedRivals, kind: str) -> Seating:
     cells: list[Cell] = []
     tables = list(_tables(arena, brief, ladder, kind))
     has_only_duels = all(seats == 2 for _, seats in tables)
+    most = _rivals_that_fit(brief, len(tables), kind)
     for table, seats in tables:
         if ladder.seat_counts and seats not in ladder.seat_counts:
             basis = f"with the variant's {seats} seats, although the league seats {listing(set(ladder.seat_counts))}"
@@ -71,8 +72,8 @@ def seat(arena: Arena, brief: Brief, rivals: NamedRivals, kind: str) -> Seating:
             cells.append(_lobby(table, replace(brief, seats=seats), seats, [], ladder))
         elif ladder.references and is_one_seat and not (brief.opponents or brief.top or brief.random or rivals.first):
             cells.append(_graded(table, brief, seats, ladder))
-        elif is_one_seat and has_only_duels and _has_several_rivals(brief, rivals, ladder):
-            cells += _gauntlet(table, brief, seats, rivals, replace(ladder, teams=2))
+        elif is_one_seat and has_only_duels and most > 1 and _has_several_rivals(brief, rivals, ladder):
+            cells += _gauntlet(table, brief, seats, rivals, replace(ladder, teams=2), most)
         elif holds_a_team:
             cells += _gauntlet(table, brief, seats, rivals, ladder)
         else:
@@ -82,6 +83,13 @@ def seat(arena: Arena, brief: Brief, rivals: NamedRivals, kind: str) -> Seating:
             elif ladder.references:
                 basis = "against other policies than the league's own"
     return Seating(cells, basis, shuffles=ladder.distinct_teammates and any(len(cell.roster) > 2 for cell in cells))
+
+
+def _rivals_that_fit(brief: Brief, tables: int, kind: str) -> int:
+    """In the default gauntlet of duels. An A/B needs a whole round, in which each rival is met on both sides."""
+    if kind != "ab" or not brief.num or brief.opponents or brief.top:
+        return _GAUNTLET
+    return min(_GAUNTLET, brief.num // (2 * tables))
 
 
 def _has_several_rivals(brief: Brief, rivals: NamedRivals, ladder: Ladder) -> bool:
@@ -178,7 +186,9 @@ def _lobby(table: Arena, brief: Brief, seats: int, others: list[Entry], ladder: 
     return Cell(table, [*ours, *others], f"{table.variant}: {words}", overrides)
 
 
-def _gauntlet(table: Arena, brief: Brief, seats: int, rivals: NamedRivals, ladder: Ladder) -> Iterator[Cell]:
+def _gauntlet(
+    table: Arena, brief: Brief, seats: int, rivals: NamedRivals, ladder: Ladder, most: int = _GAUNTLET
+) -> Iterator[Cell]:
     """Each top rival on each side. A rotation would break the teams up, so every slot is pinned."""
     team_of = ladder.team_of_each_seat(seats)
     if not team_of:
@@ -188,7 +198,7 @@ def _gauntlet(table: Arena, brief: Brief, seats: int, rivals: NamedRivals, ladde
     others = ladder.teams - 1
     field = rivals.best_first
     if not (brief.opponents or brief.top):
-        field = field[: max(_GAUNTLET, others)]
+        field = field[: max(most, others)]
     if len(field) <= others:
         field = rivals.padded(field, others)
     lineups = [field]

@@ -14,7 +14,7 @@ from coworld_experiment.design import Design
 from coworld_experiment.earlier_runs import carry_over
 from coworld_experiment.evidence import Evidence
 from coworld_experiment.journaling import record_experiment
-from coworld_experiment.records import Ruling, now, run_folder, save_record
+from coworld_experiment.records import Ruling, descriptions_digest, now, run_folder, save_record
 from coworld_experiment.rehearsals import is_only_rehearsed, without_its_rehearsal
 from coworld_experiment.ruling import from_query, from_run
 from coworld_requests.watch import Watch
@@ -51,15 +51,20 @@ def carry_out(
 ) -> Ruling:
     """A design is judged once. After that, this repeats its ruling.
 
-    The exceptions are a rehearsal's ruling on another server, and one that left a question about the results open.
+    The exceptions are a rehearsal's ruling on another server, and one that left a question about the results open,
+    once game.toml has changed. A query is then judged on the games that it had before.
     """
     record = require_approval(design)
     if is_only_rehearsed(design, record, server):
         record = without_its_rehearsal(record)
-    if record.outcome and not record.outcome.is_in_doubt:
+    if record.outcome and not record.may_be_judged_again:
         return record.outcome
+    read_under = descriptions_digest()
     if design.kind == "query":
-        ruling = from_query(design, Evidence.load(design, source))
+        evidence = Evidence.load(design, source, record.judged)
+        ruling = from_query(design, evidence)
+        if ruling.is_in_doubt and not record.judged:
+            record = replace(record, judged=[episode.id for episode in evidence.episodes.episodes])
     else:
         settings = Settings().with_expanders(source.expanders)
         limits = Limits(
@@ -81,7 +86,7 @@ def carry_out(
         ruling = from_run(design, run.match)
         ruling = replace(ruling, counted=[*ruling.counted, str(run.spending)])
         _post_the_ruling(design, ruling, folder)
-    record = replace(record, ran_at=now(), result=ruling.result, outcome=ruling)
+    record = replace(record, ran_at=now(), result=ruling.result, outcome=ruling, read_under=read_under)
     save_record(record)
     record_experiment(record)
     return ruling

@@ -214,19 +214,18 @@ def run(
     from coworld_experiment.earlier_runs import earlier_runs
     from coworld_experiment.page import earlier_verdicts
     from coworld_experiment.rehearsals import is_only_rehearsed
-    from coworld_experiment.wording import cost, on_the_size
+    from coworld_experiment.wording import cost, on_judging_again, on_the_size
 
     design, source = _open(path, expanders, preferences)
     budget = preferences.fill("budget", budget)
     record = require_approval(design)
-    if dry_run and record.outcome and record.outcome.is_in_doubt:
-        lines = ["Would judge its games again, under today's game.toml. Nothing was sent."]
-        answer(lines, {"kind": design.kind}, as_json, preferences)
-        return
     if dry_run and (record.outcome is None or is_only_rehearsed(design, record, server)):
         work = f"play about {2 * design.instrument.num} episodes" if design.kind == "run" else "run a free query"
         lines = [*map(str, earlier_runs(design)), f"Would {work}. Nothing was sent.", *cost(design)]
         answer(lines, {"kind": design.kind}, as_json, preferences)
+        return
+    if dry_run and record.may_be_judged_again:
+        answer(on_judging_again(design, budget), {"kind": design.kind}, as_json, preferences)
         return
     try:
         ruling = carry_out(design, source, server, budget, interval, deadline)

@@ -1,5 +1,6 @@
 """The games that a design names: a query's data, or the earlier games that a run is sized by."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,10 +9,12 @@ from coworld_experiment.records import load_record
 from coworld_shared.episodes.model import EpisodeSet
 from coworld_shared.episodes.reader import read_episodes
 from coworld_shared.episodes.repeats import without_repeats
+from coworld_shared.episodes.scoring import read_alike
 from coworld_shared.errors import InputError
 from coworld_shared.estimator import ALL, Mask
 from coworld_shared.metric import Metric
 from coworld_shared.seats import Seats
+from coworld_shared.words import count
 from coworld_survey.leads import Gap, gap, leaders
 from coworld_survey.seen import games_that_showed
 from coworld_warehouse.measurements import EventSource, Measurements, measure
@@ -27,8 +30,12 @@ class Evidence:
     """For a query: those of its usable games in which a survey found this same lead."""
 
     @classmethod
-    def load(cls, design: Design, source: EventSource) -> Self:
-        episodes = without_repeats(read_episodes(*design.sources))
+    def load(cls, design: Design, source: EventSource, only: Sequence[str] = ()) -> Self:
+        """With `only`, just the games of these ids."""
+        episodes = read_episodes(*design.sources)
+        if only:
+            episodes = _the_same_games(episodes, frozenset(only))
+        episodes = without_repeats(episodes)
         episodes.require_usable()
         found = measure(episodes, design.all_metrics, source, scans=False)
         seen = _seen(design, episodes, found.wanted[design.metric])
@@ -76,6 +83,18 @@ class Evidence:
 
     def gap(self, metric: Metric) -> Gap | None:
         return gap(self.seats, metric, self.group, *self.sides())
+
+
+def _the_same_games(episodes: EpisodeSet, ids: frozenset[str]) -> EpisodeSet:
+    kept = tuple(episode for episode in episodes.episodes if episode.id in ids)
+    missing = ids - {episode.id for episode in kept}
+    if missing:
+        raise InputError(
+            f"{episodes.source} lacks {count(len(missing), 'game')} that this design was judged on, so it is not "
+            "judged again. Put them back, or have a new design approved."
+        )
+    (same,) = read_alike(replace(episodes, episodes=kept))
+    return same
 
 
 def _seen(design: Design, episodes: EpisodeSet, metric: Metric) -> frozenset[str]:

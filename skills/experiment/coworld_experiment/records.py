@@ -9,7 +9,8 @@ from coworld_ab.comparison import OF_THE_RESULT
 from coworld_experiment.record_upgrade import with_concerns
 from coworld_requests import vault
 from coworld_shared.concerns import Concern, codes, texts
-from coworld_shared.files import data_dir
+from coworld_shared.files import data_dir, digest
+from coworld_shared.games.description import own_descriptions
 from coworld_shared.records import Document, Format
 
 Result = Literal["confirmed", "refuted", "inconclusive"]
@@ -74,6 +75,15 @@ class ExperimentRecord:
     """`approved_at`, exactly, in seconds since 1970."""
     sql: str | None = None
     """A digest of the SQL files that it names."""
+    read_under: str | None = None
+    """Of a ruling in doubt: a digest of the descriptions of games that were in force."""
+    judged: list[str] = field(default_factory=list)
+    """Of a query in doubt: the ids of its games, whether or not they were usable."""
+
+    @property
+    def may_be_judged_again(self) -> bool:
+        """A question about its games was open, and game.toml has changed since."""
+        return bool(self.outcome and self.outcome.is_in_doubt) and self.read_under != descriptions_digest()
 
     @property
     def hypothesis(self) -> str:
@@ -81,13 +91,19 @@ class ExperimentRecord:
 
     def to_json(self) -> Document:
         outcome = self.outcome
-        return asdict(self) | {
+        facts = {key: value for key, value in asdict(self).items() if key not in ("read_under", "judged")}
+        return facts | {
             "outcome": outcome and outcome.to_json(),
             "rehearsal": bool(outcome and outcome.is_rehearsal),
         }
 
 
 _FORMAT = Format("experiment-record", ExperimentRecord, upgrades=(with_concerns,))
+
+
+def descriptions_digest() -> str:
+    """A comment changes nothing."""
+    return digest([description.document for description in own_descriptions()])
 
 
 def now() -> str:

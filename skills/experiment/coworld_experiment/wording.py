@@ -35,6 +35,16 @@ def cost(design: Design) -> list[str]:
     ]
 
 
+def on_judging_again(design: Design, budget: float | None) -> list[str]:
+    """For a dry run."""
+    lines = ["Would judge its games again, under today's game.toml. Nothing was sent."]
+    if design.kind != "run":
+        return lines
+    limit = f"a budget of {budget:g} credits" if budget else "the budget that it had, if any; --budget sets one"
+    lines.append(f"If that leaves it undecided, it goes on and buys more games, within {limit}. For the whole run:")
+    return [*lines, *cost(design)]
+
+
 def fate(prediction: Range, design: Design, ruling: Ruling) -> str:
     """A prediction has held only if the whole interval lies within it."""
     seen = _seen(ruling)

@@ -258,6 +258,7 @@ def _require(flags: Mapping[str, object], by: str) -> None:
 
 
 def _dry_run(client: "Client", question: Question, folder: Path, limits: "Limits") -> tuple[list[str], dict[str, Any]]:
+    from coworld_ab.hosted.history import flat_default
     from coworld_ab.hosted.league import present_build
     from coworld_ab.hosted.preview import episodes, preview
     from coworld_ab.hosted.resuming import resume
@@ -271,6 +272,9 @@ def _dry_run(client: "Client", question: Question, folder: Path, limits: "Limits
         state = "would resume"
         if ledger.closed:
             state = "is over, and would only be reported, unless a change to game.toml has left it undecided"
+            limit = limits.budget or ledger.about.budget
+            within = f"within its budget of {limit:g} credits" if limit else "up to its size, with no --budget"
+            state += f". Then it would buy more games, {within}"
         lines = [f"The run in {shown(folder)} {state}. Nothing was sent.", str(ledger.spending)]
         lineup = ledger.about.lineup
         build = None if ledger.closed or not lineup.game_version else present_build(client, lineup.league_id)
@@ -284,7 +288,11 @@ def _dry_run(client: "Client", question: Question, folder: Path, limits: "Limits
         return lines, {"resumes": str(folder.absolute())}
     start = plan_start(client, question, limits)
     lines = [*preview(question, start, limits, read_account(client))]
-    lines.append("Nothing was sent. Next: the same command without --dry-run.")
+    if flat_default(question, start.lineup.concerns or []):
+        lines.insert(0, f"This run would be refused, since {start.lineup.target} never varied in earlier games.")
+        lines.append(f"Nothing was sent. Next: choose another --target, or name --target {start.lineup.target}.")
+    else:
+        lines.append("Nothing was sent. Next: the same command without --dry-run.")
     document = {key: value for key, value in asdict(start.lineup).items() if key != "published"}
     return lines, document | {
         "episodes": episodes(question, start, limits),

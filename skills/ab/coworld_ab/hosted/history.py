@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from coworld_ab.judging.flat_target import FEWEST_GAMES, FLAT_TARGET, flat_target
+from coworld_ab.judging.flat_target import FEWEST_GAMES, FLAT_TARGET, flat_target, lose_together
 from coworld_ab.question import Question
 from coworld_artifacts.storage import Storage, TransferError
 from coworld_requests.lookup import Arena, policy_version
@@ -80,15 +80,23 @@ def _flat(arena: Arena, target: str, baseline: str, episodes: list[Episode]) -> 
     somebody_won = any(seat.win for episode in usable for seat in episode.seats)
     if metric is None or (somebody_won and (metric.kind == "rate" or is_a_result)):
         return None
+    if lose_together(metric, usable):
+        return None
     seats = Seats(usable, {each.name: measure for each, measure in metrics.items()}, only=baseline)
     return flat_target(metric, metrics, [seats], f"earlier games of {baseline}")
 
 
+def flat_default(question: Question, concerns: list[Concern]) -> Concern | None:
+    """The reason to refuse a run. Whoever names the target has chosen it, and gets only the caution."""
+    if question.target:
+        return None
+    return next((concern for concern in concerns if concern.code == FLAT_TARGET), None)
+
+
 def refuse_a_flat_default(question: Question, target: str, concerns: list[Concern]) -> None:
-    """Whoever names the target has chosen it, and gets only the caution."""
-    for concern in concerns:
-        if concern.code == FLAT_TARGET and not question.target:
-            raise InputError(f"{concern.text} Nothing was spent. To go ahead all the same, name --target {target}.")
+    concern = flat_default(question, concerns)
+    if concern:
+        raise InputError(f"{concern.text} Nothing was spent. To go ahead all the same, name --target {target}.")
 
 
 def _with_their_results(client: Client, arena: Arena, rows: list[EpisodeRow]) -> Generator[Episode, None, None]:

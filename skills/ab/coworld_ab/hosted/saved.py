@@ -84,7 +84,11 @@ def start_from_saved(client: Client, question: Question, lineup: Lineup) -> Star
 def _against_one_rival(question: Question, lineup: Lineup) -> Lineup | None:
     """A gauntlet of duels as an earlier release seated it: only the best rival, with the two seats taken in turn."""
     rosters = [bodies[BASELINE]["roster"] for bodies in lineup.cells]
-    if question.opponents or any(len(roster) != 2 or roster[0]["slot"] == ROTATES for roster in rosters):
+    if (
+        question.opponents
+        or question.top
+        or any(len(roster) != 2 or roster[0]["slot"] == ROTATES for roster in rosters)
+    ):
         return None
     cells: list[dict[str, Json]] = []
     for bodies in (bodies for bodies in lineup.cells if bodies[BASELINE]["roster"] == rosters[0]):

@@ -11,7 +11,7 @@ from coworld_ab.comparison import Collapse, Comparison
 from coworld_ab.judging import matchups
 from coworld_ab.judging.arms import Arm
 from coworld_ab.judging.endings import uneven_endings, uneven_failures
-from coworld_ab.judging.flat_target import flat_target
+from coworld_ab.judging.flat_target import flat_target, loses_to_rivals
 from coworld_ab.judging.matching import mismatches, unequal_logs, unfair_meetings
 from coworld_ab.question import Terms
 from coworld_ab.rules.contest import Contest, Course
@@ -84,6 +84,8 @@ def _flat_target(case: Case) -> Iterator[Concern]:
     if case.result.main is None or case.target.counts_dead_games:
         return
     arms = [case.base.seats(case.target), case.cand.seats(case.target)]
+    if loses_to_rivals(case.target, arms, case.games.usable):
+        return
     concern = flat_target(case.target, case.base.measurements.metrics.values(), arms, "games of the two arms")
     if concern:
         yield concern

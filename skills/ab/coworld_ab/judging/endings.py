@@ -7,8 +7,9 @@ from typing import Any
 from coworld_ab.judging.arms import Arm
 from coworld_ab.judging.matching import fisher
 from coworld_shared.concerns import Concern
-from coworld_shared.games.doubts.doubt import Doubt, no_real_game, ordinary, rule, spelled
-from coworld_shared.games.fields import unexplained
+from coworld_shared.games import vocabulary
+from coworld_shared.games.doubts.doubt import Doubt, no_real_game, ordinary, seat_stopped, spelled
+from coworld_shared.games.fields import is_ordinary, unexplained
 from coworld_shared.games.reading import Reading
 
 _CHANCE = 0.01
@@ -17,6 +18,9 @@ _TIMES_AS_COMMON = 2
 _MOST_VALUES = 12
 """A field with more is a name or a seed, and no kind of ending."""
 _WHOSE = {"": "", "ours": " for our seat", "other": " for another seat"}
+_OF_THE_RESULT = vocabulary.CONTEST | vocabulary.SIDES | vocabulary.COLOURS | vocabulary.SEAT
+_WHO_WON = _OF_THE_RESULT | vocabulary.OF_THE_PLAYER | {"game", "match", "player", "role"}
+_A_FATE = vocabulary.CONTEST | vocabulary.IN_PLAY | vocabulary.OUT_OF_PLAY
 
 Mark = tuple[str, Any, str]
 Game = tuple[Reading, set[Mark], bool]
@@ -34,6 +38,8 @@ def uneven_endings(base: Arm, cand: Arm) -> Iterator[Doubt]:
     marks = _of_few_values(in_base + in_cand)
     marks.sort(key=lambda mark: (in_base[mark] + in_cand[mark], mark[2] != "ours", repr(mark)))
     for mark in marks:
+        if _is_what_an_answer_leaves(mark, before + after):
+            continue
         rarer, commoner = sorted((in_base[mark] / len(before), in_cand[mark] / len(after)))
         if commoner - rarer < _SMALLEST_GAP or commoner < _TIMES_AS_COMMON * rarer:
             continue
@@ -81,11 +87,40 @@ def _of_few_values(marks: Counter[Mark]) -> list[Mark]:
     return [mark for mark in marks if len(values[mark[0]]) <= _MOST_VALUES]
 
 
+def _is_what_an_answer_leaves(mark: Mark, games: list[Game]) -> bool:
+    """Every game without it has a value that is known to be ordinary, so it is uneven only because those are."""
+    name = mark[0]
+    others = [reading for reading, marks, _ in games if mark not in marks]
+    return all(is_ordinary(reading, name, reading.results.fields.get(name)) for reading in others)
+
+
 def _only_says_who_won(mark: Mark, games: list[Game]) -> bool:
-    """A seat's flag that is there in every win and no other game, or the reverse, such as `alive`."""
-    _, value, whose = mark
-    is_a_flag = bool(whose) and isinstance(value, bool)
-    return is_a_flag and len({(mark in marks) == won for _, marks, won in games}) == 1
+    """To go with our wins is not enough, since a rival that quits does that too."""
+    name, value, whose = mark
+    words = vocabulary.own_words(name)
+    if words & vocabulary.BAD_ENDING or vocabulary.is_a_bad_ending(value):
+        return False
+    if isinstance(value, bool):
+        goes_with_wins = len({(mark in marks) == won for _, marks, won in games}) == 1
+        is_a_result = bool(words & _A_FATE) or (bool(whose) and _is_each_seats_result(name, games))
+        return goes_with_wins and is_a_result
+    said = frozenset(vocabulary.words_in(value))
+    names_the_winner = bool(words & vocabulary.CONTEST) and words <= _WHO_WON
+    gives_the_result = bool(said & vocabulary.RESULTS) and said <= _OF_THE_RESULT
+    has_one_result = len({won for _, marks, won in games if mark in marks}) == 1
+    return (names_the_winner or gives_the_result) and has_one_result
+
+
+def _is_each_seats_result(name: str, games: list[Game]) -> bool:
+    """The flag tells every winner from every loser, whoever wins."""
+    agrees = set()
+    for reading, _, _ in games:
+        flags = reading.results.by_seat(name)
+        if flags is None:
+            return False
+        pairs = zip(flags, reading.outcome.results, strict=True)
+        agrees |= {bool(flag) == (result == "win") for flag, result in pairs if result in ("win", "loss")}
+    return len(agrees) == 1
 
 
 def _doubt(mark: Mark, counts: str, games: list[Game]) -> Doubt:
@@ -94,6 +129,6 @@ def _doubt(mark: Mark, counts: str, games: list[Game]) -> Doubt:
     answers = [no_real_game(readings, name, [value]), ordinary(readings, name)]
     if whose:
         condition = {True: name, False: f"not {name}"}.get(value, f"{name} = {value}")
-        answers.insert(0, rule("that seat stopped playing", "dead_seats", condition))
+        answers.insert(0, seat_stopped(readings, condition))
     seen = f"`{name}` is {spelled(value)}{_WHOSE[whose]} in {counts}. We count those games like any other."
     return Doubt(name, seen, "Is that part of ordinary play?", answers)

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from coworld_shared.concerns import Concern
-from coworld_shared.games.metrics import OUTCOMES, TOP_SCORE
+from coworld_shared.episodes.model import Episode
+from coworld_shared.games.metrics import OUTCOMES, SCORE, TOP_SCORE, WIN_RATE
 from coworld_shared.metric import Metric
 from coworld_shared.seats import Seats
 
@@ -27,6 +28,26 @@ def flat_target(target: Metric, metrics: Iterable[Metric], arms: Sequence[Seats]
     if moving:
         advice = f"{moving.name} does vary, so use --target {moving.name}."
     return Concern(FLAT_TARGET, f"{text} So it cannot show a gain. {advice}", "verdict", "the target never varied")
+
+
+def loses_to_rivals(target: Metric, arms: Sequence[Seats], episodes: Sequence[Episode]) -> bool:
+    """The target is at its worst only because rivals win every game. It can move, so it is not flat."""
+    scores = {seat.score for episode in episodes for seat in episode.seats}
+    is_a_result = target.name != SCORE.name or scores <= {-1, 0, 0.5, 1}
+    if target.name not in OUTCOMES or not is_a_result:
+        return False
+    somebody_won = any(len({bool(seat.win) for seat in episode.seats}) > 1 for episode in episodes)
+    return somebody_won and set(_by_game(target, arms)) in ({0}, {-1})
+
+
+def lose_together(target: Metric, episodes: Sequence[Episode]) -> bool:
+    """A team with no rivals has never won. One version's games cannot show that another would not."""
+    seats = [seat for episode in episodes for seat in episode.seats]
+    if target.name != WIN_RATE.name or not all(seat.result in ("draw", "loss") for seat in seats):
+        return False
+    scores = [frozenset(seat.score for seat in episode.seats) for episode in episodes]
+    share_a_score = all(len(each) == 1 for each in scores) and len(set(scores)) > 1
+    return share_a_score or all(len({seat.side for seat in episode.seats}) == 1 for episode in episodes)
 
 
 def _by_game(metric: Metric, arms: Sequence[Seats]) -> list[float]:

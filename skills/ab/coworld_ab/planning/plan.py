@@ -1,9 +1,9 @@
 """What a question would cost, and what a budget would buy. It is free, and offline."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from coworld_ab.judging.flat_target import flat_target
+from coworld_ab.judging.flat_target import flat_target, lose_together, loses_to_rivals
 from coworld_ab.planning import sizing
 from coworld_ab.planning.sizing import Noise, Size
 from coworld_ab.rules import planned
@@ -79,7 +79,12 @@ def learned(
     own = [episode for episode in episodes.usable if episode.seats_of(policy)]
     noise = sizing.noise(seats, policy, metric, role)
     cautions = [*(concern.text for concern in episodes.concerns() if concern.blocks), *found.cautions]
-    flat = flat_target(metric, found.metrics.values(), [Seats(own, found.measures, only=policy)], f"games of {policy}")
+    ours = [Seats(own, found.measures, only=policy)]
+    flat = flat_target(metric, found.metrics.values(), ours, f"games of {policy}")
+    if flat and (loses_to_rivals(metric, ours, own) or lose_together(metric, own)):
+        flat = None
+        noise = None if rate or sd else _of_a_loser(metric, noise)
+        cautions.append(f"{policy} won none of these games, so they do not give the noise, and the size is rough.")
     if flat and (rate or sd):
         cautions.append(flat.text)
         noise = flat = None
@@ -88,6 +93,14 @@ def learned(
     usable_share = len(episodes.usable) / sum(episode.was_played for episode in episodes.episodes)
     noise = noise or (Noise(None, 0, len(own)) if flat else sizing.assumed_noise(metric, rate, sd))
     return Basis(metric, noise, role, policy, seats, found.metrics, usable_share, cautions, flat)
+
+
+def _of_a_loser(metric: Metric, noise: Noise | None) -> Noise | None:
+    """Its games have no spread. A rate gets that of the highest one which they leave possible."""
+    if noise is None:
+        return None
+    rate = min(0.5, planned.RULE_OF_THREE / noise.episodes) if metric.kind == "rate" else 0.5
+    return replace(noise, variance=rate * (1 - rate))
 
 
 def make_plan(basis: Basis, lift: float | None, budget: float | None, price: float | None) -> Plan:

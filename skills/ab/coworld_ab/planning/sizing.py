@@ -81,6 +81,8 @@ def assumed_noise(metric: Metric, rate: float | None, sd: float | None) -> Noise
 
 def both_arms(metric: Metric, base: Noise, lift: float) -> float:
     """The two arms' variances, summed. A rate's changes with its level."""
+    if metric.kind == "rate" and base.mean == 0:
+        return base.variance + lift * (1 - lift)
     if metric.kind != "rate" or base.mean is None or not 0 < base.mean < 1:
         return 2 * base.variance
     after = min(1.0, max(0.0, base.mean + metric.sign * lift))

@@ -51,7 +51,8 @@ def next_step(result: Comparison, *, is_paused: bool = False) -> str:
     if result.doubts and not is_paused:
         return (
             "Before you act on this, answer each question from the game's own rules and source. "
-            "Then repeat this command: judging the same games again is free."
+            "Then repeat this command: judging the same games again is free. But if your answer leaves a hosted run "
+            "undecided, it buys more games, up to its -n or its --budget."
         )
     if result.withheld:
         return "Remove the other difference, and run it again on fresh games."

@@ -33,6 +33,8 @@ class Checkpoint:
     """The candidates that kill more of their games than the baseline does, beyond chance. They cannot win."""
     failed_guards: dict[str, list[Guard]] = field(default_factory=dict)
     """The candidates whose guards want more games or, in a race, fail on these. They cannot win at this look."""
+    waits_if_flat: bool = False
+    """An earlier release dropped a candidate at once if the arms had not differed, and its runs stay as they ended."""
 
 
 def next_look(checkpoints: Sequence[Checkpoint], wave: int) -> int:

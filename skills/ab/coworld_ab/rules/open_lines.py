@@ -39,6 +39,8 @@ class OpenLines:
     candidates: int = 1
     has_saved_games: bool = False
     paired: bool = False
+    fewest_if_flat: int = 0
+    """The games that a candidate needs, before arms that never differed rule out the lift."""
 
     def replay(self, arms: Mapping[str, tuple[Tally, Tally]], checkpoints: Sequence[Checkpoint]) -> dict[str, Course]:
         """`arms` has the baseline's tally and its own for each candidate."""
@@ -51,7 +53,7 @@ class OpenLines:
                 if arm not in checkpoint.candidates:
                     states[arm] = "dying"
                     continue
-                reading = self._read(paths[arm], look, readings[arm])
+                reading = self._read(paths[arm], look, readings[arm], checkpoint)
                 if reading:
                     now[arm] = readings[arm][look] = reading
             states |= self._decide(now, checkpoint)
@@ -76,9 +78,15 @@ class OpenLines:
         upto_cand = np.minimum([*(each.candidates.get(arm, 0) for each in checkpoints), len(cand)], len(cand))
         return differences(base, cand, upto_base, upto_cand, paired=self.paired)
 
-    def _read(self, path: Differences, look: int, earlier: Mapping[int, _Reading]) -> _Reading | None:
-        """None while too few games have given a value."""
+    def _read(
+        self, path: Differences, look: int, earlier: Mapping[int, _Reading], checkpoint: Checkpoint
+    ) -> _Reading | None:
+        """None while too few games have given a value, or have not differed and could still hide the lift."""
         if min(path.n_base[look], path.n_cand[look]) < MIN_EPISODES or math.isnan(path.diff[look]):
+            return None
+        is_at_an_end = path.base[look] in (0, 1)  # a rate is given some variance even there
+        is_flat = not path.diff[look] and (is_at_an_end or not path.se[look])
+        if is_flat and checkpoint.waits_if_flat and path.n_cand[look] < self.fewest_if_flat:
             return None
         variance = max(float(path.se[look]) ** 2, 1e-12 * self.lift**2)  # arms that never vary have none
         tau = self.lift**2 / variance

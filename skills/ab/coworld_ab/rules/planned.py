@@ -22,6 +22,9 @@ MIN_EPISODES = 20
 MIN_EPISODES_LONG_TAILED = 50
 POWER_FACTOR = 9.3
 """Episodes per arm for 80% power, over (variance of A + variance of B) / lift^2."""
+RULE_OF_THREE = 3
+"""What never happened in n games has a rate below about 3/n, with 95% confidence."""
+_RARE = 0.1
 
 Method = Literal["sequential", "t", "open"]
 
@@ -205,6 +208,12 @@ def _one_look(path: Differences, paired: bool) -> tuple[float, float]:
 
 def _bounds(diff: float, half: float) -> tuple[float | None, float | None]:
     return (None, None) if math.isnan(half) else (diff - half, diff + half)
+
+
+def episodes_to_rule_out(metric: Metric, lift: float | None) -> int:
+    """Per arm, before games that never differed rule out the lift. Only a rate's lift says how rare a gain may be."""
+    share = lift if lift and metric.kind == "rate" else _RARE
+    return math.ceil(RULE_OF_THREE / share)
 
 
 def episodes_needed(variance: float, lift: float) -> int:

@@ -94,6 +94,8 @@ class PlannedRule:
         return replace(course, is_distrusted=_wins_by_dying(main, contest))
 
     def settles(self, result: Comparison, *, busy: bool) -> Settled | None:
+        if result.is_flat and not result.is_confounded:
+            return "futility" if self.pace.futility and _has_ruled_out(self.lift, result) else None
         if result.verdict == "improved" and any(guard.wants_more_games for guard in result.guards):
             return None
         if result.verdict == "improved" and self.pace.beyond:
@@ -108,6 +110,12 @@ class PlannedRule:
             return False
         least, most = sorted(result.metrics[result.target].sign * end for end in (main.low, main.high))
         return least > self.pace.beyond or most < self.pace.beyond + (result.lift or 0)
+
+
+def _has_ruled_out(lift: float | None, result: Comparison) -> bool:
+    """Of a target that has not varied. A rare gain can take many games to show for the first time."""
+    needed = planned.episodes_to_rule_out(result.metrics[result.target], lift)
+    return result.main is not None and result.main.n_cand >= needed
 
 
 def _wins_by_dying(main: Analysis, contest: Contest) -> bool:
@@ -140,10 +148,13 @@ class OpenRule:
     def courses(self, contests: Mapping[str, Contest]) -> dict[str, Course]:
         first = next(iter(contests.values()))
         sign = first.target.metric.sign
-        lines = OpenLines(self.lift, sign, len(contests), self.has_saved_games, first.schedule.paired)
+        if_flat = planned.episodes_to_rule_out(first.target.metric, self.lift)
+        lines = OpenLines(self.lift, sign, len(contests), self.has_saved_games, first.schedule.paired, if_flat)
         return lines.replay({arm: contest.target.overall for arm, contest in contests.items()}, self.checkpoints)
 
     def settles(self, result: Comparison, *, busy: bool) -> Settled | None:
+        if result.is_flat and not result.is_confounded:
+            return None if result.state == "playing" else "futility"
         if result.state != "playing":
             return "verdict" if result.withheld or result.verdict != "inconclusive" else "futility"
         has_been_looked_at = self.checkpoints and result.episodes["candidate"].usable <= self.checkpoints[-1].size
@@ -166,7 +177,7 @@ def look_at(contests: Mapping[str, Contest], failed_guards: dict[str, list[Guard
     size = min(contest.games[1] for contest in contests.values())
     baseline = len(next(iter(contests.values())).target.base)
     candidates = {arm: len(contest.target.cand) for arm, contest in contests.items()}
-    return Checkpoint(size, baseline, candidates, handicaps, crashing, failed_guards)
+    return Checkpoint(size, baseline, candidates, handicaps, crashing, failed_guards, waits_if_flat=True)
 
 
 def _rounded_up(games: int, step: int) -> int:
