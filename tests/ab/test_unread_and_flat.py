@@ -227,6 +227,13 @@ def test_a_doubt_about_a_message_never_offers_to_drop_the_healthy_games():
     assert doubts() == []
 
 
+def test_an_answer_about_one_ending_leaves_the_doubt_about_another():
+    arms(lambda *game: (own := gift(*game)) | {"state": "opponent_left" if own["win"][0] else "timeout"})
+    describe('ordinary.state = ["timeout"]')
+    (doubt,) = doubts()
+    assert "opponent_left" in doubt
+
+
 def test_losing_every_game_is_not_flat():
     arms(lambda is_new, index, dice: gift(False, index, dice))
     assert "flat_target" not in blocking(cli_json(*COMPARE))

@@ -222,6 +222,7 @@ def answer(key, found):
         ({"crashed_slot": 0}, {"crashed_slot": -1}),
         ({"crashed": [0]}, {"crashed": []}),
         ({"status": "Cancelled: no show"}, {"status": "done"}),
+        ({"status": "Error: engine stopped"}, {"status": "Finished, with no errors."}),
     ],
 )
 def test_the_offered_line_fails_just_the_bad_game(bad, good):

@@ -299,7 +299,8 @@ def test_a_doubt_that_only_the_rounds_raised_keeps_the_winner_from_being_the_bes
     live(game)
     assert "Next: answer the question above" in cli(*TUNE, ENOUGH).stdout
     assert cli_json("status")["best"] == {}
-    Path("coworld-lab/games/duel").mkdir(parents=True)
-    Path("coworld-lab/games/duel/game.toml").write_text("ordinary.forfeit = true")
-    assert "read_before" in [concern["code"] for concern in cli_json(*TUNE, ENOUGH)["concerns"]]
-    assert cli_json("status")["best"] == {"Duel": "p:v5"}
+    for name, best in (("chess", {}), ("duel", {"Duel": "p:v5"})):
+        Path("coworld-lab/games", name).mkdir(parents=True)
+        Path("coworld-lab/games", name, "game.toml").write_text("ordinary.forfeit = true")
+        concerns = [concern["code"] for concern in cli_json(*TUNE, ENOUGH)["concerns"]]
+        assert ("read_before" in concerns, cli_json("status")["best"]) == (bool(best), best)

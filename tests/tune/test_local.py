@@ -126,4 +126,6 @@ def test_a_doubt_about_the_results_reaches_the_answer():
     assert '`state` is "timeout"' in codes(cli_json(*TUNE, "-n", 36))["unread"]
     Path("coworld-lab/games/dice").mkdir(parents=True)
     Path("coworld-lab/games/dice/game.toml").write_text("ordinary.state = true")
-    assert {"unread", "read_before"} & codes(cli_json(*TUNE, "-n", 36)).keys() == {"read_before"}
+    again = cli(*TUNE, "-n", 36)
+    assert "the description changed" in again.output
+    assert "`state`" not in again.output

@@ -14,7 +14,7 @@ from coworld_tune.findings import findings, jackpots
 from coworld_tune.knobs import Choice, Number
 from coworld_tune.picks import picks_in
 from coworld_tune.rounds import Course
-from coworld_tune.sample import Row, Sample, as_described
+from coworld_tune.sample import Row, Sample
 from coworld_tune.sizing import HOSTED, LOCAL
 from support import write_episode
 
@@ -33,7 +33,7 @@ def tuned(game, target=WIN_RATE, knob=SWITCH, games=200, rounds=3):
             played = game(values[position], dice)
             fields = played if isinstance(played, dict) else {"value": played}
             rows.append(Row(**{"cell": 0, "margin": None, "picks": [[position]]} | fields))
-        course = course.then(Sample(course.now.lists, target, rows, described=as_described()))
+        course = course.then(Sample(course.now.lists, target, rows))
     return course
 
 
@@ -94,6 +94,11 @@ def test_the_margin_decides_only_where_wins_cannot(wins, kept, concerns):
 def test_margins_that_point_away_from_who_won_decide_nothing():
     course = tuned(lambda on, dice: {"value": False, "margin": dice.gauss(5 + on, 1)})
     assert (course.now.best["on"], codes(course)) == (False, ["margins_disagree"])
+
+
+def test_a_lead_in_a_drawn_game_does_not_count_against_the_margin():
+    course = tuned(lambda on, dice: {"value": False, "margin": dice.gauss(5 + on, 1), "is_a_draw": True})
+    assert (course.now.best["on"], codes(course)) == (True, ["ranked_on_margins"])
 
 
 def test_a_value_that_gives_up_a_jackpot_is_kept_with_a_warning():

@@ -14,7 +14,7 @@ from coworld_tune.picks import LINE
 from coworld_tune.record import Fault
 from coworld_tune.rounds import Course, Round
 from coworld_tune.rule import centred_ranks, z_of
-from coworld_tune.sample import Sample, as_described
+from coworld_tune.sample import Sample
 
 _TOLERABLE_STRAYS = 0.05
 _FEWEST_LOGGED = 1 / 3
@@ -116,13 +116,13 @@ def concerns(course: Course) -> Iterator[Concern]:
 
 def doubts(course: Course) -> list[Concern]:
     """Those that the rounds raised, and that no change to game.toml has answered."""
-    samples = [each.sample for each in course.rounds if each.sample.described == as_described()]
+    samples = [each.sample for each in course.rounds if each.sample.is_read_as_today]
     return next((sample.doubts for sample in reversed(samples) if sample.doubts), [])
 
 
 def _read_before_a_change(course: Course) -> Iterator[Concern]:
     """A round keeps only its figures, so a later change cannot alter how it was ranked."""
-    stale = sum(each.sample.described != as_described() for each in course.rounds)
+    stale = sum(not each.sample.is_read_as_today for each in course.rounds)
     if stale:
         text = (
             f"game.toml has changed since {count(stale, 'round')} were judged. If that changed who won, which games "

@@ -62,8 +62,9 @@ def tune_locally(
     with locked(folder), pool(stage.play, stage.config, stage.workers) as workers:
         target = [question.portable().target, question.better, question.clip]
         knobs = [repr(knob) for knob in config.knobs]
+        described = as_described(stage.seated.arena.game)
         record = stage.open(
-            folder, _OURS, command="tune", knobs=[knobs, config.content], target=target, description=as_described()
+            folder, _OURS, command="tune", knobs=[knobs, config.content], target=target, description=described
         )
         poster = Poster(folder, config, player=stage.subjects[0])
         poster.begin()

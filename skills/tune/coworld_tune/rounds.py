@@ -70,9 +70,8 @@ class Round:
         """They are needed, and mostly point the other way from who won."""
         if not self._needs_margins:
             return False
-        leads = [
-            (row.margin > 0) == bool(row.value) for row in self.sample.logged if row.margin and row.value is not None
-        ]
+        decided = [row for row in self.sample.logged if row.value is not None and not row.is_a_draw]
+        leads = [(row.margin > 0) == bool(row.value) for row in decided if row.margin]
         return 2 * sum(leads) < len(leads)
 
     @cached_property

@@ -12,8 +12,8 @@ from coworld_shared.episodes.model import Episode, EpisodeSet
 from coworld_shared.episodes.scoring import read_alike
 from coworld_shared.errors import CoworldError
 from coworld_shared.files import digest
-from coworld_shared.games.description import own_descriptions
 from coworld_shared.games.game import Game
+from coworld_shared.games.registry import game_for
 from coworld_shared.games.scoresheet import Measure
 from coworld_shared.metric import Metric
 from coworld_shared.records import Format
@@ -36,6 +36,7 @@ class Row:
     """Our side's score less the best other side's."""
     picks: list[list[int]]
     """As in `Picks.seats`."""
+    is_a_draw: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,12 @@ class Sample:
     doubts: list[Concern] = field(default_factory=list)
     """About how these games were read."""
     described: str = ""
-    """A digest of the game.toml files under which they were."""
+    """A digest of the game.toml under which they were."""
+    coworld: str | None = None
+
+    @property
+    def is_read_as_today(self) -> bool:
+        return self.described == as_described(game_for(self.coworld))
 
     @property
     def logged(self) -> list[Row]:
@@ -64,8 +70,10 @@ class Sample:
 SAMPLE = Format("tuning-round", Sample, compact=True)
 
 
-def as_described() -> str:
-    return digest([description.document for description in own_descriptions()], 8)
+def as_described(game: Game) -> str:
+    """Empty if the user has not described it."""
+    own = [description.document for description, _ in game.layers if not description.is_built_in]
+    return digest(own, 8) if own else ""
 
 
 def sample_file(folder: Path, name: str) -> Path:
@@ -100,8 +108,10 @@ def take(
                 left_out[episode.excluded or NOT_MEASURED] += 1
                 continue
         cell = cells.setdefault(_cell(episode, policy), len(cells))
-        rows.append(Row(cell, value, _margin(episode, policy), picks.get(episode.id, [])))
-    return Sample(lists, target, rows, dict(left_out), episodes.doubts(), as_described())
+        is_a_draw = any(seat.result == "draw" for seat in episode.seats_of(policy))
+        rows.append(Row(cell, value, _margin(episode, policy), picks.get(episode.id, []), is_a_draw))
+    coworld = next((episode.coworld_name for episode in episodes.episodes if episode.coworld_name), None)
+    return Sample(lists, target, rows, dict(left_out), episodes.doubts(), as_described(game_for(coworld)), coworld)
 
 
 def _has_crashed(episode: Episode, policy: str) -> bool:

@@ -88,8 +88,11 @@ def _of_few_values(marks: Counter[Mark]) -> list[Mark]:
 
 
 def _is_what_an_answer_leaves(mark: Mark, games: list[Game]) -> bool:
-    """Every game without it has a value that is known to be ordinary, so it is uneven only because those are."""
-    name = mark[0]
+    """A word such as `done`, which is uneven only because the field's other values are, and those are ordinary."""
+    name, value, _ = mark
+    words = set(vocabulary.words_in(str(value)))
+    if not words or words - vocabulary.GOOD_ENDING:
+        return False
     others = [reading for reading, marks, _ in games if mark not in marks]
     return all(is_ordinary(reading, name, reading.results.fields.get(name)) for reading in others)
 
