@@ -188,13 +188,23 @@ def test_ticks_and_the_next_command_can_be_copied(games):
     assert said.endswith("--recipes\n")
 
 
-@pytest.mark.parametrize(("better", "is_strength"), [("higher", True), ("lower", False), ("neither", False)])
-def test_a_lead_is_called_a_strength_only_at_a_metrics_better_end(tmp_path, sample_warehouse, better, is_strength):
-    sql = "SELECT episode_id, slot, 9 * (slot = 0)::INT + hash(episode_id, slot) % 2 AS numerator, 1 AS denominator"
-    (tmp_path / "mine.sql").write_text(f"-- better: {better}\n{sql} FROM seats")
+@pytest.mark.parametrize(
+    ("better", "for_a_win", "called"),
+    [
+        ("higher", 4, ["strength"]),
+        ("lower", -4, ["weakness"]),
+        ("neither", 4, []),
+        ("higher", -4, []),  # winners have less of it, so these games do not show that more is better
+        ("lower", 4, []),
+    ],
+)
+def test_a_lead_is_a_strength_only_at_the_better_end_of_a_metric(tmp_path, sample_warehouse, better, for_a_win, called):
+    value = f"9 * (slot = 0)::INT + {for_a_win} * win::INT + hash(episode_id, slot) % 2"
+    sql = f"SELECT episode_id, slot, {value} AS numerator, 1 AS denominator"
+    (tmp_path / "mine.sql").write_text(f"-- better: {better}\n{sql} FROM episode_players")
     flags = ("--highlight", "rookie:v1", "--warehouse", sample_warehouse, "--metric", tmp_path / "mine.sql")
     (lead,) = (x for x in cli_json("survey", BASE, *flags)["leads"] if (x["metric"], x["kind"]) == ("mine", "leaders"))
-    assert (lead["direction"], "strength" in lead["sentence"]) == ("higher", is_strength)
+    assert (lead["direction"], re.findall("strength|weakness", lead["sentence"])) == ("higher", called)
 
 
 def test_the_headline_says_when_its_rate_is_of_seats_and_not_of_games(tmp_path):
