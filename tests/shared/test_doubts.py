@@ -54,6 +54,7 @@ def each(**columns):
         ([{"win": [T] * 4}, {"win": [F] * 4}], ["wwww", "llll"], [0] * 4),
         ([{"scores": [3] * 4}, {"scores": [8] * 4}], ["----"] * 2, [0] * 4),
         ([{"collisions_won": [1, 0, 5, 2], "timeout_ms": 500, "error": "", "crashed": [F] * 4}], ["----"], ALONE),
+        ([{"pairs_found": [2, 2, 0, 1], "board": "8-8"}], ["----"], ALONE),
     ],
 )
 def test_a_shape_that_the_data_settles_is_read_and_not_doubted(games, results, teams):
@@ -94,6 +95,8 @@ DOUBTED = {
     "wins": [{"wins": [0, 2, 1, 0]}],
     "verdict": [{"verdict": "red_won"}],
     "faction": [{"faction": ["elf", "orc"] * 2}],
+    "group": [{"group": [1, 2, 2, 1]}],
+    '"1-0"': [{"result": "1-0", "scores": [31, 12]}, {"result": "1/2-1/2", "scores": [20, 25]}],
     "team_reward": [{"team_reward": 5}],
     "kind_of": [{"kind_of": list("wxyz")}, {"kind_of": list("zyxw")}],
     "state": [{"state": "done"}, {"state": "judge_timeout"}],
