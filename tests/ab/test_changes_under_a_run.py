@@ -388,7 +388,7 @@ def test_a_rehearsal_explains_nothing_of_the_real_accounts_spending(platform, mo
 
     def and_then_rehearse(self, *args):
         fetch(self, *args)
-        body = {"idempotency_key": "key", "roster": []}
+        body = {"idempotency_key": "key", "roster": [], "num_episodes": 1}
         part = Part("arm", body, "verified", f"xreq_{time.time()}", sent_at=time.time(), bill=Bill(99, 1))
         Ledger(Path("elsewhere"), LedgerRecord("http://127.0.0.1:1", {}, job=part.request_id, parts=[part])).save()
 

@@ -16,7 +16,7 @@ def folder(stopped, is_closed, compared_at=None, **lineup):
     run = Scenario([0], [1], num=6, league="duel").run()
     run.record.stopped = stopped
     run.record.lineup = replace(run.record.lineup, league="Duel", league_id="league_1", game_version="7", **lineup)
-    part = Part("baseline", {"idempotency_key": "k", "roster": []}, "verified", "xreq_1")
+    part = Part("baseline", {"idempotency_key": "k", "roster": [], "num_episodes": 1}, "verified", "xreq_1")
     record = LedgerRecord("http://127.0.0.1:1", run.record, is_closed, rehearsal=False, parts=[part])
     Ledger(Path("run"), record).save()
     if compared_at:

@@ -44,7 +44,8 @@ class Past:
         episodes = tuple(EpisodeRow.parse({"id": f"{id_}-{n}", **row}) for n, row in enumerate(rows))
         created = datetime.now(UTC) - timedelta(days=days)
         self.requests[id_] = Request(id_, "completed", None, "duel", len(rows), 0, 0, 0, None, created, None, episodes)
-        return Part(group, {"idempotency_key": id_, "roster": []}, state, id_, sent_at=len(self.requests), **facts)
+        body = {"idempotency_key": id_, "roster": [], "num_episodes": 1}
+        return Part(group, body, state, id_, sent_at=len(self.requests), **facts)
 
     def run(self, *parts, rival="x:v1", setup=None, server=None, target_sql=None, **asked):
         parts = list(parts or [self.bought()])

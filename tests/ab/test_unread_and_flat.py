@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -232,6 +233,25 @@ def test_an_answer_about_one_ending_leaves_the_doubt_about_another():
     describe('ordinary.state = ["timeout"]')
     (doubt,) = doubts()
     assert "opponent_left" in doubt
+
+
+def test_a_denial_earlier_in_a_message_does_not_hide_its_fault():
+    aborted = {"note": "Player 1 did not connect and the game was aborted", "scores": [1, 0], "win": [True, False]}
+    arms(lambda is_new, index, dice: aborted if is_new and index % 2 else gift(False, index, dice) | {"note": ""})
+    describe('failed_when.note = ["*aborted*"]')
+    counted = cli_json(*COMPARE)["episodes"]["candidate"]
+    assert counted["usable"] == counted["found"] // 2
+
+
+def test_the_offered_line_is_accepted_although_one_arm_never_has_the_field():
+    def game(is_new, index, dice):
+        ending = "opponent_left" if index % 2 else "resigned" if index == 2 else None
+        return gift(False, index, dice) | ({"end_reason": ending} if is_new and ending else {})
+
+    arms(game)
+    describe(re.search(r"`(failed_when[^`]*)`", doubts()[0])[1])
+    counted = cli_json(*COMPARE)["episodes"]["candidate"]
+    assert counted["usable"] == counted["found"] // 2
 
 
 def test_losing_every_game_is_not_flat():

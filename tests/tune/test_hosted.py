@@ -299,8 +299,9 @@ def test_a_doubt_that_only_the_rounds_raised_keeps_the_winner_from_being_the_bes
     live(game)
     assert "Next: answer the question above" in cli(*TUNE, ENOUGH).stdout
     assert cli_json("status")["best"] == {}
-    for name, best in (("chess", {}), ("duel", {"Duel": "p:v5"})):
-        Path("coworld-lab/games", name).mkdir(parents=True)
-        Path("coworld-lab/games", name, "game.toml").write_text("ordinary.forfeit = true")
+    assert "Next: answer the open question" in cli("status").stdout
+    for name, field, best in [("chess", "forfeit", {}), ("duel", "weather", {}), ("duel", "forfeit", {"Duel": "p:v5"})]:
+        Path("coworld-lab/games", name).mkdir(parents=True, exist_ok=True)
+        Path("coworld-lab/games", name, "game.toml").write_text(f"ordinary.{field} = true")
         concerns = [concern["code"] for concern in cli_json(*TUNE, ENOUGH)["concerns"]]
-        assert ("read_before" in concerns, cli_json("status")["best"]) == (bool(best), best)
+        assert ("read_before" in concerns, cli_json("status")["best"]) == (name == "duel", best)

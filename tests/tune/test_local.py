@@ -129,3 +129,24 @@ def test_a_doubt_about_the_results_reaches_the_answer():
     again = cli(*TUNE, "-n", 36)
     assert "the description changed" in again.output
     assert "`state`" not in again.output
+
+
+def test_a_doubt_is_answered_for_a_game_that_is_known_only_by_its_results():
+    write()
+    batch = Path("batch.py")
+    results = '{"scores": scores, "painted_tiles": scores, "state": "timeout"}'
+    batch.write_text(batch.read_text().replace('{"scores": scores}', results))
+    description = Path("coworld-lab/games/paintarena/game.toml")
+    description.parent.mkdir(parents=True)
+    description.write_text("ordinary.weather = true")
+    assert str(description) in codes(cli_json(*TUNE, "-n", 36))["unread"]
+    description.write_text("ordinary.state = true")
+    assert "`state`" not in cli(*TUNE, "-n", 36).output
+
+
+def test_the_hosted_test_asks_for_a_baseline_until_a_best_version_is_known():
+    write()
+    said = cli(*TUNE, "-n", 36).stdout
+    assert said.index("upload today's policy") < said.index("adopt the values") < said.index("--baseline mine:vM")
+    cli("status", "best", "mine:v3")
+    assert "vM" not in cli(*TUNE, "-n", 36).stdout

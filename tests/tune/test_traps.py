@@ -1,5 +1,6 @@
 """Each trap of tuning, on made-up rounds."""
 
+import itertools
 import json
 import random
 from pathlib import Path
@@ -98,6 +99,21 @@ def test_margins_that_point_away_from_who_won_decide_nothing():
 
 def test_a_lead_in_a_drawn_game_does_not_count_against_the_margin():
     course = tuned(lambda on, dice: {"value": False, "margin": dice.gauss(5 + on, 1), "is_a_draw": True})
+    assert (course.now.best["on"], codes(course)) == (True, ["ranked_on_margins"])
+
+
+def test_draws_with_larger_margins_do_not_outrank_the_only_value_that_wins():
+    def game(on, dice):
+        won = not on and dice.random() < 0.07
+        return {"value": won, "margin": dice.gauss(3 + 2 * on, 1), "is_a_draw": not won}
+
+    course = tuned(game)
+    assert (course.now.best["on"], "margins_disagree" in codes(course)) == (False, True)
+
+
+def test_a_win_or_two_from_behind_do_not_count_against_the_margin():
+    wins = itertools.cycle([True, True, *[False] * 198])
+    course = tuned(lambda on, dice: {"value": (won := next(wins)), "margin": dice.gauss(on - 5), "is_a_draw": not won})
     assert (course.now.best["on"], codes(course)) == (True, ["ranked_on_margins"])
 
 

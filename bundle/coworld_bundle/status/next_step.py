@@ -7,6 +7,7 @@ from coworld_bundle.status.overview import Overview
 from coworld_bundle.status.standing import Standing
 from coworld_shared.best import Best, submit_command
 from coworld_shared.concerns import codes, in_the_way
+from coworld_shared.games.doubts.doubt import UNREAD
 from coworld_shared.journal import Entry
 from coworld_shared.terminal import command_line
 from coworld_shared.words import listing
@@ -26,6 +27,13 @@ def next_step(found: Overview) -> str:
         if step:
             return step
     recent = [entry for entry in found.entries if all(entry.at > best.entry.at for best in found.best.values())]
+    tests = [entry for entry in recent if entry.results]
+    if tests and _awaits_an_answer(tests[-1]):
+        version = tests[-1].results[0].version
+        return (
+            f"answer the open question about how the results are read, in game.toml, and repeat the command that "
+            f"tested {version}. It shows the question, and judging again is free."
+        )
     gains = [entry for entry in recent if entry.league and _awaits_its_retest(entry, found.entries)]
     if gains and gains[-1].rehearsal and gains[-1].kind == "experiment":
         return "run the rehearsed experiment on the real platform: its `experiment run` command, without --server."
@@ -62,6 +70,11 @@ def _for_the_best(best: Best, standing: Standing | None, entries: list[Entry]) -
         champion = _champion(standing) if "saved_games" in codes(entry.concerns) else None
         return f"{best.version} needs a fresh test before a submission, since {why}{_retest(entry, champion)}"
     return None
+
+
+def _awaits_an_answer(entry: Entry) -> bool:
+    """A doubt is all that keeps its gain from making a best version."""
+    return entry.verdict == "improved" and codes(in_the_way("best", entry.concerns)) == {UNREAD}
 
 
 def _awaits_its_retest(entry: Entry, entries: list[Entry]) -> bool:

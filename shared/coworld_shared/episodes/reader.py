@@ -130,7 +130,10 @@ def _refuse_fields_that_all_lack(episodes: Iterable[Episode]) -> None:
             fault = f"names the field `{name}`, which none of these {len(lacking)} results has"
             if (key, name) == NO_TEAMS:
                 fault = f"leaves seats without a team in all these {len(lacking)} games; slots count from 0"
-            raise InputError(f"{description.place(key, name)}: `{key}` {fault}. Correct it, or take it out.")
+            fix = "Correct it, or take it out."
+            if key == "failed_when":
+                fix += " If the game writes that field only at times, add `false` to its list."
+            raise InputError(f"{description.place(key, name)}: `{key}` {fault}. {fix}")
 
 
 def _local_id(found: EpisodeFiles) -> str:

@@ -39,11 +39,11 @@ def scored(episode: Episode, seating: Sequence[Participant], played: Results, le
     if not (lacking or gives_teams(game.stated, outcome)):
         lacking = frozenset([NO_TEAMS])
     is_open_to_doubt = played.document is not None and not game.coded_fields
-    lists = [name for name, value in (played.document or {}).items() if isinstance(value, list)]
+    lists = {name: value for name, value in (played.document or {}).items() if isinstance(value, list)}
     ignored = reading.rules.get("ignore", ())
     return replace(
         episode,
-        not_by_seat=tuple(name for name in lists if name in ignored or played.by_seat(name) is None),
+        not_by_seat=tuple(name for name, value in lists.items() if name in ignored or len(value) != len(seats)),
         seats=seats,
         side_scores={side: sum(own) / len(own) for side, own in by_side.items()},
         excluded=outcome.failure,

@@ -29,11 +29,18 @@ class Registry:
     def find(
         self, name: str | None, results: Json | None = None, version: str | None = None, variant: str | None = None
     ) -> Game:
-        name = name or ""
-        by_name = next((kind for kind in CODED if kind.is_called(name)), None)
-        by_results = None if by_name else next((kind for kind in CODED if kind.wrote(results or {})), None)
+        resembled = next((kind for kind in CODED if kind.wrote(results or {})), None)
+        return self._game(name or "", resembled, version, variant)
+
+    def find_again(self, name: str | None, code: str, version: str | None, variant: str | None) -> Game:
+        """Without its results. `code` is the `name` of the game that `find` gave for them."""
+        resembled = next((kind for kind in CODED if kind.name == code), None)
+        return self._game(name or "", resembled, version, variant)
+
+    def _game(self, name: str, by_results: type[Game] | None, version: str | None, variant: str | None) -> Game:
         key = (name, by_results, version, variant)
         if key not in self._games:
+            by_name = next((kind for kind in CODED if kind.is_called(name)), None)
             # A game that is described under its own name is not the one that its results resemble.
             is_its_own = any(each.describes(name) for each in built_in_descriptions())
             kind = by_name or (None if is_its_own else by_results) or Game

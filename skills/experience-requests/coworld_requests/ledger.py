@@ -87,7 +87,7 @@ class Part:
 
     @property
     def episodes(self) -> int:
-        return int(self.body.get("num_episodes", 1))
+        return int(self.body["num_episodes"])
 
     @property
     def unsent(self) -> bool:
@@ -118,8 +118,8 @@ class LedgerRecord(Generic[About]):
 
     def __post_init__(self) -> None:
         for part in self.parts:
-            if not {"idempotency_key", "roster"} <= part.body.keys():
-                raise ValueError("a body lacks its `idempotency_key` or its `roster`")
+            if not {"idempotency_key", "roster", "num_episodes"} <= part.body.keys():
+                raise ValueError("a body lacks its `idempotency_key`, its `roster` or its `num_episodes`")
             if not all("player" in entry for entry in part.body["roster"]):
                 raise ValueError("a seat lacks its `player`")
 

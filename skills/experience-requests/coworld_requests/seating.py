@@ -42,7 +42,8 @@ class Seating:
         return named if is_one_lobby else list(dict.fromkeys(named))
 
     def lines(self) -> list[str]:
-        lines = [f"Seating, {self.basis}:" + (f" a round is {len(self.cells)} games." if self.cells[1:] else "")]
+        size = f" a round of seatings is {len(self.cells)} games." if self.cells[1:] else ""
+        lines = [f"Seating, {self.basis}:{size}"]
         lines += [f"  {cell.words}" for cell in self.cells[:_CELLS_SHOWN]]
         if self.cells[_CELLS_SHOWN:]:
             lines.append(f"  ... and {len(self.cells) - _CELLS_SHOWN} more; --json has every body.")

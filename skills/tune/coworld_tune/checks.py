@@ -8,6 +8,7 @@ import numpy as np
 
 from coworld_shared.accounting import Accounting
 from coworld_shared.concerns import Concern
+from coworld_shared.games.doubts import as_concerns
 from coworld_shared.words import count, listing
 from coworld_tune.knobs import spelled
 from coworld_tune.picks import LINE
@@ -98,8 +99,8 @@ def concerns(course: Course) -> Iterator[Concern]:
     yield from _read_before_a_change(course)
     if any(each.margins_disagree for each in course.rounds):
         text = (
-            "Nearly every game was won, or nearly every one lost, and the side with the higher score mostly did not "
-            "win. "
+            "A round had under 10 wins or under 10 losses, and a larger margin in score did not go with winning. So "
+            "it was ranked by its wins alone, which say little. "
             'If a lower score is better, put better = "lower" under [metrics.score] in game.toml, and tune again.'
         )
         yield Concern("margins_disagree", text)
@@ -115,14 +116,17 @@ def concerns(course: Course) -> Iterator[Concern]:
 
 
 def doubts(course: Course) -> list[Concern]:
-    """Those that the rounds raised, and that no change to game.toml has answered."""
-    samples = [each.sample for each in course.rounds if each.sample.is_read_as_today]
-    return next((sample.doubts for sample in reversed(samples) if sample.doubts), [])
+    """Those that the rounds raised, and that game.toml has not answered. Each is in the words of its latest round."""
+    readings = [each.sample.read_as for each in reversed(course.rounds) if each.sample.read_as]
+    if not readings:
+        return []
+    still_open = [doubt for reading in readings for doubt in reading.open_doubts]
+    return as_concerns(readings[0].name, readings[0].game, still_open)
 
 
 def _read_before_a_change(course: Course) -> Iterator[Concern]:
     """A round keeps only its figures, so a later change cannot alter how it was ranked."""
-    stale = sum(not each.sample.is_read_as_today for each in course.rounds)
+    stale = sum(each.sample.read_as.is_stale for each in course.rounds if each.sample.read_as)
     if stale:
         text = (
             f"game.toml has changed since {count(stale, 'round')} were judged. If that changed who won, which games "

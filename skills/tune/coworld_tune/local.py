@@ -30,10 +30,11 @@ from coworld_tune.knobs import Knob, Lists, Value, alone
 from coworld_tune.outcome import Outcome
 from coworld_tune.picks import picks_in
 from coworld_tune.posting import Poster
+from coworld_tune.reading import as_described
 from coworld_tune.record import TUNED_FILE
 from coworld_tune.rounds import Course
 from coworld_tune.rule import Tuning
-from coworld_tune.sample import SAMPLE, Sample, as_described, sample_file, take
+from coworld_tune.sample import SAMPLE, Sample, sample_file, take
 from coworld_tune.sizing import FIRST_GAMES, LOCAL
 from coworld_warehouse.building.settings import Settings
 from coworld_warehouse.measurements import RUN_WAREHOUSE, EventSource

@@ -30,11 +30,14 @@ class Paid:
 class Screened:
     """What only a local tuning has."""
 
+    player: str
     setup: list[str]
     """In words."""
     play_with: str
     upload_with: str
     confirm_with: str
+    lacks_a_baseline: bool
+    """No best version is known, so `confirm_with` has a blank for the one to beat."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ from coworld_tune.sample import Row, Sample
 
 _FEWEST_OF_EACH = 10
 """With fewer wins or losses than this in a round, they say too little."""
+_FEWEST_TO_DISAGREE = 3
+"""One or two odd games are no reason to distrust the margin."""
 
 
 @dataclass(frozen=True)
@@ -67,12 +69,11 @@ class Round:
 
     @cached_property
     def margins_disagree(self) -> bool:
-        """They are needed, and mostly point the other way from who won."""
+        """They are needed, and point the other way from who won."""
         if not self._needs_margins:
             return False
-        decided = [row for row in self.sample.logged if row.value is not None and not row.is_a_draw]
-        leads = [(row.margin > 0) == bool(row.value) for row in decided if row.margin]
-        return 2 * sum(leads) < len(leads)
+        played = [row for row in self.sample.logged if row.value is not None]
+        return _the_leader_mostly_lost(played) or _wins_have_the_smaller_margins(played)
 
     @cached_property
     def _needs_margins(self) -> bool:
@@ -97,6 +98,21 @@ class Round:
         """Less the mean of each game's cell."""
         means = np.bincount(self.cells, values) / np.maximum(1, np.bincount(self.cells))
         return np.asarray(values - means[self.cells])
+
+
+def _the_leader_mostly_lost(played: Sequence[Row]) -> bool:
+    leader_won = [(row.margin > 0) == bool(row.value) for row in played if row.margin and not row.is_a_draw]
+    return len(leader_won) >= _FEWEST_TO_DISAGREE and 2 * sum(leader_won) < len(leader_won)
+
+
+def _wins_have_the_smaller_margins(played: Sequence[Row]) -> bool:
+    """Than the losses and draws of their cells."""
+    won = np.array([bool(row.value) for row in played])
+    if min(won.sum(), (~won).sum()) < _FEWEST_TO_DISAGREE:
+        return False
+    margins = np.array([row.margin for row in played], float)
+    ranks = centred_ranks(margins, np.array([row.cell for row in played], np.intp))
+    return bool(ranks[won].sum() < 0)
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,15 @@ from pathlib import Path
 
 from coworld_ab.question import Terms
 from coworld_shared.accounting import Accounting
-from coworld_shared.concerns import Concern
 from coworld_shared.episodes.model import Episode, EpisodeSet
 from coworld_shared.episodes.scoring import read_alike
 from coworld_shared.errors import CoworldError
-from coworld_shared.files import digest
 from coworld_shared.games.game import Game
-from coworld_shared.games.registry import game_for
 from coworld_shared.games.scoresheet import Measure
 from coworld_shared.metric import Metric
 from coworld_shared.records import Format
 from coworld_tune.knobs import Lists
+from coworld_tune.reading import ReadAs
 from coworld_warehouse.measurements import EventSource, measure
 
 NO_PICKS = "no_picks"
@@ -46,15 +44,7 @@ class Sample:
     rows: list[Row]
     left_out: dict[str, int] = field(default_factory=dict)
     """The games that have no row, by reason."""
-    doubts: list[Concern] = field(default_factory=list)
-    """About how these games were read."""
-    described: str = ""
-    """A digest of the game.toml under which they were."""
-    coworld: str | None = None
-
-    @property
-    def is_read_as_today(self) -> bool:
-        return self.described == as_described(game_for(self.coworld))
+    read_as: ReadAs | None = None
 
     @property
     def logged(self) -> list[Row]:
@@ -68,12 +58,6 @@ class Sample:
 
 
 SAMPLE = Format("tuning-round", Sample, compact=True)
-
-
-def as_described(game: Game) -> str:
-    """Empty if the user has not described it."""
-    own = [description.document for description, _ in game.layers if not description.is_built_in]
-    return digest(own, 8) if own else ""
 
 
 def sample_file(folder: Path, name: str) -> Path:
@@ -110,8 +94,7 @@ def take(
         cell = cells.setdefault(_cell(episode, policy), len(cells))
         is_a_draw = any(seat.result == "draw" for seat in episode.seats_of(policy))
         rows.append(Row(cell, value, _margin(episode, policy), picks.get(episode.id, []), is_a_draw))
-    coworld = next((episode.coworld_name for episode in episodes.episodes if episode.coworld_name), None)
-    return Sample(lists, target, rows, dict(left_out), episodes.doubts(), as_described(game_for(coworld)), coworld)
+    return Sample(lists, target, rows, dict(left_out), ReadAs.of(episodes))
 
 
 def _has_crashed(episode: Episode, policy: str) -> bool:

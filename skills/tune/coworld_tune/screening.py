@@ -13,6 +13,8 @@ from coworld_ab.local.seating import seat_locally
 from coworld_ab.question import Question
 from coworld_ab.runs.measurable import checked_target
 from coworld_requests.journaling import recent_price
+from coworld_shared import journal
+from coworld_shared.best import best_in
 from coworld_shared.errors import InputError
 from coworld_shared.files import data_dir, name_after
 from coworld_shared.platform.models import League
@@ -57,7 +59,10 @@ def with_its_hosted_test(outcome: Outcome, stage: Stage, question: Question, lea
     target = last.sample.target
     variance = float(last.values.var())
     lift = question.lift or (USUAL_LIFT if target.kind == "rate" else _SHARE_OF_THE_SPREAD * math.sqrt(variance) or 1)
-    pair = Question(question.baseline, f"{PolicyRef.parse(player).name}:vN", league=league or stage.play.coworld.name)
+    name = PolicyRef.parse(player).name
+    lacks_a_baseline = not (question.baseline or best_in(journal.read().entries, league, stage.play.coworld.name))
+    baseline = f"{name}:vM" if lacks_a_baseline else question.baseline
+    pair = Question(baseline, f"{name}:vN", league=league or stage.play.coworld.name)
     how = {key: getattr(question.portable(), key) for key in ("target", "better", "clip", "guards", "private")}
     test = replace(pair, **how, lift=float(f"{lift:.2g}"), until_decided=True, fresh=True)
     price = recent_price(stage.play.coworld.name) or 1
@@ -68,7 +73,8 @@ def with_its_hosted_test(outcome: Outcome, stage: Stage, question: Question, lea
         upload = f"(cd {shlex.quote(shown(config.path.parent))} && {config.upload})"
     play = command_line("play", player, "-n", _GAMES_TO_LOOK_AT, "--play", stage.play.path)
     setup = [*stage.lines(), f"The seed was {outcome.seed}; --seed repeats this tuning."]
-    return replace(outcome, screened=Screened(setup, play, upload, new_run_command(pair, terms(test, budget), None)))
+    confirm = new_run_command(pair, terms(test, budget), None)
+    return replace(outcome, screened=Screened(player, setup, play, upload, confirm, lacks_a_baseline))
 
 
 def _player(play: PlayFile, config: Config) -> str:

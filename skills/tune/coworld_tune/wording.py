@@ -40,7 +40,8 @@ def headline(outcome: Outcome) -> str:
     if outcome.comparison:
         return f"The tuning {did}. {ab_wording.headline(outcome.comparison)}"
     if outcome.screened:
-        return f"A local screen {did}." + " Only hosted games can show that the new values are better." * bool(changed)
+        limit = " Only hosted games can show that the new values are better." if changed else ""
+        return f"A local screen of {outcome.screened.player} {did}.{limit}"
     return f"The tuning {did}." + " So there was nothing for an A/B to test." * (not changed)
 
 
@@ -89,9 +90,11 @@ def steps(outcome: Outcome) -> Iterator[tuple[str, str | None]]:
             "To see the change in fresh local games, run this now and again after adopting",
             outcome.screened.play_with,
         )
+        if outcome.screened.lacks_a_baseline:
+            yield "Upload today's policy, if that was never done. Its version is vM below", outcome.screened.upload_with
         yield "With the human's consent, adopt the values", adopt
         yield "Upload the policy", outcome.screened.upload_with
-        yield "Test it in hosted games, with the version that the upload prints", outcome.screened.confirm_with
+        yield "Test it in hosted games, where vN is the version that this upload prints", outcome.screened.confirm_with
     elif result and result.verdict == "improved" and "unread" in codes(result.concerns):
         yield "Answer the question above in game.toml, and repeat this command to have the A/B judged again.", None
     elif result and allows("best", result.concerns):
