@@ -259,7 +259,7 @@ def _judged(episode: Episode, row: EpisodeRow, results: Json | None) -> Episode:
     players = [{who.label, who.player_name or who.label} for who in row.participants]
     played = Results(scores, results, episode.config or {}, players)
     episode = scored(episode, seating, played)
-    cautions = list(episode.cautions)
+    cautions = []
     if results is None:
         cautions.append("no results file, so only the row's scores are known: no natural roles or game statistics.")
     elif row_scores and not (_close(row_scores, scores) or _close(row_scores, [s.score or 0 for s in episode.seats])):
@@ -268,7 +268,7 @@ def _judged(episode: Episode, row: EpisodeRow, results: Json | None) -> Episode:
         cautions.append("no episode row names the policies, so seats are named by slot.")
     if any(seat.at_fault for seat in episode.seats) and not episode.excluded:
         cautions.append("a seat stopped playing, and the game was scored all the same. See ops_fail_rate.")
-    return replace(episode, cautions=tuple(cautions))
+    return replace(episode, cautions=(*episode.cautions, *cautions)) if cautions else episode
 
 
 def _close(first: Sequence[float], second: Sequence[float]) -> bool:

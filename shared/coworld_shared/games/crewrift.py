@@ -108,7 +108,7 @@ class Crewrift(Game):
             outcome = self._from_scores(results)
         else:
             outcome = self._from_arrays(results, results.document)
-        outcome = apply(self.stated, results, replace(outcome, teams=outcome.roles))
+        outcome = apply(self.stated, results, outcome)
         return Reading(results, self.stated, outcome), Rules()
 
     def _from_arrays(self, results: Results, document: Json) -> Outcome:
@@ -122,9 +122,9 @@ class Crewrift(Game):
         played = Outcome(scores, roles, roles, _results(wins), {key: arrays[key] for key in _STATS if key in arrays})
         if flagged.get("connect_timeout"):
             # No roles were dealt, although the seats that did join are marked as crew.
-            return replace(
-                played, roles=[None for _ in slots], failure="connect_timeout", at_fault=flagged["connect_timeout"]
-            )
+            undealt = [None for _ in slots]
+            at_fault = flagged["connect_timeout"]
+            return replace(played, roles=undealt, teams=undealt, failure="connect_timeout", at_fault=at_fault)
         if flagged.get("disconnect_timeout"):
             return replace(played, failure="disconnect_timeout", at_fault=flagged["disconnect_timeout"])
         if "connect_timeout" not in arrays and not any(wins) and _FAILED_CONNECTION_SCORE in scores:
@@ -138,7 +138,8 @@ class Crewrift(Game):
     def _from_scores(self, results: Results) -> Outcome:
         scores = results.scores
         forced = self.forced_roles(results.config)
-        unknown = replace(blank_outcome(scores), roles=[forced.get(slot) for slot in range(results.seats)])
+        roles = [forced.get(slot) for slot in range(results.seats)]
+        unknown = replace(blank_outcome(scores), roles=roles, teams=roles)
         failed = frozenset(slot for slot, score in enumerate(scores) if score == _FAILED_CONNECTION_SCORE)
         if failed:
             never_started = set(scores) <= {0, _FAILED_CONNECTION_SCORE}

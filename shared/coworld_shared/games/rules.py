@@ -84,6 +84,8 @@ def blank_outcome(scores: Sequence[float], stats: Mapping[str, Sequence[float | 
 
 def apply(rules: Rules, results: Results, outcome: Outcome) -> Outcome:
     """`outcome`, with each fact that the rules speak of read from the results."""
+    if not rules:
+        return outcome
     roles = _labels(rules["roles"], results) if "roles" in rules else outcome.roles
     roles = [role and rules.get("role_names", {}).get(role, role) for role in roles]
     teams = _teams(rules["teams"], results, roles) if "teams" in rules else outcome.teams
