@@ -297,3 +297,15 @@ def test_the_dry_run_of_an_experiment_in_doubt_says_that_it_may_buy_more():
     Path("design.json").write_text(json.dumps(document))
     said = " ".join(on_judging_again(Design.read(Path("design.json")), 90))
     assert ("buys more games, within a budget of 90 credits" in said, "160 episodes" in said) == (True, True)
+
+
+@pytest.mark.parametrize(("harm", "is_advised"), [(0, True), (50, False)])
+def test_status_points_to_a_question_only_if_its_answer_would_make_a_best_version(harm, is_advised):
+    def game(is_new, index, dice):
+        gold = [100 + dice.random() - harm * is_new, 0]
+        return duel(is_new, index, dice) | {"gold": gold, "state": "timeout"}
+
+    arms(game)
+    describe('metrics.gold.better = "higher"')
+    assert cli_json(*COMPARE, "--guard", "gold=10")["verdict"] == "improved"
+    assert ("answer the open question" in cli("status").stdout) == is_advised

@@ -226,6 +226,9 @@ def answer(key, found):
         ({"crashed": [0]}, {"crashed": []}),
         ({"status": "Cancelled: no show"}, {"status": "done"}),
         ({"status": "Error: engine stopped"}, {"status": "Finished, with no errors."}),
+        ({"status": "It stopped after 3 errors"}, {"status": "Finished with no fatal errors"}),
+        ({"status": "It hit the final timeout"}, {"status": "Saw no errors, crashes or timeouts"}),
+        ({"status": "Player 1 did not join, so we aborted"}, {"status": "done"}),
     ],
 )
 def test_the_offered_line_fails_just_the_bad_game(bad, good):
@@ -244,3 +247,17 @@ def test_an_answer_can_stand_beside_an_inline_table():
     describe('failed_when.state = ["x"]\nfailed_when = { why = ["y"] }\n[metrics.score]\nbetter = "higher"')
     found = write({"state": "x", "why": "a"}, {"state": "a", "why": "y"}, {"state": "a", "why": "a"})
     assert [episode.excluded for episode in found.episodes] == ["x", "y", None]
+
+
+def test_the_line_for_a_field_that_some_games_lack_never_fails_a_zero():
+    found = write({"stop": "aborted"}, {"stop": 0}, {})
+    answer("failed_when", found)
+    assert [bool(episode.excluded) for episode in read_episodes("games").episodes] == [T, F, F]
+
+
+def test_the_template_for_a_scoreline_reads_it_once_it_is_filled_in():
+    games = [{"result": "1-0", "scores": [3, 12]}, {"result": "0-1", "scores": [20, 5]}]
+    (doubt,) = write(*games).doubts()
+    winner, teams = re.search(r"write (winner = \S+) and fill in this template, `([^`]+)`", doubt.text).groups()
+    describe("\n".join([winner, teams.replace("…", "0", 1).replace("…", "1")]))
+    assert [letters(episode) for episode in read_episodes("games").episodes] == ["wl", "lw"]

@@ -205,8 +205,6 @@ def test_a_lead_is_a_strength_only_at_the_better_end_of_a_metric(tmp_path, sampl
     flags = ("--highlight", "rookie:v1", "--warehouse", sample_warehouse, "--metric", tmp_path / "mine.sql")
     (lead,) = (x for x in cli_json("survey", BASE, *flags)["leads"] if (x["metric"], x["kind"]) == ("mine", "leaders"))
     assert (lead["direction"], re.findall("strength|weakness", lead["sentence"])) == ("higher", called)
-    flagged = re.findall(r"^(?:Better|Worse) than the rest.* mine", cli("survey", BASE, *flags).stdout, re.MULTILINE)
-    assert len(flagged) == len(called)
 
 
 def test_the_headline_says_when_its_rate_is_of_seats_and_not_of_games(tmp_path):

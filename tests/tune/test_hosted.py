@@ -305,3 +305,20 @@ def test_a_doubt_that_only_the_rounds_raised_keeps_the_winner_from_being_the_bes
         Path("coworld-lab/games", name, "game.toml").write_text(f"ordinary.{field} = true")
         concerns = [concern["code"] for concern in cli_json(*TUNE, ENOUGH)["concerns"]]
         assert ("read_before" in concerns, cli_json("status")["best"]) == (name == "duel", best)
+
+
+def test_an_answer_about_the_last_rounds_leaves_the_doubt_that_the_first_raised(live):
+    honest = Coins()
+
+    def game(seats, folders):
+        results, logs = honest(seats, folders)
+        endings = {"p:v2": "crashed", "p:v3": "timeout", "p:v4": "timeout"}
+        ending = next((endings[seat] for seat in seats if seat in endings), "done")
+        return results | {"state": ending if honest.dice.random() < 0.4 else "done"}, logs
+
+    live(game)
+    assert '`state` is "timeout"' in cli(*TUNE, ENOUGH).stdout
+    Path("coworld-lab/games/duel").mkdir(parents=True)
+    Path("coworld-lab/games/duel/game.toml").write_text('ordinary.state = ["timeout"]')
+    assert '`state` is "crashed"' in cli(*TUNE, ENOUGH).stdout
+    assert cli_json("status")["best"] == {}

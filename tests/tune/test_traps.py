@@ -111,6 +111,16 @@ def test_draws_with_larger_margins_do_not_outrank_the_only_value_that_wins():
     assert (course.now.best["on"], "margins_disagree" in codes(course)) == (False, True)
 
 
+def test_wins_that_fill_a_cell_of_their_own_do_not_count_against_the_margin():
+    wins = itertools.cycle([*[True] * 5, *[False] * 195])
+
+    def game(on, dice):
+        won = next(wins)
+        return {"cell": int(won), "value": won, "margin": dice.gauss(on + (9 if won else -9))}
+
+    assert codes(tuned(game)) == ["ranked_on_margins"]
+
+
 def test_a_win_or_two_from_behind_do_not_count_against_the_margin():
     wins = itertools.cycle([True, True, *[False] * 198])
     course = tuned(lambda on, dice: {"value": (won := next(wins)), "margin": dice.gauss(on - 5), "is_a_draw": not won})

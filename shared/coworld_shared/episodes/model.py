@@ -12,7 +12,7 @@ from coworld_shared.blobs import Blob
 from coworld_shared.concerns import Concern, notes
 from coworld_shared.episodes.exits import Exits
 from coworld_shared.errors import InputError
-from coworld_shared.games.doubts import as_concerns, doubts_about
+from coworld_shared.games.doubts import doubts_about
 from coworld_shared.games.doubts.doubt import Doubt
 from coworld_shared.games.game import Game
 from coworld_shared.games.reading import Reading
@@ -215,8 +215,7 @@ class EpisodeSet:
         concerns = []
         for name, own in by_game.items():
             readings = [episode.reading for episode in own if episode.reading]
-            game = own[-1].game
-            concerns += as_concerns(name, game, [*first, *doubts_about(game, readings)])
+            concerns += doubts_about(name, own[-1].game, readings, first)
         return concerns
 
     def concerns(self, doubts: Sequence[Doubt] = ()) -> list[Concern]:

@@ -131,7 +131,7 @@ def _refuse_fields_that_all_lack(episodes: Iterable[Episode]) -> None:
             if (key, name) == NO_TEAMS:
                 fault = f"leaves seats without a team in all these {len(lacking)} games; slots count from 0"
             fix = "Correct it, or take it out."
-            if key == "failed_when":
+            if key == "failed_when" and all(isinstance(value, str) for value in game.stated["failed_when"][name]):
                 fix += " If the game writes that field only at times, add `false` to its list."
             raise InputError(f"{description.place(key, name)}: `{key}` {fault}. {fix}")
 

@@ -32,10 +32,10 @@ class Registry:
         resembled = next((kind for kind in CODED if kind.wrote(results or {})), None)
         return self._game(name or "", resembled, version, variant)
 
-    def find_again(self, name: str | None, code: str, version: str | None, variant: str | None) -> Game:
+    def find_again(self, name: str | None, code: str) -> Game:
         """Without its results. `code` is the `name` of the game that `find` gave for them."""
         resembled = next((kind for kind in CODED if kind.name == code), None)
-        return self._game(name or "", resembled, version, variant)
+        return self._game(name or "", resembled, None, None)
 
     def _game(self, name: str, by_results: type[Game] | None, version: str | None, variant: str | None) -> Game:
         key = (name, by_results, version, variant)

@@ -13,7 +13,7 @@ from coworld_shared.policy import PolicyRef
 from coworld_shared.terminal import table
 from coworld_shared.words import count, listing
 from coworld_survey import split_wording
-from coworld_survey.leads import FEWEST_EPISODES, Gap, Lead, goes_with_winning
+from coworld_survey.leads import FEWEST_EPISODES, Gap, Lead
 from coworld_survey.matchups import Deficit
 from coworld_survey.phrases import does, named
 from coworld_survey.shortlist import link_to
@@ -179,17 +179,9 @@ def _flagged(survey: Survey, sign: int) -> list[Gap]:
     """Strengths or weaknesses, the clearest first, and each metric in its clearest role only."""
     clearest: dict[str, Gap] = {}
     for found in survey.against_the_field:
-        if found.sign * survey.metrics[found.metric].sign == sign and _has_a_good_end(survey, found):
+        if found.sign * survey.metrics[found.metric].sign == sign:
             clearest.setdefault(found.metric, found)
     return list(clearest.values())
-
-
-def _has_a_good_end(survey: Survey, found: Gap) -> bool:
-    """If the end that is said to be better goes with losing, these games do not show which end is good."""
-    metric = survey.metrics[found.metric]
-    if metric.better == "neither":
-        return False
-    return metric.is_outcome or goes_with_winning(survey.seats, metric, found.group) != -metric.sign
 
 
 def lead_facts(survey: Survey, number: int, lead: Lead) -> dict[str, Any]:
@@ -200,7 +192,8 @@ def lead_facts(survey: Survey, number: int, lead: Lead) -> dict[str, Any]:
     if lead.kind == "leaders":
         others = leaders_name(survey)
         sentence = f"{named(found.metric, found.group)} is {values[0]} for {lead.policy}, and {values[1]} for {others}."
-        if _has_a_good_end(survey, found):
+        goes_against_winning = lead.with_winning == -metric.sign  # then these games do not show which end is good
+        if metric.better != "neither" and not goes_against_winning:
             which = "a strength" if found.sign == metric.sign else "a weakness"
             sentence += f" So {does(metric, found.sign)}, which is {which}."
     else:

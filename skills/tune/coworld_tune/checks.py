@@ -8,7 +8,6 @@ import numpy as np
 
 from coworld_shared.accounting import Accounting
 from coworld_shared.concerns import Concern
-from coworld_shared.games.doubts import as_concerns
 from coworld_shared.words import count, listing
 from coworld_tune.knobs import spelled
 from coworld_tune.picks import LINE
@@ -116,12 +115,9 @@ def concerns(course: Course) -> Iterator[Concern]:
 
 
 def doubts(course: Course) -> list[Concern]:
-    """Those that the rounds raised, and that game.toml has not answered. Each is in the words of its latest round."""
+    """Those of the latest round that has any. Once they are answered, an earlier round's may still be open."""
     readings = [each.sample.read_as for each in reversed(course.rounds) if each.sample.read_as]
-    if not readings:
-        return []
-    still_open = [doubt for reading in readings for doubt in reading.open_doubts]
-    return as_concerns(readings[0].name, readings[0].game, still_open)
+    return next((reading.doubts for reading in readings if reading.doubts), [])
 
 
 def _read_before_a_change(course: Course) -> Iterator[Concern]:

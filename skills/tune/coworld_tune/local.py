@@ -84,7 +84,7 @@ def tune_locally(
                 shown_so_far = partial(_advance_by, advance, course.games, max(games, course.games + size))
                 sample = table.play_round(name, course.now.lists, size, question, events, shown_so_far)
                 SAMPLE.save(sample_file(folder, name), sample)
-            course = course.then(sample)
+            course = course.then(sample.with_open_doubts(folder / name))
         tuned = course.now.best
         write_file(folder / TUNED_FILE, with_lists(config.content, alone(tuned)))
         concerns = [_SCREEN, *concerns, *stage.changes_meanwhile(record)]

@@ -13,6 +13,7 @@ from coworld_tune.sample import Row, Sample
 
 _FEWEST_OF_EACH = 10
 """With fewer wins or losses than this in a round, they say too little."""
+_ROUNDING = 1e-9
 _FEWEST_TO_DISAGREE = 3
 """One or two odd games are no reason to distrust the margin."""
 
@@ -112,7 +113,7 @@ def _wins_have_the_smaller_margins(played: Sequence[Row]) -> bool:
         return False
     margins = np.array([row.margin for row in played], float)
     ranks = centred_ranks(margins, np.array([row.cell for row in played], np.intp))
-    return bool(ranks[won].sum() < 0)
+    return bool(ranks[won].sum() < -_ROUNDING)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from coworld_ab.question import Terms
@@ -45,6 +45,10 @@ class Sample:
     left_out: dict[str, int] = field(default_factory=dict)
     """The games that have no row, by reason."""
     read_as: ReadAs | None = None
+
+    def with_open_doubts(self, games: Path) -> "Sample":
+        """`games` is the round's folder."""
+        return replace(self, read_as=self.read_as.with_open_doubts(games)) if self.read_as else self
 
     @property
     def logged(self) -> list[Row]:

@@ -17,7 +17,7 @@ _AFTER_A_GAIN = {
     "failed_guard": "Mend what the failed guard shows, and test it again.",
     "collapse": "Decide whether the regression is worth the gain, or mend it first.",
     "other_metric_regressed": "Decide whether the regression is worth the gain, or mend it first.",
-    "unfinished": "Let the run finish, and then judge it again.",
+    "unfinished": "Let the run finish, or carry it on if it has paused. Then judge it again.",
     "unproven_guard": "The games were too few to clear the guard's margin, so there may be nothing to mend. "
     "Test it again in a new run, with a wider margin, or with a large -n in place of --until-decided.",
     "unknown_origin": "Test it in hosted games with `ab run`, or `fetch` these games again with their rows.",
@@ -67,7 +67,8 @@ def next_step(result: Comparison, *, is_paused: bool = False) -> str:
     if result.state in ("dropped", "outrun"):
         return "Keep the baseline. Credits are better spent on the next idea than on this one again."
     if not result.complete:
-        return "Let the run finish." if result.main else "Read the cautions, and then let the run finish."
+        advice = "Let the run finish, or carry it on if it has paused."
+        return advice if result.main else f"Read the cautions. {advice}"
     if result.state:
         return "It ended before it was decided. See why below, and test it again in a new run."
     return "Check that the change fires at all, then test a metric nearer to it, or plan a larger run with `ab plan`."

@@ -157,7 +157,7 @@ class _Tuner:
         if sample is None:
             missing = shown(self._files_of(upload)[0])
             raise DamagedError(f"{missing} is missing. Put it back, or pass a new --out to start again.")
-        return sample
+        return sample.with_open_doubts(self.ledger.folder / upload.name)
 
     def _files_of(self, upload: Upload, *, create: bool = False) -> list[Path]:
         return [
