@@ -21,6 +21,8 @@ from coworld_shared import journal
 from coworld_shared.platform.models import Charge, Credits
 from support import cli, cli_json, edit, error_of, load, write_episode
 
+pytestmark = pytest.mark.slow
+
 RUN = ("ab", "run", "--league=Duel", "--baseline=p:v1", "--candidate=p:v2", "--interval=0.05", "--out=runs/v2")
 PLANNED = (*RUN, "-n8", "--wave=4", "--no-futility")
 OPEN = (*RUN, "--until-decided", "--lift=50%")

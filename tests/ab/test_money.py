@@ -14,6 +14,8 @@ from coworld_requests.watch import Watch
 from coworld_shared.platform.models import EpisodeRow
 from support import cli, cli_json, error_of, load, write_duels
 
+pytestmark = pytest.mark.slow
+
 RUN = ("ab", "run", "--baseline=p:v1", "--candidate=p:v2", "--league=Duel", "--interval=0.05", "--no-futility")
 
 
@@ -210,7 +212,6 @@ def test_through_random_prices_refusals_lost_answers_stragglers_and_restarts(see
     assert hostile_platform.trial(seed, tmp_path / "trial").faults == []
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_through_branches_worktrees_moved_folders_hidden_costs_and_vanished_requests(seed, tmp_path):
     assert upheavals.trial(seed, tmp_path / "trial").faults == []

@@ -10,6 +10,8 @@ from coworld_bundle.sample import SAMPLE_AB
 from coworld_shared import journal
 from support import BASE, CAND, cli, cli_json, error_of, kill_at_random_points, write_duels, write_episode
 
+pytestmark = pytest.mark.slow
+
 OPEN = ("ab", "run", "--league=Duel", "--until-decided", "--lift=40%", "--budget=900", "--interval=0.05")
 WINS = {
     "v1": [1, 0, 0, 0],
@@ -156,7 +158,6 @@ def test_a_bad_config_among_the_saved_games_does_not_end_the_next_run(league, tm
     assert cli_json(*pair("v1", "v3"))["winner"] == "p:v3"
 
 
-@pytest.mark.slow
 def test_killed_at_any_point_a_race_ends_as_it_would_have(league):
     sandbox = league("v1", "v2", "v3", faults={"lost-create": 1})
     kill_at_random_points(sandbox, pair("v1", "v2", "v3"), 1, most_calls=60)

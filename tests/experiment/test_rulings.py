@@ -7,6 +7,8 @@ import pytest
 
 from support import cli, cli_json, edit, error_of, write_duels, write_episode
 
+pytestmark = pytest.mark.slow
+
 QUERY = {"kind": "query", "episodes": ["games"], "policy": "p:v2", "against": "p:v1"}
 RUN = {"kind": "run", "baseline": "p:v1", "policy": "p:v2", "league": "Duel", "num": 24}
 

@@ -27,6 +27,8 @@ from support import (
 )
 from toy_game import write_toy
 
+pytestmark = pytest.mark.slow
+
 _, SHAPES, *PARAGRAPHS = Path(__file__).with_name("keys.txt").read_text().split("\n\n")
 DESIGN = {
     "format": "coworld-skills/experiment",

@@ -12,6 +12,8 @@ import pytest
 from imports import PACKAGES
 from support import CAND, COMMAND, load
 
+pytestmark = pytest.mark.slow
+
 TASKS = "SELECT episode_id, slot, 2 * tasks AS numerator, 1 AS denominator FROM episode_players"
 
 

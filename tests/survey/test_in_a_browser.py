@@ -27,6 +27,8 @@ from support import (
     write_trace,
 )
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "</script><img src=x onerror=alert(1)>"
 
 

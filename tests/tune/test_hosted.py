@@ -13,6 +13,8 @@ from coworld_requests import vault
 from live_platform import Coins
 from support import cli, cli_json, dashboard_of, error_of, load, spawn
 
+pytestmark = pytest.mark.slow
+
 TUNE = ("tune", "--league=Duel", "--baseline=p:v1", "--lift=40%", "--interval=0.05")
 ENOUGH = "--budget=370"
 """Three rounds of 100 games, and the 59 episodes that are kept back for an A/B at that lift."""
@@ -161,7 +163,6 @@ def test_a_kill_during_an_upload_is_mended_by_the_next_command(live):
     assert FILE.read_bytes() == before
 
 
-@pytest.mark.slow
 def test_a_later_round_and_the_final_version_are_checked_too(live):
     platform = live(credits=103)
     cli(*TUNE, ENOUGH, code=3)
@@ -183,7 +184,6 @@ def test_a_later_round_and_the_final_version_are_checked_too(live):
     assert cli_json("status")["spent"]["credits"] == platform.spent <= 480
 
 
-@pytest.mark.slow
 def test_values_that_all_do_harm_need_no_test(live):
     platform = live(Broken(result=lambda picks: int(not picks["good"])))
     Path("tune.toml").write_text(Path("tune.toml").read_text().partition("x = { low")[0])
@@ -191,7 +191,6 @@ def test_values_that_all_do_harm_need_no_test(live):
     assert (result["knobs"], result["ab"], result["adopt_with"], platform.spent) == ({"good": False}, None, None, 103)
 
 
-@pytest.mark.slow
 def test_an_ab_that_pauses_is_resumed_by_its_tuning_within_the_one_budget(live):
     platform = live(credits=340)
     assert cli_json(*TUNE, ENOUGH, code=3)["ab"]["stopped"] == "credits"
@@ -204,7 +203,6 @@ def test_an_ab_that_pauses_is_resumed_by_its_tuning_within_the_one_budget(live):
     assert (cli_json(*TUNE, "--budget=900")["verdict"], platform.spent) == ("improved", 367)
 
 
-@pytest.mark.slow
 def test_a_cancelled_tuning_buys_nothing_more(live):
     platform = live(credits=30)
     cli(*TUNE, ENOUGH, code=3)
@@ -230,7 +228,6 @@ def test_an_upload_that_does_not_say_its_version_leaves_no_unmarked_trial(live):
     assert "a trial version" in error_of("status", "best", "p:v2", code=2)
 
 
-@pytest.mark.slow
 def test_an_older_version_that_logs_nothing_cannot_win_the_test(live, store):
     shutil.copytree(store / "v1", store / "v2")
     (store / "v2/knobs.json").write_text('{"good": [true]}')
@@ -247,7 +244,6 @@ def test_an_older_version_that_logs_nothing_cannot_win_the_test(live, store):
     assert cli_json("status")["best"] == {}
 
 
-@pytest.mark.slow
 def test_cancelling_a_tuning_ends_its_test_and_keeps_the_file_that_was_tested(live):
     platform = live(credits=340)
     folder = Path(cli_json(*TUNE, ENOUGH, code=3)["folder"])
@@ -263,14 +259,12 @@ def test_cancelling_a_tuning_ends_its_test_and_keeps_the_file_that_was_tested(li
     assert "baseline has changed" in cli(*TUNE, "--baseline=p:v5", ENOUGH, "--dry-run").stdout
 
 
-@pytest.mark.slow
 def test_a_tuning_that_changed_nothing_goes_on_with_a_larger_budget(live):
     platform = live(Broken(result=lambda picks: 1))
     assert cli_json(*TUNE, ENOUGH)["ab"] is None
     assert (len(cli_json(*TUNE, "--budget=470")["rounds"]), platform.spent) == (4, 411)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("games", "most"), [(("p:v4", 104), 311), (("p:v5", 1), 339)])
 def test_a_cancel_while_it_runs_stops_its_test_too(live, games, most):
     honest = Coins()
@@ -287,7 +281,6 @@ def test_a_cancel_while_it_runs_stops_its_test_too(live, games, most):
     assert platform.spent <= most
 
 
-@pytest.mark.slow
 def test_a_doubt_that_only_the_rounds_raised_keeps_the_winner_from_being_the_best_until_it_is_answered(live):
     honest = Coins()
 

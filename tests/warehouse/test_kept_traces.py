@@ -27,6 +27,8 @@ from support import (
     write_trace,
 )
 
+pytestmark = pytest.mark.slow
+
 FINE = CREWRIFT / "field" / "field-002"
 
 
