@@ -29,25 +29,26 @@ class Registry:
     def find(
         self, name: str | None, results: Json | None = None, version: str | None = None, variant: str | None = None
     ) -> Game:
-        resembled = next((kind for kind in CODED if kind.wrote(results or {})), None)
-        return self._game(name or "", resembled, version, variant)
-
-    def find_again(self, name: str | None, code: str) -> Game:
-        """Without its results. `code` is the `name` of the game that `find` gave for them."""
-        resembled = next((kind for kind in CODED if kind.name == code), None)
-        return self._game(name or "", resembled, None, None)
-
-    def _game(self, name: str, by_results: type[Game] | None, version: str | None, variant: str | None) -> Game:
+        name = name or ""
+        by_name = next((kind for kind in CODED if kind.is_called(name)), None)
+        by_results = None if by_name else next((kind for kind in CODED if kind.wrote(results or {})), None)
         key = (name, by_results, version, variant)
         if key not in self._games:
-            by_name = next((kind for kind in CODED if kind.is_called(name)), None)
             # A game that is described under its own name is not the one that its results resemble.
             is_its_own = any(each.describes(name) for each in built_in_descriptions())
             kind = by_name or (None if is_its_own else by_results) or Game
-            names = [name or "unknown"] if kind is Game else [name, kind.name]
-            published = self._published.get(plain(name), Published())
-            self._games[key] = kind(self._descriptions(names), published, version, variant)
+            self._games[key] = self._made(kind, name, version, variant)
         return self._games[key]
+
+    def find_again(self, name: str | None, code: str) -> Game:
+        """Without its results. `code` is the `name` of the game that `find` gave for them."""
+        kind = next((kind for kind in CODED if kind.name == code), Game)
+        return self._made(kind, name or "", None, None)
+
+    def _made(self, kind: type[Game], name: str, version: str | None, variant: str | None) -> Game:
+        names = [name or "unknown"] if kind is Game else [name, kind.name]
+        published = self._published.get(plain(name), Published())
+        return kind(self._descriptions(names), published, version, variant)
 
     def _descriptions(self, names: list[str]) -> list[Description]:
         built_in = [each for each in built_in_descriptions() if any(map(each.describes, names))]

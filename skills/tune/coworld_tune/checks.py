@@ -116,8 +116,7 @@ def concerns(course: Course) -> Iterator[Concern]:
 
 def doubts(course: Course) -> list[Concern]:
     """Those of the latest round that has any. Once they are answered, an earlier round's may still be open."""
-    readings = [each.sample.read_as for each in reversed(course.rounds) if each.sample.read_as]
-    return next((reading.doubts for reading in readings if reading.doubts), [])
+    return next((each.sample.doubts for each in reversed(course.rounds) if each.sample.doubts), [])
 
 
 def _read_before_a_change(course: Course) -> Iterator[Concern]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from coworld_ab.question import Terms
 from coworld_shared.accounting import Accounting
+from coworld_shared.concerns import Concern
 from coworld_shared.episodes.model import Episode, EpisodeSet
 from coworld_shared.episodes.scoring import read_alike
 from coworld_shared.errors import CoworldError
@@ -45,6 +46,10 @@ class Sample:
     left_out: dict[str, int] = field(default_factory=dict)
     """The games that have no row, by reason."""
     read_as: ReadAs | None = None
+
+    @property
+    def doubts(self) -> list[Concern]:
+        return self.read_as.doubts if self.read_as else []
 
     def with_open_doubts(self, games: Path) -> "Sample":
         """`games` is the round's folder."""

@@ -138,7 +138,7 @@ class Buyer:
                 "command uploads the round again, and does not use these games. They are in "
                 f"{shown(episodes.paths[0])}."
             )
-        for doubt in episodes.doubts() if len(episodes.episodes) == FIRST_GAMES else ():
+        for doubt in sample.doubts if len(episodes.episodes) == FIRST_GAMES else ():
             note(doubt.text)
         teams = checks.on_teams([sample])
         if teams and len(episodes.episodes) == FIRST_GAMES:
