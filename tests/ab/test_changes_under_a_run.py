@@ -15,7 +15,8 @@ from coworld_artifacts.download import Download
 from coworld_requests import vault
 from coworld_requests.budget import Bill
 from coworld_requests.handles import running
-from coworld_requests.ledger import Ledger, LedgerRecord, Part
+from coworld_requests.ledger import Ledger
+from coworld_requests.ledger_record import LedgerRecord, Part
 from coworld_requests.meter import Meter
 from coworld_shared import journal
 from coworld_shared.platform.models import Charge, Credits

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from coworld_ab.stored.journaling import run_entry
-from coworld_requests.ledger import Ledger, LedgerRecord, Part
+from coworld_requests.ledger import Ledger
+from coworld_requests.ledger_record import LedgerRecord, Part
 from in_memory import Scenario
 
 

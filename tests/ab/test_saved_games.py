@@ -11,7 +11,8 @@ from coworld_ab.hosted.saved import start_from_saved
 from coworld_ab.question import Question
 from coworld_ab.stored.record import Lineup, RunRecord
 from coworld_requests.budget import Bill
-from coworld_requests.ledger import Ledger, LedgerRecord, Part
+from coworld_requests.ledger import Ledger
+from coworld_requests.ledger_record import LedgerRecord, Part
 from coworld_shared.files import data_dir, digest
 from coworld_shared.platform.models import EpisodeRow, Request
 

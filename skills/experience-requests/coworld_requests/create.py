@@ -13,7 +13,8 @@ from coworld_requests.credits import read_account
 from coworld_requests.handles import PREFIX, Handle, handle_folder, saved_ledgers
 from coworld_requests.interruption import interruptible, still_costing
 from coworld_requests.journaling import record_order
-from coworld_requests.ledger import Ledger, LedgerRecord, Part, split
+from coworld_requests.ledger import Ledger, split
+from coworld_requests.ledger_record import LedgerRecord, Part
 from coworld_requests.pitfalls import pitfalls
 from coworld_requests.repeats import LABELS, with_what_was_bought
 from coworld_requests.schemas import with_integers

@@ -9,7 +9,8 @@ from coworld_requests import vault
 from coworld_requests.budget import Bill, Budget, Cost, Spending
 from coworld_requests.credits import read_account
 from coworld_requests.handles import Handle, handle_folder, open_handle, saved_ledgers
-from coworld_requests.ledger import Ledger, Part
+from coworld_requests.ledger import Ledger
+from coworld_requests.ledger_record import Part
 from coworld_shared import journal
 from coworld_shared.files import digest, locked
 from coworld_shared.journal import Entry

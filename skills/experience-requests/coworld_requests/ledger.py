@@ -8,21 +8,22 @@ import time
 import uuid
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic
 
 from coworld_requests import vault
 from coworld_requests.budget import HIGHEST_PRICE, Bill, Budget, Cost, Spending, unexplained_price
 from coworld_requests.compose import turn_of, turned
+from coworld_requests.ledger_record import About, LedgerRecord, Part, is_ahead, job_of, ledger_format
 from coworld_requests.meter import WATCHED_SECONDS, Meter
 from coworld_shared.errors import InputError, PermitError, PlatformError, QueueFullError, RefusedError
-from coworld_shared.files import digest, keep_out_of_git
+from coworld_shared.files import keep_out_of_git
 from coworld_shared.platform.client import Client
 from coworld_shared.platform.models import Credits, Json, Request
 from coworld_shared.progress import note
-from coworld_shared.records import DamagedError, Format
+from coworld_shared.records import DamagedError
 
 LEDGER_FILE = "ledger.json"
 MAX_EPISODES = 100
@@ -44,84 +45,6 @@ DEMO_MARKER = ".made-by-demo"
 _NOTHING_TO_SPEAK_OF = 0.01
 _CLOCK_SKEW_SECONDS = 600
 _REQUESTS_SEARCHED = 1000
-
-About = TypeVar("About")
-
-
-@dataclass(frozen=True)
-class Part:
-    """One request. `sending` means that it may or may not exist; `dropped`, that it never will."""
-
-    group: str
-    body: Json
-    state: Literal["saved", "sending", "created", "verified", "dropped"] = "saved"
-    request_id: str | None = None
-    quote: float | None = None
-    cell: int = 0
-    """Which of a run's seatings it asks for."""
-    sent_at: float | None = None
-    bill: Bill = Bill(0, 0)  # noqa: RUF009
-    over_budget: bool = False
-    """It was cancelled at once, since its quote passed the budget."""
-    hung: tuple[str, ...] = ()
-    """Its episodes that never finished. It was cancelled, and a late result of theirs is ignored."""
-    reused: bool = False
-    """An earlier job bought it, so it costs this one nothing."""
-    shared: bool = False
-    """Another order had the same body, and bought it."""
-    has_vanished: bool = False
-    """The platform no longer has it. Its possible cost stays."""
-    was_replaced: bool = False
-    """It vanished before all its games were in.
-
-    They never count, even if an old copy of the folder brings them back.
-    """
-    was_stopped: bool = False
-    """This job cancelled it, and has since gone on."""
-    unexplained: float = 0
-    """As in its `Cost`."""
-
-    @property
-    def cost(self) -> Cost:
-        return Cost(self.episodes, self.quote, self.bill, self.unexplained)
-
-    @property
-    def episodes(self) -> int:
-        return int(self.body["num_episodes"])
-
-    @property
-    def unsent(self) -> bool:
-        return self.state in ("saved", "sending")
-
-    @property
-    def may_exist(self) -> bool:
-        return self.state not in ("saved", "dropped")
-
-
-@dataclass(frozen=True)
-class LedgerRecord(Generic[About]):
-    server: str
-    about: About
-    """What the requests are for. Each kind of job has a type of its own."""
-    closed: bool = False
-    """Nothing more will be sent."""
-    rehearsal: bool | None = None
-    """The sandbox deals its games. None until one has been read."""
-    job: str | None = None
-    """The same in every copy of it. None where an earlier release wrote it."""
-    revision: int = 0
-    """How often it has been saved."""
-    meter: Meter | None = None
-    """While it has games out."""
-    parts: list[Part] = field(kw_only=True)
-    """No default: a ledger that had lost them would buy everything again."""
-
-    def __post_init__(self) -> None:
-        for part in self.parts:
-            if not {"idempotency_key", "roster", "num_episodes"} <= part.body.keys():
-                raise ValueError("a body lacks its `idempotency_key`, its `roster` or its `num_episodes`")
-            if not all("player" in entry for entry in part.body["roster"]):
-                raise ValueError("a seat lacks its `player`")
 
 
 def split(body: Json) -> list[Json]:
@@ -147,7 +70,7 @@ class Ledger(Generic[About]):
         self.closed = record.closed
         self.rehearsal = record.rehearsal
         self.parts = list(record.parts)
-        self.job = _job_of(record) or uuid.uuid4().hex[:16]
+        self.job = job_of(record) or uuid.uuid4().hex[:16]
         self.revision = record.revision
         self.meter = record.meter
         self.usual_price: float | None = None
@@ -157,16 +80,16 @@ class Ledger(Generic[About]):
     def load(folder: Path, about: type[About]) -> "Ledger[About] | None":
         """Of the job that is in this folder, or was: from the folder or from the vault, whichever knows more."""
         try:
-            record = _format(about).load(folder / LEDGER_FILE)
+            record = ledger_format(about).load(folder / LEDGER_FILE)
         except DamagedError as error:
             if vault.job_at(folder) is None:
                 raise
             raise DamagedError(f"{error} Or delete that one file, and its second copy is used.") from error
-        job = _job_of(record) if record else vault.job_at(folder)
+        job = job_of(record) if record else vault.job_at(folder)
         copy = None
         with suppress(DamagedError):  # also one of another kind of job
-            copy = _format(about).load(vault.copy_of(job)) if job else None
-        if copy and (record is None or _is_ahead(copy, record)):
+            copy = ledger_format(about).load(vault.copy_of(job)) if job else None
+        if copy and (record is None or is_ahead(copy, record)):
             return Ledger(folder, copy)
         return Ledger(folder, record) if record else None
 
@@ -184,10 +107,10 @@ class Ledger(Generic[About]):
         record = LedgerRecord(self.server, self.about, *state, parts=self.parts)
         kind = type(self.about)
         if not (self.folder / DEMO_MARKER).exists():
-            _format(kind).save(vault.copy_of(self.job, create=True), record, durable=True)
+            ledger_format(kind).save(vault.copy_of(self.job, create=True), record, durable=True)
             if kind is not dict:
                 vault.remember(self.folder, self.job, kind.__name__)
-        _format(kind).save(self.folder / LEDGER_FILE, record, durable=True)
+        ledger_format(kind).save(self.folder / LEDGER_FILE, record, durable=True)
         keep_out_of_git(self.folder, WRITTEN_BY_A_JOB)
 
     def add(self, parts: Iterable[Part]) -> None:
@@ -421,20 +344,13 @@ class Ledger(Generic[About]):
         self.save()
 
 
-def _job_of(record: LedgerRecord[Any]) -> str | None:
-    """An earlier release's goes by its first key."""
-    keys = (part.body["idempotency_key"] for part in record.parts if not (part.reused or part.shared))
-    first = next(keys, None)
-    return record.job or (digest(first) if first else None)
-
-
 def _recent_bills(server: str, moment: float) -> dict[str, float]:
     """The compute of this repository's requests of around then and since. The account lists only its newest few."""
     since = moment - WATCHED_SECONDS
     bills: dict[str, float] = {}
     for file in vault.ledgers_since(since):
         with suppress(InputError, OSError):
-            record = _format(dict[str, Any]).load(file)
+            record = ledger_format(dict[str, Any]).load(file)
             own = (
                 part
                 for part in (record.parts if record and record.server == server else ())
@@ -442,13 +358,3 @@ def _recent_bills(server: str, moment: float) -> dict[str, float]:
             )
             bills |= {part.request_id: part.bill.credits for part in own if part.request_id}
     return bills
-
-
-def _is_ahead(copy: LedgerRecord[Any], record: LedgerRecord[Any]) -> bool:
-    """A folder that came from another clone may know of requests that the vault does not."""
-    knows_as_much = {part.request_id for part in record.parts} <= {None, *(part.request_id for part in copy.parts)}
-    return knows_as_much and copy.revision > record.revision
-
-
-def _format(about: type[About]) -> Format[LedgerRecord[About]]:
-    return Format("ledger", LedgerRecord[about])  # type: ignore[valid-type]

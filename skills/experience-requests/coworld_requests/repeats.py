@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from coworld_requests.ledger import KEY_PREFIX, Part
+from coworld_requests.ledger import KEY_PREFIX
+from coworld_requests.ledger_record import Part
 from coworld_shared.files import digest
 
 LABELS = ("title", "description", "notes")

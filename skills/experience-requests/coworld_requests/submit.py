@@ -3,7 +3,8 @@
 from typing import Any
 
 from coworld_requests.checks import seating_problems
-from coworld_requests.ledger import KEY_PREFIX, READ_BACK_SECONDS, Ledger, Part
+from coworld_requests.ledger import KEY_PREFIX, READ_BACK_SECONDS, Ledger
+from coworld_requests.ledger_record import Part
 from coworld_shared.errors import CoworldError
 from coworld_shared.platform.client import Client
 from coworld_shared.progress import note

@@ -10,7 +10,7 @@ from coworld_ab.runs.measurable import checked_target
 from coworld_ab.stored.record import BASELINE, CANDIDATE, Lineup
 from coworld_requests.checks import validate
 from coworld_requests.compose import shuffled, turn_of, turned
-from coworld_requests.ledger import Part
+from coworld_requests.ledger_record import Part
 from coworld_requests.lookup import Arena
 from coworld_requests.meeting import compose_meeting
 from coworld_requests.questions import compose

@@ -9,7 +9,8 @@ from typing import Any
 
 from coworld_ab.stored.record import RunRecord
 from coworld_requests import vault
-from coworld_requests.ledger import KEY_PREFIX, Ledger, Part
+from coworld_requests.ledger import KEY_PREFIX, Ledger
+from coworld_requests.ledger_record import Part
 from coworld_requests.places import known_runs
 from coworld_shared import journal
 from coworld_shared.errors import CoworldError, InputError

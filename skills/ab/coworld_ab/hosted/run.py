@@ -28,7 +28,8 @@ from coworld_ab.stored.record import CANDIDATE, PAUSES, Reason, RunRecord
 from coworld_requests import vault
 from coworld_requests.handles import running
 from coworld_requests.interruption import interruptible, still_costing
-from coworld_requests.ledger import Ledger, LedgerRecord
+from coworld_requests.ledger import Ledger
+from coworld_requests.ledger_record import LedgerRecord
 from coworld_requests.places import remember_run
 from coworld_requests.watch import Watch
 from coworld_shared.concerns import Concern

@@ -18,7 +18,8 @@ from coworld_ab.question import Question
 from coworld_ab.stored.record import BASELINE, CANDIDATE, Lineup, RunRecord
 from coworld_requests.budget import Bill
 from coworld_requests.compose import ROTATES
-from coworld_requests.ledger import Ledger, Part
+from coworld_requests.ledger import Ledger
+from coworld_requests.ledger_record import Part
 from coworld_requests.places import known_runs
 from coworld_shared.episodes.model import NEVER
 from coworld_shared.errors import RefusedError

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from coworld_requests.budget import Spending
-from coworld_requests.ledger import Part
+from coworld_requests.ledger_record import Part
 from coworld_shared.episodes.model import EpisodeSet
 from coworld_shared.errors import PlatformError
 from coworld_shared.platform.client import Client

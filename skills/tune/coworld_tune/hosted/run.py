@@ -15,7 +15,8 @@ from coworld_requests import vault
 from coworld_requests.budget import Spending
 from coworld_requests.handles import running
 from coworld_requests.interruption import interruptible, still_costing
-from coworld_requests.ledger import Ledger, LedgerRecord
+from coworld_requests.ledger import Ledger
+from coworld_requests.ledger_record import LedgerRecord
 from coworld_requests.places import TUNINGS
 from coworld_requests.watch import Watch
 from coworld_shared.concerns import Concern
