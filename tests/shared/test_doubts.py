@@ -261,3 +261,25 @@ def test_the_template_for_a_scoreline_reads_it_once_it_is_filled_in():
     winner, teams = re.search(r"write (winner = \S+) and fill in this template, `([^`]+)`", doubt.text).groups()
     describe("\n".join([winner, teams.replace("…", "0", 1).replace("…", "1")]))
     assert [letters(episode) for episode in read_episodes("games").episodes] == ["wl", "lw"]
+
+
+@pytest.mark.parametrize(
+    ("message", "pattern", "fails"),
+    [
+        ("Player 1 did not connect - game aborted", "*aborted*", T),
+        ("Player 1 did not connect! Game aborted", "*aborted*", T),
+        ("Player 1 did not respond (timeout)", "*timeout*", T),
+        ("Player 1 did not join and crashed", "*crash*", T),
+        ("Game not finished due to an error", "*error*", T),
+        ("No move received before the timeout", "*timeout*", T),
+        ("No reply, seat 1 crashed or disconnected", "*crash*", T),
+        ("no-show forfeit", "*forfeit*", T),
+        ("Player 1 did not connect", "*connect*", T),
+        ("Finished without a single error", "*error*", F),
+        ("No agent crashed", "*crash*", F),
+        ("Saw no errors, crashes or timeouts", "*crash*", F),
+    ],
+)
+def test_only_a_plain_denial_keeps_a_message_from_failing_its_game(message, pattern, fails):
+    describe(f'failed_when.note = ["{pattern}"]')
+    assert bool(write({"note": message}).episodes[0].excluded) == fails
